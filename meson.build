@@ -1,0 +1,27 @@
+project(
+  'objmon',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.1',
+  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=3', 'werror=true'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(cpp.get_supported_arguments('-Wshadow', '-Wconversion'), language: 'cpp')
+
+objmon_dep = declare_dependency(
+  include_directories: include_directories('include'),
+  dependencies: [dependency('boost', version: '>=1.74', include_type: 'system'), dependency('threads')],
+)
+meson.override_dependency('objmon', objmon_dep)
+install_subdir('include/objmon', install_dir: get_option('includedir'))
+
+if get_option('tests')
+  subdir('test')
+endif
+if get_option('examples')
+  subdir('examples')
+endif
+if get_option('benchmarks')
+  subdir('benchmarks')
+endif

@@ -1,0 +1,33 @@
+"""Checks that each header compiles alone, with no warning, exceptions or RTTI.
+
+Usage: headers_alone.py COMPILER...
+"""
+
+import platform
+import sys
+
+from common import FLAGS, check_all, complaint, headers
+
+# Headers that cannot compile on every Linux host, as patterns under include/objmon, each with the
+# condition under which it can. A port's own build covers it elsewhere.
+ONLY_IF = {
+    "arch/x86*.hpp": platform.machine() in ("x86_64", "i686"),
+    "arch/aarch64.hpp": platform.machine() == "aarch64",
+}
+
+
+def compiles_here(header):
+    return all(holds for pattern, holds in ONLY_IF.items() if header.match(pattern))
+
+
+def check(case):
+    compiler, header = case
+    strict = ["-Wconversion", "-fno-exceptions", "-fno-rtti"]
+    # The second inclusion tests the guard.
+    source = f"#include <objmon/{header}>\n" * 2
+    output = complaint([compiler, *FLAGS, *strict, "-fsyntax-only", "-xc++", "-"], source)
+    return output and f"{header} does not compile alone with {compiler}:\n{output}"
+
+
+cases = [(compiler, header) for compiler in sys.argv[1:] for header in headers()]
+check_all("headers alone", check, [case for case in cases if compiles_here(case[1])])

@@ -1,0 +1,7 @@
+test(
+  'code in the docs',
+  python,
+  args: [files('doc_blocks.py'), cpp.cmd_array()],
+  suite: 'compile',
+  timeout: 300,
+)

@@ -1,0 +1,29 @@
+# A test's suite decides where ./dev runs it:
+#   model      only in the optimized g++ build, by ./dev check
+#   compile    once per compiler, not once per sanitizer
+#   any other  in every build
+
+# The library, and this directory on the include path for "support/x.hpp".
+test_dep = declare_dependency(include_directories: include_directories('.'), dependencies: objmon_dep)
+
+doctest_dep = dependency('doctest', include_type: 'system')
+doctest_main_dep = declare_dependency(
+  link_with: static_library(
+    'doctest_main',
+    'doctest_main.cpp',
+    dependencies: doctest_dep,
+    override_options: ['optimization=0'],  # builds several times faster
+  ),
+  dependencies: [doctest_dep, test_dep],
+)
+
+boost_test_dep = declare_dependency(
+  dependencies: [
+    dependency('boost', modules: ['unit_test_framework'], include_type: 'system'),
+    test_dep,
+  ],
+)
+
+python = find_program('python3')
+
+subdir('lint')
