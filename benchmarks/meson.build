@@ -1,1 +1,62 @@
-# The benchmarks.
+# The contestants of ./dev bench --policy. Each is the arguments of a basic_object_monitor, written
+# as from inside namespace objmon. A policy of your own goes in contestants/own_policies.hpp.
+policies = [
+  'spin::none',
+  'spin::fixed<100>',
+  'spin::backoff<4, 256>',
+  'spin::hotspot',
+  'queue::fifo',
+  'queue::lifo',
+  'queue::priority',
+  'queue::hotspot<0, 2>',
+  'bias::none',
+  'bias::eager<struct any_class>',
+  'inflate::on_contention',
+  'inflate::always',
+  'inflate::never',
+]
+
+# Rows with contestants of their own. Each file registers itself.
+single_purpose_rows = files(
+)
+
+harness_dep = declare_dependency(
+  include_directories: include_directories('.'),
+  # Alignment keeps a change in one function from moving the timings of the others.
+  compile_args: ['-DNDEBUG', '-falign-functions=64'],
+  dependencies: [dependency('benchmark', include_type: 'system'), objmon_dep],
+)
+
+peer_deps = [
+  dependency('absl_synchronization', include_type: 'system'),
+  dependency('tbb', include_type: 'system'),
+  cpp.find_library('nsync_cpp'),
+]
+
+bench = executable(
+  'bench',
+  'harness/crew.cpp',
+  'harness/main.cpp',
+  'harness/registry.cpp',
+  'harness/work.cpp',
+  'rows/standard.cpp',
+  single_purpose_rows,
+  'contestants/std.cpp',
+  'contestants/abseil.cpp',
+  'contestants/nsync.cpp',
+  'contestants/tbb.cpp',
+  'contestants/no_lock.cpp',
+  dependencies: [harness_dep, peer_deps],
+)
+
+test(
+  'benchmarks give right results',
+  find_program('python3'),
+  args: [
+    meson.current_source_dir() / 'lab',
+    ['--build', meson.project_build_root(), '--built'],
+    ['--quick', '--seconds=0.001', '--repetitions=1'],
+  ],
+  depends: bench,
+  timeout: 300,
+)

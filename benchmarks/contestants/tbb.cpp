@@ -1,0 +1,20 @@
+#include <oneapi/tbb/mutex.h>
+
+#include <condition_variable>
+
+#include "workloads/locking.hpp"
+#include "workloads/waiting.hpp"
+
+namespace bench {
+namespace {
+
+// oneTBB has no condition variable of its own.
+using tbb_condition = condition_from<std::condition_variable_any, notify::after_unlocking>;
+
+const at_start enter{[] {
+  enter_locking<tbb::mutex>("tbb", role::peer);
+  enter_waiting<tbb::mutex, tbb_condition>("tbb", role::peer);
+}};
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,170 @@
+"""The report's charts. Each takes the rows and gives a figure, or None if they hold no data."""
+
+import base64
+import io
+import math
+from collections import defaultdict
+
+import matplotlib
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, NullLocator, PercentFormatter
+
+from results import ROLES, find
+
+matplotlib.rcParams.update(
+    {
+        "font.size": 9,
+        "text.parse_math": False,  # a $ in a name is a $
+        "svg.fonttype": "none",
+        "figure.constrained_layout.use": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "grid.color": "#e5e7eb",
+    }
+)
+
+WIDTH = 12  # inches
+COLUMNS = 4
+ROLE_COLORS = {"subject": "#0b5cad", "policy": "#6baed6", "peer": "#e08214", "reference": "#888"}
+
+
+def data_uri(figure):
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg")
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def lineup(rows, key):
+    """The names of the contestants that have a figure somewhere, in the order of their roles."""
+    roles = {c["name"]: c["role"] for row in rows for c in row["contestants"] if key in c}
+    return sorted(roles, key=lambda name: ROLES.index(roles[name]))
+
+
+def panels(count, height, columns=COLUMNS, **sharing):
+    columns = min(count, columns)
+    lines = math.ceil(count / columns)
+    figure = Figure(figsize=(WIDTH, lines * height))
+    axes = list(figure.subplots(lines, columns, squeeze=False, **sharing).flat)
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def heat_map(rows):
+    rows = [row for row in rows if row["workload"] and row["best_peer"]]
+    if not rows:
+        return None
+    names = lineup(rows, "ratio")
+    ratios = [[find(row, "name", name).get("ratio", math.nan) for row in rows] for name in names]
+    figure = Figure(figsize=(min(WIDTH, 4 + 0.7 * len(rows)), 1.5 + 0.3 * len(names)))
+    axis = figure.subplots()
+    mesh = axis.pcolormesh(ratios, cmap="RdBu", norm=LogNorm(1 / 8, 8), edgecolors="white")
+    for y, line in enumerate(ratios):
+        for x, ratio in enumerate(line):
+            if not math.isnan(ratio):
+                text = f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 2 else 2}f}"
+                color = "black" if 1 / 3.5 < ratio < 3.5 else "white"
+                axis.text(x + 0.5, y + 0.5, text, ha="center", va="center", color=color, size=7)
+    workloads = [row["name"] for row in rows]
+    axis.set_xticks([x + 0.5 for x in range(len(rows))], workloads, rotation=45, ha="right")
+    axis.set_yticks([y + 0.5 for y in range(len(names))], names)
+    axis.invert_yaxis()
+    scale = figure.colorbar(mesh, ticks=[1 / 8, 1 / 2, 1, 2, 8], format="{x:g}x", extend="both")
+    scale.minorticks_off()
+    return figure
+
+
+def sweep_title(shape):
+    return "{locks:,} lock(s)\n{section_ns} ns inside, {outside_ns} ns outside".format(**shape)
+
+
+def line_style(index, role):
+    colors = matplotlib.colormaps["tab10"].colors
+    return {
+        "color": colors[index % len(colors)],
+        "marker": "os^D"[index // len(colors) % 4],
+        "markersize": 4,
+        "linestyle": {"peer": "--", "reference": ":"}.get(role, "-"),
+        "linewidth": 2.5 if role == "subject" else 1.2,
+    }
+
+
+def throughput(rows):
+    rows = [row for row in rows if row["workload"] == "contend"]
+    sweeps = defaultdict(list)
+    for row in rows:
+        sweeps[sweep_title(row["shape"])].append(row)
+    if not sweeps:
+        return None
+    names = lineup(rows, "ns")
+    figure, axes = panels(len(sweeps), 3.5, columns=3)
+    legend = {}
+    for axis, (title, sweep) in zip(axes, sweeps.items()):
+        threads = [row["shape"]["threads"] for row in sweep]
+        for index, name in enumerate(names):
+            entries = [find(row, "name", name) for row in sweep]
+            rates = [1e9 / entry.get("ns", math.nan) for entry in entries]
+            style = line_style(index, entries[0].get("role"))
+            (legend[name],) = axis.plot(threads, rates, **style)
+        axis.set_xscale("log", base=2)
+        axis.set_xticks(threads, map(str, threads))
+        axis.xaxis.set_minor_locator(NullLocator())
+        axis.yaxis.set_major_formatter(EngFormatter())
+        axis.set(title=title, xlabel="threads", ylabel="operations per second", ylim=(0, None))
+        axis.grid()
+    axes[min(len(axes), 3) - 1].legend(
+        legend.values(), legend.keys(), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    ).set_in_layout(False)
+    figure.get_layout_engine().set(rect=(0, 0, 0.8, 1))
+    figure.set_figheight(max(figure.get_figheight(), 0.6 + 0.2 * len(names)))
+    return figure
+
+
+def per_row(rows, key, draw, scale):
+    """A panel for each row that has this figure, and in it a line for each contestant."""
+    rows = [row for row in rows if lineup([row], key)]
+    if not rows:
+        return None
+    names = lineup(rows, key)
+    figure, axes = panels(len(rows), 0.7 + 0.17 * len(names), sharex=True, sharey=True)
+    for axis, row in zip(axes, rows):
+        for contestant in row["contestants"]:
+            if key in contestant:
+                color = ROLE_COLORS[contestant["role"]]
+                draw(axis, names.index(contestant["name"]), contestant, color)
+        axis.set_yticks(range(len(names)), names)
+        axis.set(title=row["name"], ylim=(len(names) - 0.4, -0.6))
+        axis.tick_params(labelbottom=True)
+        axis.grid(axis="x")
+    scale(axes[0])
+    return figure
+
+
+def latency(rows):
+    def draw(axis, y, contestant, color):
+        waits = [max(1, contestant[key]) / 1e9 for key in ("p99_wait_ns", "worst_wait_ns")]
+        axis.plot(waits, [y, y], "o-", color=color, markevery=[0], markersize=5)
+        axis.plot(waits[1], y, "|", color=color, markersize=7)
+
+    def scale(axis):
+        axis.set_xscale("log")
+        axis.set_xticks([1e-7, 1e-5, 1e-3, 1e-1])
+        axis.xaxis.set_major_formatter(EngFormatter(unit="s"))
+        axis.xaxis.set_minor_locator(NullLocator())
+
+    return per_row(rows, "p99_wait_ns", draw, scale)
+
+
+def fairness(rows):
+    def draw(axis, y, contestant, color):
+        share = contestant["worst_share"]
+        bar = axis.barh(y, share, height=0.7, color=color)
+        axis.bar_label(bar, [f"{share:.0%}"], padding=2, size=7)
+
+    def scale(axis):
+        axis.set(xlim=(0, 1.15), xticks=[0, 0.5, 1])
+        axis.xaxis.set_major_formatter(PercentFormatter(xmax=1))
+
+    return per_row(rows, "worst_share", draw, scale)

@@ -1,0 +1,88 @@
+"""The command line."""
+
+import argparse
+import itertools
+import re
+from pathlib import Path
+
+parser = argparse.ArgumentParser(
+    prog="./dev bench",
+    usage="%(prog)s [OPTION...]",
+    description="Measures the default monitor, its policies and its peers. A FILTER is a regular "
+    "expression that may match any part of a name. A LIST is numbers separated by commas.",
+    allow_abbrev=False,
+)
+
+
+def number(kind, least, most):
+    def convert(text):
+        try:
+            if least <= kind(text) <= most:
+                return kind(text)
+        except ValueError:
+            pass
+        noun = "a whole number" if kind is int else "a number"
+        raise argparse.ArgumentTypeError(f"'{text}' is not {noun} from {least} to {most}")
+
+    return convert
+
+
+def numbers(least, most):
+    return lambda text: sorted(set(map(number(int, least, most), text.split(","))))
+
+
+def pattern(text):
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"'{text}' is no regular expression: {error}") from error
+
+
+def parse():
+    add = parser.add_argument_group("what to run").add_argument
+    add("--list", action="store_true", help="show the rows and their contestants, and run nothing")
+    add("--rows", type=pattern, metavar="FILTER", help="only these rows")
+    add("--contestants", type=pattern, metavar="FILTER", help="only these, policies aside")
+    add("--policy", type=pattern, metavar="FILTER", help="add these policies; . adds them all")
+
+    add = parser.add_argument_group(
+        "your own workload", "Any of these replaces the standard rows with a row per combination."
+    ).add_argument
+    add("--threads", type=numbers(1, 4096), metavar="LIST", help="default 1,2,4,8")
+    add("--section", type=numbers(0, 10**7), metavar="LIST", help="ns of work per hold, default 0")
+    add("--outside", type=numbers(0, 10**7), metavar="LIST", help="ns between holds, default 0")
+    add("--locks", type=numbers(1, 10**7), metavar="LIST", help="picked at random, default 1")
+
+    add = parser.add_argument_group("how to run").add_argument
+    add("--seconds", type=number(float, 0.001, 600), help="length of a run, default 0.08")
+    add("--repetitions", type=number(int, 1, 1000), help="runs per contestant, default 5")
+    add("--quick", action="store_true", help="3 runs of 0.04 s; no Java, Rust or HTML")
+    add("--output", type=Path, metavar="DIRECTORY", help="for the reports, default build/bench")
+    add("--build", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
+    add("--built", action="store_true", help=argparse.SUPPRESS)
+
+    chosen = parser.parse_args()
+    chosen.seconds = chosen.seconds or (0.04 if chosen.quick else 0.08)
+    chosen.repetitions = chosen.repetitions or (3 if chosen.quick else 5)
+    chosen.output = chosen.output or chosen.build
+    if not next(path for path in (chosen.output, *chosen.output.parents) if path.exists()).is_dir():
+        parser.error(f"argument --output: '{chosen.output}' cannot be a directory")
+    return chosen
+
+
+def custom_rows(chosen):
+    """The names of the rows that make up the user's own workload, if there is one."""
+    given = (chosen.threads, chosen.section, chosen.outside, chosen.locks)
+    if not any(given):
+        return []
+    lists = [values or usual for values, usual in zip(given, ([1, 2, 4, 8], [0], [0], [1]))]
+    return ["custom/{}/{}/{}/{}".format(*values) for values in itertools.product(*lists)]
+
+
+def matching(noun, wanted, candidates, name=str):
+    """The candidates that a filter matches. One that matches nothing is a mistake."""
+    found = [candidate for candidate in candidates if wanted.search(name(candidate))]
+    if not found:
+        choices = ", ".join(map(name, candidates)) or "(none in these rows)"
+        parser.error(f"no {noun} matches '{wanted.pattern}'; the choices are: {choices}")
+    return found

@@ -1,0 +1,90 @@
+"""Builds and runs the C++ benchmark program."""
+
+import json
+import subprocess
+from collections import defaultdict
+from dataclasses import dataclass
+
+SHAPE = "threads section_ns outside_ns locks bystanders section_steps outside_steps".split()
+FAIRNESS = ("worst_share", "p99_wait_ns", "worst_wait_ns")
+
+
+class Failure(Exception):
+    """A program could not be built, hung, or got a wrong result."""
+
+
+@dataclass
+class Row:
+    name: str
+    title: str
+    workload: str
+    target: float
+    metric: str
+    shape: dict
+    roles: dict  # by contestant
+
+
+def output_of(command, timeout=None):
+    shown = " ".join(map(str, command))
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+    except subprocess.TimeoutExpired as expired:
+        raise Failure(f"no result after {timeout:.0f} s, so it probably hung: {shown}") from expired
+    if result.returncode != 0:
+        raise Failure(f"exit status {result.returncode} from {shown}\n{result.stderr}")
+    return result.stdout
+
+
+def patience(row, contestants, chosen):
+    """Seconds after which a measurement has hung. Every thread finishes its last operation."""
+    last_operations = row.shape["threads"] * (row.shape["section_ns"] + row.shape["outside_ns"])
+    return 60 + contestants * chosen.repetitions * (5 * chosen.seconds + 1 + last_operations / 1e8)
+
+
+def parse_row(line):
+    name, title, workload, target, metric, *rest = line.split("\t")
+    shape = dict(zip(SHAPE, map(int, rest)))
+    roles = dict(zip(rest[len(SHAPE) :: 2], rest[len(SHAPE) + 1 :: 2]))
+    return Row(name, title, workload, float(target), metric, shape, roles)
+
+
+def parse_run(run):
+    """Turns one of Google Benchmark's runs into figures per operation."""
+    operations = run.get("operations", 1)
+    cpu_ns = run["cpu_seconds"] * 1e9 if "cpu_seconds" in run else run["cpu_time"]
+    figures = {"ns": run["real_time"] / operations, "cpu_ns": cpu_ns / operations}
+    return figures | {key: run[key] for key in FAIRNESS if key in run}
+
+
+class Bench:
+    def __init__(self, chosen):
+        # The policies take long to compile, so they have a program of their own.
+        target = "benchmarks/bench_policies" if chosen.policy else "benchmarks/bench"
+        self.path = chosen.build / target
+        self.compiler = None  # known after the first listing
+        if not chosen.built and subprocess.run(["ninja", "-C", chosen.build, target]).returncode:
+            raise Failure("the build failed")
+
+    def rows(self, names):
+        self.compiler, *lines = output_of([self.path, "--list", *names]).splitlines()
+        return list(map(parse_row, lines))
+
+    def measure(self, row, contestants, chosen):
+        """Runs the contestants interleaved in a fresh process, and gives each one's runs."""
+        command = [
+            self.path,
+            row.name,
+            str(chosen.seconds),
+            *contestants,
+            f"--benchmark_repetitions={chosen.repetitions}",
+            "--benchmark_enable_random_interleaving=true",
+            "--benchmark_format=json",
+        ]
+        output = json.loads(output_of(command, patience(row, len(contestants), chosen)))
+        runs = defaultdict(list)
+        for run in output["benchmarks"]:
+            if run.get("error_occurred"):
+                raise Failure(f"{row.name}: {run['error_message']}")
+            if run["run_type"] == "iteration":
+                runs[run["label"]].append(parse_run(run))
+        return {name: runs[name] for name in contestants}

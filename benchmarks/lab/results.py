@@ -1,0 +1,69 @@
+"""Reduces runs to the figures that the table and the reports show."""
+
+import json
+import os
+import platform
+import re
+import statistics
+from datetime import datetime, timezone
+from pathlib import Path
+
+ROLES = ("subject", "policy", "peer", "reference")
+
+
+def summarize(name, role, runs):
+    """Every figure is the median of the runs, except that the worst wait is the worst of all."""
+    figures = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+    if "worst_wait_ns" in figures:
+        figures["worst_wait_ns"] = max(run["worst_wait_ns"] for run in runs)
+    return {"name": name, "role": role, **figures, "runs": runs}
+
+
+def judge(row, runs):
+    """A row's results. A ratio above 1 means cheaper than the best peer."""
+    contestants = [summarize(name, row.roles[name], each) for name, each in runs.items()]
+    contestants.sort(key=lambda contestant: ROLES.index(contestant["role"]))
+    peers = [contestant for contestant in contestants if contestant["role"] == "peer"]
+    best = min(peers, key=lambda peer: peer[row.metric], default=None)
+    for contestant in contestants:
+        if best and contestant.get(row.metric):
+            contestant["ratio"] = best[row.metric] / contestant[row.metric]
+    return {
+        "name": row.name,
+        "title": row.title,
+        "workload": row.workload,
+        "shape": row.shape,
+        "metric": row.metric,
+        "target": row.target or None,
+        "best_peer": best and best["name"],
+        "contestants": contestants,
+    }
+
+
+def find(row, key, value):
+    """The row's first contestant with this value, or an empty one."""
+    return next((each for each in row["contestants"] if each[key] == value), {})
+
+
+def processor():
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else "")
+    return model[1] if model else platform.machine()
+
+
+def document(rows, compiler, chosen):
+    conditions = {
+        "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "processor": processor(),
+        "cores": os.cpu_count(),
+        "system": f"{platform.system()} {platform.release()}",
+        "compiler": compiler,
+        "seconds": chosen.seconds,
+        "repetitions": chosen.repetitions,
+    }
+    return {"conditions": conditions, "rows": rows}
+
+
+def write_json(content, path):
+    path.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    return path

@@ -1,0 +1,97 @@
+"""The results as tables of text. The HTML report shows the same cells."""
+
+from results import find
+
+SUMMARY_CAPTION = "Medians per operation. A ratio is the best peer's cost divided by ours."
+FAIRNESS_HEADINGS = ["worst share", "p99 wait", "worst wait"]
+
+
+def nanoseconds(value):
+    return "" if value is None else f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+
+
+def duration(value):
+    if value is None:
+        return ""
+    scale, unit = (1e6, "ms") if value >= 1e6 else (1e3, "us") if value >= 1e3 else (1, "ns")
+    return f"{nanoseconds(value / scale)} {unit}"
+
+
+def ratio(value):
+    return "" if value is None else f"{value:.2f}x"
+
+
+def fairness_cells(contestant):
+    share = contestant.get("worst_share")
+    return [
+        "" if share is None else f"{share:.0%}",
+        duration(contestant.get("p99_wait_ns")),
+        duration(contestant.get("worst_wait_ns")),
+    ]
+
+
+def row_cells(row):
+    """The headings, then a line for each contestant."""
+    yield ["contestant", "ns/op", "fastest", "slowest", "ratio", "CPU ns/op", *FAIRNESS_HEADINGS]
+    for each in row["contestants"]:
+        times = [run["ns"] for run in each["runs"]]
+        yield [
+            each["name"],
+            *map(nanoseconds, (each["ns"], min(times), max(times))),
+            ratio(each.get("ratio")),
+            nanoseconds(each.get("cpu_ns")),
+            *fairness_cells(each),
+        ]
+
+
+def verdict(row, subject):
+    if not row["target"] or "ratio" not in subject:
+        return ""
+    return "met" if subject["ratio"] >= row["target"] else "MISSED"
+
+
+def summary_cells(rows):
+    """The headings, then a line for each row. Costs are in the metric that judges the row."""
+    comparison = ["ours ns", "best peer", "its ns", "ratio", "target", "verdict"]
+    yield ["row", *comparison, "our CPU", "its CPU", *FAIRNESS_HEADINGS]
+    for row in rows:
+        subject = find(row, "role", "subject")
+        peer = find(row, "name", row["best_peer"])
+        yield [
+            row["name"],
+            nanoseconds(subject.get(row["metric"])),
+            peer.get("name", ""),
+            nanoseconds(peer.get(row["metric"])),
+            ratio(subject.get("ratio")),
+            f"{row['target']:g}x" if row["target"] else "",
+            verdict(row, subject),
+            nanoseconds(subject.get("cpu_ns")),
+            nanoseconds(peer.get("cpu_ns")),
+            *fairness_cells(subject),
+        ]
+
+
+def without_empty_columns(cells):
+    return list(zip(*(column for column in zip(*cells) if any(column[1:]))))
+
+
+def print_cells(cells):
+    lines = without_empty_columns(cells)
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    for first, *rest in lines:
+        padded = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+        print("  " + "  ".join(padded).rstrip(), flush=True)
+
+
+def print_row(row):
+    print_cells(row_cells(row))
+
+
+def print_summary(rows):
+    print(f"\n{SUMMARY_CAPTION}")
+    print_cells(summary_cells(rows))
+
+
+def print_choices(rows):
+    for row in rows:
+        print(f"{row.name}: {row.title}\n    {', '.join(row.roles)}")
