@@ -1,0 +1,15 @@
+// The atomic seam: every atomic access of the library goes through the names that this brings.
+//
+// A replacement, named by OBJMON_ATOMICS, defines in objmon::arch:
+//   atomic<T>    for 32-bit and pointer-sized T, zero when value-initialized, with load, store,
+//                exchange, fetch_add, fetch_sub and compare_exchange_strong (two orders)
+//   static_atomic<T>  the same, for variables of static storage duration
+//   relaxed, acquire, release, acq_rel
+//   compiler_fence(), full_fence()
+#pragma once
+
+#ifdef OBJMON_ATOMICS
+#include OBJMON_ATOMICS
+#else
+#include <objmon/arch/boost_atomics.hpp>
+#endif

@@ -1,0 +1,19 @@
+// What the library asks of the compiler, spelled once.
+#pragma once
+
+#if defined(_MSC_VER) && !defined(__clang__)
+#define OBJMON_INLINE __forceinline
+#define OBJMON_OUT_OF_LINE __declspec(noinline)
+#define OBJMON_COLD __declspec(noinline)
+#define OBJMON_NO_UNIQUE_ADDRESS [[msvc::no_unique_address]]
+#define OBJMON_FUNCTION_SIGNATURE __FUNCSIG__
+#else
+/// A fast path: inlined at every optimization level.
+#define OBJMON_INLINE [[gnu::always_inline]] inline
+/// A slow path whose own speed still matters.
+#define OBJMON_OUT_OF_LINE [[gnu::noinline]]
+/// A slow path that is rare or about to sleep.
+#define OBJMON_COLD [[gnu::cold, gnu::noinline]]
+#define OBJMON_NO_UNIQUE_ADDRESS [[no_unique_address]]
+#define OBJMON_FUNCTION_SIGNATURE __PRETTY_FUNCTION__
+#endif

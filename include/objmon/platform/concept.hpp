@@ -1,0 +1,82 @@
+// What a port provides.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+#include <objmon/platform/time.hpp>
+
+namespace objmon {
+
+/// Sizes that a port fixes at compile time. The defaults suit hosted systems.
+struct platform_limits {
+  std::uint32_t contexts = 65'535;        ///< Live threads, plus those that exited holding a lock.
+  std::uint32_t contexts_per_chunk = 64;  ///< Contexts allocated together.
+  std::uint32_t depth = 1'000'000;        ///< Levels of recursion on one monitor.
+  std::uint32_t slots = 64;               ///< Biased holds per context.
+  std::uint32_t buckets = 1024;           ///< Size of the table of inflated monitors.
+  std::uint32_t spin_memories = 8;        ///< Monitors per context whose contention is remembered.
+  std::uint32_t bias_classes = 127;       ///< Distinct tags of bias::eager.
+  std::size_t page = 4096;                ///< The smallest allocation worth making.
+  /// How long a thread sleeps before it asks whether the owner has exited.
+  nanoseconds abandonment_check = second;
+};
+
+/// Guards a few instructions of the library's own bookkeeping. Any spin in it ends in a sleep.
+template <class L>
+concept internal_lock = std::default_initializable<L> && requires(L lock) {
+  lock.lock();
+  lock.unlock();
+};
+
+/// A binary semaphore on which one thread sleeps. `wait_until` may return early; `post` releases,
+/// and the `wait_until` that consumes it acquires.
+template <class S>
+concept sleep_semaphore = std::default_initializable<S> && requires(S semaphore, nanoseconds at) {
+  semaphore.wait_until(at);
+  semaphore.post();
+};
+
+/// Tells whether the thread that called `begin` has exited, after which `begin` may be called anew.
+/// Never answering yes is safe: ids are then not reused.
+template <class L>
+concept thread_life = std::default_initializable<L> && requires(L life) {
+  life.begin();
+  { life.has_ended() } -> std::same_as<bool>;
+};
+
+template <class P>
+concept platform_port =
+    internal_lock<typename P::lock> && sleep_semaphore<typename P::semaphore> &&
+    thread_life<typename P::life> &&
+    requires(void* memory, std::size_t bytes, const char* text, int& object, void (*hook)()) {
+      { P::limits } -> std::convertible_to<platform_limits>;
+
+      // The calling thread's object, or a shared default-constructed one until it is bound.
+      { P::template current<int>() } -> std::same_as<int&>;
+      P::bind(object);
+      // The process's only object of a type, made on first use and never destroyed.
+      { P::template process_wide<int>() } -> std::same_as<int&>;
+      // Runs the first hook as the module loads, and the second in the child of every fork.
+      { P::start(hook, hook) } -> std::same_as<bool>;
+
+      { P::now() } -> std::same_as<nanoseconds>;
+      P::yield();
+      { P::is_multiprocessor() } -> std::same_as<bool>;
+      // Of the calling thread; higher is more urgent.
+      { P::priority() } -> std::same_as<int>;
+
+      // A full fence on every running thread of the process. Both say whether they worked.
+      { P::enable_heavy_fence() } -> std::same_as<bool>;
+      { P::heavy_fence() } -> std::same_as<bool>;
+
+      // Aligned to a cache line, and never from malloc. Null when there is none.
+      { P::allocate(bytes) } -> std::same_as<void*>;
+      P::deallocate(memory, bytes);
+
+      P::print_error(text);
+      P::abort();
+    };
+
+}  // namespace objmon
