@@ -1,0 +1,177 @@
+// The record that the library keeps for each thread.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/arch/cpu.hpp>
+#include <objmon/core/depth_table.hpp>
+#include <objmon/core/fixed_array.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon {
+
+/// What a spin policy remembers about one thread's dealings with one monitor. It starts as zeros,
+/// and goes back to zeros when the thread contends for too many other monitors.
+struct spin_memory {
+  detail::fixed_array<std::uint32_t, 8> values{};
+};
+
+namespace detail {
+
+/// A value that one thread writes and others may read: no read-modify-write, and no ordering.
+template <class T>
+class published {
+ public:
+  published() = default;
+  constexpr explicit published(T value) noexcept : value_{value} {}
+
+  [[nodiscard]] OBJMON_INLINE T get() const noexcept { return value_.load(arch::relaxed); }
+  OBJMON_INLINE void set(T value) noexcept { value_.store(value, arch::relaxed); }
+  OBJMON_INLINE void increment() noexcept { set(get() + 1); }
+
+ private:
+  arch::atomic<T> value_{};
+};
+
+/// Where a context keeps its dealings with the monitors whose addresses hash alike.
+class slot {
+ public:
+  /// Added to `levels` when the slot only counts the recursion of a thin hold.
+  static constexpr std::uint32_t thin_hold = 1U << 31;
+  /// Added to `wake_requests` where an unlock must fence before it trusts the count.
+  static constexpr std::uint32_t must_fence = 1U << 31;
+
+  /// For the slot's own context.
+  [[nodiscard]] OBJMON_INLINE const lock_word* monitor() const noexcept {
+    return monitor_.load(arch::relaxed);
+  }
+
+  OBJMON_INLINE void set_monitor(const lock_word* word) noexcept {
+    // Release: partner of the acquire in `shows`. Entries release too, because a revoker that finds
+    // another monitor here concludes that its own was unlocked.
+    monitor_.store(word, arch::release);
+  }
+
+  /// For other contexts.
+  [[nodiscard]] bool shows(const lock_word* word) const noexcept {
+    // Acquire: partner of the release in set_monitor.
+    return monitor_.load(arch::acquire) == word;
+  }
+
+ private:
+  arch::atomic<const lock_word*> monitor_{};
+
+ public:
+  /// Levels of `monitor()` beyond the first.
+  published<std::uint32_t> levels;
+  /// How many monitors have sleepers that rely on this context's unlock to wake one. It lives here
+  /// because the unlock reads it after the release, when the monitor may already be freed.
+  arch::atomic<std::uint32_t> wake_requests{0};
+};
+
+struct context;
+struct held_ranks;
+struct runtime_record;
+
+/// How the blocking call takes part in safepoints. Contexts that never stop have none.
+struct safepoint_hooks {
+  /// From here on, the context counts as stopped.
+  void (*enter_blocked)(context&) noexcept;
+  /// Makes it count as running again, unless it has to stay stopped.
+  bool (*try_resume)(context&) noexcept;
+  /// Sleeps until it may run, and makes it count as running.
+  void (*await_resume)(context&) noexcept;
+};
+
+enum class activity : std::uint8_t { running, entering, waiting, timed_waiting };
+
+enum class tenancy : std::uint8_t {
+  live,
+  vacant,   ///< Its thread has exited; the id awaits reuse.
+  retired,  ///< Its thread exited holding a monitor, so no other may ever have the id.
+};
+
+struct contention_history {
+  const lock_word* monitor = nullptr;
+  const void* policy = nullptr;
+  nanoseconds last_contended = 0;
+  spin_memory memory;
+};
+
+/// Contexts are never freed, so a late wake-up or a look at a dead owner's slots is harmless.
+/// A default-constructed one stands in until a thread is attached: it fails every fast path, which
+/// therefore needs no test for null.
+struct alignas(arch::cpu::cache_line) context {
+  // The words that the fast paths compare with.
+  std::uint32_t free_word = word_value::impossible().bits();
+  std::uint32_t thin_word = word_value::impossible().bits();
+  published<std::uint32_t> biased_word{word_value::impossible().bits()};
+
+  // Thin holds. One up-and-down counter would chain each lock to the unlock before it.
+  published<std::uint32_t> thin_locks;
+  published<std::uint32_t> thin_unlocks;
+  /// The value of `thin_locks` at which to start counting a monitor's streak.
+  std::uint32_t next_sample = 0;
+
+  context_id id = 0;
+  published<std::uint32_t> activity_code;
+  published<const lock_word*> pending_monitor;
+  depth_table spilled_levels;
+  std::uint32_t hashes_made = 0;
+
+  // For the layers above. A record is made on first use and outlives the thread: it compares
+  // `generation` to notice a new one.
+  held_ranks* ranks = nullptr;
+  arch::atomic<runtime_record*> runtime{};
+  const safepoint_hooks* safepoints = nullptr;
+  /// Holds of monitors that never check for safepoints, under which the thread must not stop.
+  std::uint32_t unchecked_holds = 0;
+  /// This thread has stopped the world, or works for the one that has.
+  bool acts_for_stopped_world = false;
+
+  fixed_array<slot, platform::limits.slots> slots;
+  fixed_array<contention_history, platform::limits.spin_memories> histories;
+
+  // Written by other threads.
+  alignas(arch::cpu::cache_line) platform::semaphore semaphore;
+  arch::atomic<std::uint32_t> asleep{0};
+  arch::atomic<std::uint32_t> interrupted{0};
+
+  // Guarded by the registry's lock.
+  tenancy tenure = tenancy::live;
+  std::uint32_t generation = 0;  ///< Tells apart the threads that have had this id.
+  context* next_vacant = nullptr;
+  platform::life life;
+
+  [[nodiscard]] OBJMON_INLINE slot& slot_for(const lock_word* word) noexcept {
+    return slots[lock_word::index_of(word, platform::limits.slots)];
+  }
+
+  [[nodiscard]] contention_history& history_for(const lock_word& word) noexcept {
+    return histories[lock_word::index_of(&word, platform::limits.spin_memories)];
+  }
+
+  [[nodiscard]] OBJMON_INLINE bool sample_is_due() const noexcept {
+    return static_cast<std::int32_t>(thin_locks.get() - next_sample) >= 0;
+  }
+
+  [[nodiscard]] activity current_activity() const noexcept {
+    return static_cast<activity>(activity_code.get());
+  }
+
+  void set_activity(activity now, const lock_word* monitor) noexcept {
+    pending_monitor.set(monitor);
+    activity_code.set(static_cast<std::uint32_t>(now));
+  }
+};
+
+/// The caller's context, or the stand-in.
+OBJMON_INLINE context& current_context() noexcept {
+  return platform::current<context>();
+}
+
+}  // namespace detail
+}  // namespace objmon

@@ -1,0 +1,110 @@
+// Turns any std::chrono duration or time point into a limit that never expires early.
+#pragma once
+
+#include <objmon/platform/platform.hpp>
+#include <objmon/platform/time.hpp>
+
+namespace objmon {
+
+/// Any std::chrono::duration.
+template <class D>
+concept duration_like = requires(const D& length) {
+  D::period::num;
+  static_cast<double>(length.count());
+};
+
+/// Any std::chrono::time_point.
+template <class T>
+concept time_point_like = requires(const T& when) {
+  T::clock::now();
+  { when.time_since_epoch() } -> duration_like;
+};
+
+namespace detail {
+
+template <duration_like D>
+constexpr double approximate_nanoseconds(const D& length) noexcept {
+  constexpr double per_tick =
+      1e9 * static_cast<double>(D::period::num) / static_cast<double>(D::period::den);
+  return static_cast<double>(length.count()) * per_tick;
+}
+
+/// Rounds up, past any error of the floating-point product. Negative lengths and NaN give zero.
+constexpr nanoseconds saturate(double length) noexcept {
+  if (!(length > 0)) {
+    return 0;
+  }
+  if (length >= static_cast<double>(forever)) {
+    return forever;
+  }
+  return static_cast<nanoseconds>(length * (1 + 1e-15)) + 1;
+}
+
+template <time_point_like T>
+nanoseconds time_left(const T& when) noexcept {
+  const auto now = T::clock::now();
+  const double gap = approximate_nanoseconds(when.time_since_epoch()) -
+                     approximate_nanoseconds(now.time_since_epoch());
+  // Exact arithmetic overflows on distant times, and floating point blurs near ones.
+  constexpr double distant = 1e9;
+  if (gap > distant || gap < -distant) {
+    return saturate(gap);
+  }
+  return now < when ? saturate(approximate_nanoseconds(when - now)) : 0;
+}
+
+class deadline {
+ public:
+  static constexpr deadline never() noexcept { return deadline{forever}; }
+  static constexpr deadline immediate() noexcept { return deadline{0}; }
+
+  template <duration_like D>
+  static deadline after(const D& length) noexcept {
+    return deadline{from_now(saturate(approximate_nanoseconds(length)))};
+  }
+
+  /// `when` must outlive the deadline, because only its own clock can say that it has come.
+  template <time_point_like T>
+  static deadline at(const T& when) noexcept {
+    deadline limit{0};
+    limit.time_point_ = &when;
+    limit.time_left_ = [](const void* time_point) noexcept {
+      const nanoseconds left = time_left(*static_cast<const T*>(time_point));
+      // A clock that can be set may jump past the deadline during a sleep.
+      return T::clock::is_steady ? left : earlier(left, second);
+    };
+    return limit;
+  }
+
+  [[nodiscard]] bool is_never() const noexcept { return next_check_ >= forever; }
+
+  /// When, on the platform's clock, to ask `expired` again.
+  [[nodiscard]] nanoseconds next_check() const noexcept { return next_check_; }
+
+  [[nodiscard]] bool expired() noexcept { return !is_never() && expired(platform::now()); }
+
+  [[nodiscard]] bool expired(nanoseconds now) noexcept {
+    if (now < next_check_) {
+      return false;
+    }
+    const nanoseconds left = time_left_ != nullptr ? time_left_(time_point_) : 0;
+    if (left > 0) {
+      next_check_ = from_now(left);
+    }
+    return left == 0;
+  }
+
+ private:
+  constexpr explicit deadline(nanoseconds at) noexcept : next_check_{at} {}
+
+  static nanoseconds from_now(nanoseconds length) noexcept {
+    return earlier(platform::now() + earlier(length, forever), forever);
+  }
+
+  nanoseconds next_check_;
+  const void* time_point_ = nullptr;
+  nanoseconds (*time_left_)(const void*) noexcept = nullptr;
+};
+
+}  // namespace detail
+}  // namespace objmon

@@ -1,0 +1,264 @@
+// A thread's way from finding a monitor taken to owning it: spin, queue, sleep, succeed.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/core/block.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/fence.hpp>
+#include <objmon/core/holds.hpp>
+#include <objmon/core/locked_record.hpp>
+#include <objmon/core/policy_concepts.hpp>
+#include <objmon/core/record.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/core/spin_loop.hpp>
+#include <objmon/core/succession.hpp>
+#include <objmon/core/take.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon::detail {
+
+/// A monitor as the slow paths see it.
+struct monitor_ref {
+  lock_word& word;
+  record* embedded;  ///< Null unless the inflate policy embeds the record.
+  safepoint_mode mode;
+};
+
+template <class Algorithm>
+class entrant {
+ public:
+  entrant(context& self, monitor_ref monitor, deadline& limit) noexcept
+      : me_{self, monitor.word, Algorithm::discipline, monitor.embedded},
+        gate_{self, monitor.mode},
+        limit_{limit} {
+    if constexpr (hook::ticket<queue>) {
+      me_.ticket = queue::ticket();
+    }
+  }
+
+  [[nodiscard]] visitor& as_visitor() noexcept { return me_; }
+  [[nodiscard]] const safepoint_gate& gate() const noexcept { return gate_; }
+
+  /// For a thread that is not in the record. False if the deadline passes first.
+  [[nodiscard]] bool enter() noexcept {
+    since_ = platform::now();
+    for (contention so_far{0, 0};
+         !Algorithm::inflates || !Algorithm::inflate::should_inflate(so_far);
+         so_far = {so_far.spins + 1, platform::now() - since_}) {
+      if (so_far.spins != 0) {
+        nap();
+        if (take(standing::spinner) == take_result::taken) {
+          return true;
+        }
+      }
+      const spin_outcome outcome = spin_for_lock(spin_phase::entering, standing::spinner);
+      if (outcome == spin_outcome::succeeded) {
+        return true;
+      }
+      if (limit_.expired()) {
+        return false;
+      }
+      if (outcome == spin_outcome::cut_short) {
+        break;
+      }
+    }
+    if constexpr (Algorithm::inflates) {
+      arrive();
+      return await_turn();
+    }
+    return false;
+  }
+
+  /// For a thread in the entry queue. False if the deadline passes first.
+  [[nodiscard]] bool await_turn() noexcept {
+    for (;;) {
+      if (!me_.is_called() && !rest()) {
+        sit_out_safepoint();
+        continue;
+      }
+      const bool has_lock = me_.is_called() && compete();
+      if (has_lock || limit_.expired()) {
+        locked_record inflated{&me_.word};
+        withdraw(inflated, me_, has_lock);
+        inflated.see_out(me_);
+        return has_lock;
+      }
+      if (me_.is_called()) {
+        resign();
+      }
+    }
+  }
+
+  /// For a thread in the entry queue whose gate would not let it out. Others go ahead meanwhile.
+  void sit_out_safepoint() noexcept {
+    {
+      locked_record inflated{&me_.word};
+      withdraw(inflated, me_, false);
+    }
+    gate_.await_exit();
+    arrive();
+  }
+
+ private:
+  using queue = typename Algorithm::queue;
+
+  /// How long a sleeper trusts an unfenced unlock to have seen its request.
+  static constexpr nanoseconds unconfirmed_sleep = millisecond;
+
+  take_result take(standing who) noexcept {
+    return try_take<Algorithm>(me_.self, me_.word, who, limit_);
+  }
+
+  spin_outcome spin_for_lock(spin_phase phase, standing who) noexcept {
+    const auto look = [&](const spin_state& state) {
+      if (who == standing::successor) {
+        claim_if_starving(state.now);
+      }
+      const take_result result = take(who);
+      if (result == take_result::held) {
+        return look_result::not_yet;
+      }
+      return result == take_result::taken ? look_result::done : look_result::give_up;
+    };
+    const spin_outcome outcome =
+        run_spin<typename Algorithm::spin>(me_.self, me_.word, phase, limit_, look);
+    has_spun_ = outcome == spin_outcome::exhausted;
+    return outcome;
+  }
+
+  /// Sleeps without queueing, so that even a monitor that never inflates lets its owner run.
+  void nap() noexcept {
+    if (gate_.can_stop()) {
+      locked_record{&me_.word}.admit(me_, inflation_cause::none);
+    }
+    gate_.enter();
+    sleep_until(me_.self, earlier(platform::now() + 50 * microsecond, limit_.next_check()));
+    gate_.await_exit();
+    if (gate_.can_stop()) {
+      locked_record{&me_.word}.see_out(me_);
+    }
+  }
+
+  void arrive() noexcept {
+    locked_record inflated{&me_.word};
+    inflated.admit(me_, inflation_cause::contention);
+    queue::arrive(inflated->entrants, me_);
+    me_.where = visitor::place::entry_queue;
+    prepare_to_rest(inflated);
+  }
+
+  void resign() noexcept {
+    claim_if_starving(platform::now());
+    locked_record inflated{&me_.word};
+    inflated->successor = nullptr;
+    prepare_to_rest(inflated);
+  }
+
+  /// The entrant that leaves the queue unattended charges the holder, and answers for that request.
+  void prepare_to_rest(locked_record& inflated) noexcept {
+    me_.signal.store(visitor::watching, arch::relaxed);
+    publish_reservation(*inflated);
+    unconfirmed_ = nullptr;
+    if (!is_unattended(*inflated)) {
+      return;
+    }
+    context* holder = holder_of(me_.word);
+    if (holder == nullptr) {
+      elect(inflated);
+      return;
+    }
+    charge(*inflated, *holder);
+    // A strict queue's holder cannot miss the reserved bit.
+    unconfirmed_ = Algorithm::strict ? nullptr : holder;
+  }
+
+  /// Blocks until elected, or for a while. False if the thread now has to stop for a safepoint.
+  [[nodiscard]] bool rest() noexcept {
+    const auto called = [this] { return me_.is_called(); };
+    gate_.enter();
+    if (!has_spun_) {
+      has_spun_ = true;
+      elect_if_holder_has_left();
+      watch<typename Algorithm::spin>(me_, spin_phase::queued, limit_, called);
+    }
+    elect_if_holder_has_left();
+    const nanoseconds length = unconfirmed_ != nullptr ? unconfirmed_sleep : long_sleep_;
+    sleep_as(me_, limit_, length < forever ? platform::now() + length : forever, called);
+    if (!gate_.try_exit()) {
+      return false;
+    }
+    if (!called() && !limit_.expired()) {
+      unconfirmed_ != nullptr ? confirm_charge() : check_for_abandonment();
+    }
+    return true;
+  }
+
+  void elect_if_holder_has_left() noexcept {
+    if (unconfirmed_ != nullptr && !me_.is_called() && holder_of(me_.word) != unconfirmed_) {
+      unconfirmed_ = nullptr;
+      elect(&me_.word);
+    }
+  }
+
+  /// After the fence, either the holder's release shows, or its unlock is bound to see the request.
+  /// Where the fence is refused, the entrant keeps looking once a millisecond.
+  void confirm_charge() noexcept {
+    claim_if_starving(platform::now());
+    const bool fenced = fence_all_threads();  // Partner of the fence in check_wake_requests.
+    elect_if_holder_has_left();
+    if (fenced) {
+      unconfirmed_ = nullptr;
+    } else {
+      check_for_abandonment();
+    }
+  }
+
+  /// Never retries the lock, so that it cannot hide a lost wake-up.
+  void check_for_abandonment() noexcept {
+    if (long_sleep_ < 60 * second) {
+      long_sleep_ *= 2;
+    }
+    if (limit_.is_never() && is_abandoned(me_.word)) {
+      long_sleep_ = forever;
+      unconfirmed_ = nullptr;
+      report(failure_cause::abandoned, &me_.word);
+    }
+  }
+
+  [[nodiscard]] bool compete() noexcept {
+    if (take(standing::successor) == take_result::taken) {
+      return true;
+    }
+    if (since_ == 0) {
+      since_ = platform::now();
+    }
+    return spin_for_lock(spin_phase::succeeding, standing::successor) == spin_outcome::succeeded;
+  }
+
+  /// Reserves the lock once the queue policy's patience has run out.
+  void claim_if_starving(nanoseconds now) noexcept {
+    if constexpr (!Algorithm::strict && queue::patience < forever) {
+      if (now - since_ >= queue::patience && !me_.word.load().reserved()) {
+        const locked_record inflated{&me_.word};
+        if (inflated->claimant == nullptr) {
+          inflated->claimant = &me_;
+        }
+        publish_reservation(*inflated);
+      }
+    }
+  }
+
+  visitor me_;
+  safepoint_gate gate_;
+  deadline& limit_;
+  nanoseconds since_ = 0;  ///< When it first found the lock taken.
+  nanoseconds long_sleep_ = platform::limits.abandonment_check;
+  context* unconfirmed_ = nullptr;  ///< A holder that may have missed this entrant's request.
+  bool has_spun_ = false;           ///< The policy has had its spin: the next rest is a sleep.
+};
+
+}  // namespace objmon::detail

@@ -1,0 +1,66 @@
+// The heavy side of the asymmetric fence, and doing without it.
+//
+// Biased entry and unlock each store and then load with only a compiler fence between. The rare
+// thread that depends on that order pays for both sides, with a fence on every running thread.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon {
+namespace detail {
+
+/// After this, every other thread has either seen the caller's stores or shown it its own.
+/// False if the system refuses.
+[[nodiscard]] inline bool fence_all_threads() noexcept {
+  arch::atomic<std::uint32_t>& fences = process().fences;
+  // Acquire: partner of the release in disable_bias.
+  std::uint32_t mode = fences.load(arch::acquire);
+  if (mode == fence_mode::unneeded) {
+    arch::full_fence();  // Partner of the fence in answer_wake_request.
+    return true;
+  }
+  if (platform::heavy_fence()) {
+    return true;
+  }
+  mode = fence_mode::heavy;
+  fences.compare_exchange_strong(mode, fence_mode::refused, arch::relaxed, arch::relaxed);
+  return false;
+}
+
+[[nodiscard]] inline bool heavy_fence_works() noexcept {
+  return process().fences.load(arch::relaxed) == fence_mode::heavy;
+}
+
+/// Keeps a context off both unfenced paths. Needs the registry's lock.
+inline void require_fences(context& target) noexcept {
+  target.biased_word.set(word_value::impossible().bits());
+  for (slot& each : target.slots) {
+    if (each.wake_requests.load(arch::relaxed) < slot::must_fence) {
+      each.wake_requests.fetch_add(slot::must_fence, arch::relaxed);
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Stops the process from using bias and the unfenced unlock, for good. Biases already granted can
+/// then be revoked with no system call, so call this before a sandbox forbids `membarrier`.
+OBJMON_COLD inline void disable_bias() noexcept {
+  detail::process_state& state = detail::process();
+  const detail::scoped_hold hold{state.contexts.lock};
+  state.contexts.for_each(detail::require_fences);
+  if (detail::fence_all_threads()) {
+    // Release: partner of the acquire in fence_all_threads.
+    state.fences.store(detail::fence_mode::unneeded, arch::release);
+  }
+}
+
+}  // namespace objmon

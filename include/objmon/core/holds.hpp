@@ -1,0 +1,99 @@
+// Who holds a monitor, and how many times.
+//
+// Levels beyond the first never go in the word. They are counted in the holder's slot for the
+// monitor or, when another monitor has that slot, in the holder's depth table.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/owner.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+[[nodiscard]] inline bool holds(context& self, const lock_word& word) noexcept {
+  const word_value seen = word.load();
+  return seen.is(tag::thin) ? seen.owner() == self.id : self.slot_for(&word).monitor() == &word;
+}
+
+/// The context whose unlock will next make the monitor available. Null when it is available now,
+/// or has a bias that somebody has yet to mark.
+[[nodiscard]] inline context* holder_of(const lock_word& word) noexcept {
+  const word_value seen = word.load();
+  if (seen.is(tag::free) || seen.is(tag::biased)) {
+    return nullptr;
+  }
+  context& owner = owner_of(word, seen);
+  return seen.is(tag::thin) || owner.slot_for(&word).shows(&word) ? &owner : nullptr;
+}
+
+/// Whether the monitor is held by a thread that has exited.
+[[nodiscard]] inline bool is_abandoned(const lock_word& word) noexcept {
+  context* holder = holder_of(word);
+  if (holder == nullptr) {
+    return false;
+  }
+  context_registry& contexts = process().contexts;
+  const scoped_hold hold{contexts.lock};
+  // It may have unlocked just before it exited.
+  return contexts.has_ended(*holder) && holder_of(word) == holder;
+}
+
+/// The rest of this file is for the monitor's holder.
+[[nodiscard]] inline std::uint32_t extra_levels(context& self, const lock_word& word) noexcept {
+  if (const slot& own = self.slot_for(&word); own.monitor() == &word) {
+    return own.levels.get() & ~slot::thin_hold;
+  }
+  return word.load().noted() ? self.spilled_levels.at(word) : 0;
+}
+
+OBJMON_COLD inline void set_spilled_levels(context& self, lock_word& word,
+                                           std::uint32_t levels) noexcept {
+  if (!word.load().noted() && !self.spilled_levels.insert(word)) {
+    report_fatal(failure_cause::out_of_memory, &word);
+  }
+  self.spilled_levels.at(word) = levels;
+  if (levels == 0) {
+    self.spilled_levels.erase(word);
+  }
+  // The note keeps unlock off its fast path.
+  word.amend([levels](word_value seen) { return seen.with_note(levels != 0); });
+}
+
+inline void set_extra_levels(context& self, lock_word& word, std::uint32_t levels) noexcept {
+  slot& own = self.slot_for(&word);
+  const word_value seen = word.load();
+  if (!seen.is(tag::thin)) {
+    own.levels.set(levels);
+  } else if (!seen.noted() && (own.monitor() == &word || own.monitor() == nullptr)) {
+    own.set_monitor(levels != 0 ? &word : nullptr);
+    own.levels.set(levels != 0 ? levels | slot::thin_hold : 0);
+  } else if (seen.noted() || levels != 0) {
+    set_spilled_levels(self, word, levels);
+  }
+}
+
+/// Reduces the hold to one thin level, and returns the levels that it had beyond that.
+inline std::uint32_t flatten_hold(context& self, lock_word& word) noexcept {
+  const std::uint32_t levels = extra_levels(self, word);
+  if (levels != 0) {
+    set_extra_levels(self, word, 0);
+  }
+  if (slot& own = self.slot_for(&word); own.monitor() == &word) {
+    word.amend([&self](word_value seen) {
+      return word_value{self.thin_word}.with_reserved(seen.reserved());
+    });
+    self.thin_locks.increment();
+    // A revoker that finds the slot empty from here on fails its compare-and-swap.
+    own.set_monitor(nullptr);
+  }
+  return levels;
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,68 @@
+// Gives a thread its context, and keeps the state right as the process loads and forks.
+#pragma once
+
+#include <new>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/fence.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon::detail {
+
+OBJMON_COLD inline context& attach_thread() noexcept {
+  context_registry& contexts = process().contexts;
+  failure_cause cause = failure_cause::out_of_memory;
+  {
+    const scoped_hold hold{contexts.lock};
+    if (context* self = contexts.claim()) {
+      if (heavy_fence_works()) {
+        self->biased_word.set(word_value{tag::biased, self->id}.bits());
+      } else {
+        require_fences(*self);
+      }
+      self->next_sample = self->thin_locks.get();
+      platform::bind(*self);
+      return *self;
+    }
+    if (contexts.is_full()) {
+      cause = failure_cause::context_limit;
+    }
+  }
+  report_fatal(cause, nullptr);
+}
+
+/// The caller's own context.
+inline context& attached_context() noexcept {
+  context& self = current_context();
+  return self.id != 0 ? self : attach_thread();
+}
+
+/// The other threads are gone, with the records on their stacks and any internal lock they held.
+OBJMON_COLD inline void forget_other_threads() noexcept {
+  process_state& state = process();
+  ++state.forks;
+  for (bucket& each : state.buckets) {
+    ::new (&each) bucket;
+  }
+  ::new (&state.biases.lock) platform::lock;
+  context& survivor = current_context();
+  state.contexts.keep_only(survivor);
+  if (survivor.id != 0) {
+    for (slot& each : survivor.slots) {
+      const std::uint32_t requests = each.wake_requests.load(arch::relaxed);
+      each.wake_requests.store(requests & slot::must_fence, arch::relaxed);
+    }
+  }
+}
+
+/// Makes the state at load time, because enabling the heavy fence takes milliseconds once the
+/// process has threads. Monitors work before this has run.
+inline const bool module_started = platform::start([] { (void)process(); }, &forget_other_threads);
+
+}  // namespace objmon::detail

@@ -1,0 +1,110 @@
+// Access to one monitor's record, under its bucket's lock: inflation and deflation.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/record.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+class locked_record {
+ public:
+  /// Uses only the address: the monitor itself may be gone.
+  explicit locked_record(const lock_word* word) noexcept : bucket_{bucket_for(word)} {
+    bucket_.lock.lock();
+    record_ = bucket_.first.get();
+    while (record_ != nullptr && record_->word != word) {
+      previous_ = record_;
+      record_ = record_->next_in_bucket;
+    }
+  }
+
+  locked_record(const locked_record&) = delete;
+  locked_record& operator=(const locked_record&) = delete;
+
+  ~locked_record() {
+    bucket_.lock.unlock();
+    wake_sleeper();
+  }
+
+  [[nodiscard]] bool exists() const noexcept { return record_ != nullptr; }
+  record& operator*() const noexcept { return *record_; }
+  record* operator->() const noexcept { return record_; }
+
+  /// Makes the thread a visitor, if it is not one yet. The first inflates the monitor.
+  void admit(visitor& thread, inflation_cause cause) noexcept {
+    if (thread.where != visitor::place::outside) {
+      return;
+    }
+    if (record_ == nullptr) {
+      *thread.storage = record{};
+      thread.storage->word = &thread.word;
+      link(thread.storage);
+      record_ = thread.storage;
+    }
+    if (record_->cause == inflation_cause::none) {
+      record_->cause = cause;
+    }
+    record_->visitors.push_back(thread);
+    thread.where = visitor::place::aside;
+  }
+
+  /// For a visitor that is in no queue. The last to go deflates the monitor.
+  void see_out(visitor& thread) noexcept {
+    record_->visitors.remove(thread);
+    thread.where = visitor::place::outside;
+    if (record_->visitors.empty()) {
+      link(record_->next_in_bucket);
+      record_ = nullptr;
+    } else if (record_ == &thread.lent) {
+      // The newest visitor is likely to stay longest.
+      record* heir = record_->visitors.back()->storage;
+      *heir = *record_;
+      link(heir);
+      record_ = heir;
+    }
+  }
+
+  /// Signals a visitor. If it sleeps, it is woken once the bucket is unlocked.
+  void call(visitor& thread, std::uint32_t signal) noexcept {
+    if (thread.signal.exchange(signal, arch::relaxed) == visitor::sleeping) {
+      wake_sleeper();
+      sleeper_ = &thread.self;
+    }
+  }
+
+ private:
+  void link(record* in_this_place) noexcept {
+    if (previous_ == nullptr) {
+      bucket_.first.set(in_this_place);
+    } else {
+      previous_->next_in_bucket = in_this_place;
+    }
+  }
+
+  void wake_sleeper() noexcept {
+    if (sleeper_ != nullptr) {
+      sleeper_->semaphore.post();
+    }
+  }
+
+  bucket& bucket_;
+  record* record_ = nullptr;
+  record* previous_ = nullptr;
+  context* sleeper_ = nullptr;
+};
+
+/// Never false for a visit that began before the call, such as a wait by an earlier owner.
+[[nodiscard]] inline bool may_have_visitors(const lock_word& word) noexcept {
+  return bucket_for(&word).first.get() != nullptr;
+}
+
+[[nodiscard]] inline bool has_visitors(const lock_word& word) noexcept {
+  return may_have_visitors(word) && locked_record{&word}.exists();
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,63 @@
+// Moves waiters from a wait set to the entry queue. They wake only when the lock can be had.
+#pragma once
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/holds.hpp>
+#include <objmon/core/locked_record.hpp>
+#include <objmon/core/record.hpp>
+#include <objmon/core/succession.hpp>
+#include <objmon/core/waiter.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+/// `holder` is the caller if it holds the monitor, or else null.
+inline void notify_waiters(locked_record& inflated, waiter_list& waiters, notify_kind kind,
+                           context* holder) noexcept {
+  do {
+    auto& oldest = static_cast<visitor&>(*waiters.front());
+    waiters.remove(oldest);
+    if (oldest.discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
+      oldest.where = visitor::place::entry_queue;
+    } else {
+      oldest.where = visitor::place::aside;
+      inflated.call(oldest, visitor::dismissed);
+    }
+  } while (kind == notify_kind::all && !waiters.empty());
+  attend(inflated, holder);
+}
+
+/// For the monitor's holder.
+OBJMON_OUT_OF_LINE inline void notify_monitor(context& self, const lock_word& word,
+                                              notify_kind kind) noexcept {
+  locked_record inflated{&word};
+  if (inflated.exists() && !inflated->wait_set.empty()) {
+    notify_waiters(inflated, inflated->wait_set, kind, &self);
+  }
+}
+
+/// Frees a condition for use with another monitor once its last waiter has gone.
+inline void unbind_if_idle(condition_queue& condition) noexcept {
+  if (condition.waiters.empty()) {
+    // Release: partner of the acquire in `join_wait_set`, which may be under another bucket lock.
+    condition.monitor.store(nullptr, arch::release);
+  }
+}
+
+/// For any thread. No waiter can return, and so destroy the condition, until this is done with it.
+OBJMON_OUT_OF_LINE inline void notify_condition(condition_queue& condition,
+                                                notify_kind kind) noexcept {
+  while (const lock_word* word = condition.monitor.load(arch::relaxed)) {
+    locked_record inflated{word};
+    if (condition.monitor.load(arch::relaxed) == word) {
+      context& self = current_context();
+      notify_waiters(inflated, condition.waiters, kind, holds(self, *word) ? &self : nullptr);
+      unbind_if_idle(condition);
+      return;
+    }
+  }
+}
+
+}  // namespace objmon::detail

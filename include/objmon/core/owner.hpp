@@ -1,0 +1,38 @@
+// From the id in a word to its context.
+#pragma once
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+/// Words are read with no ordering, so one can be ahead of the registry's count until its lock says
+/// otherwise. The caller may hold a bucket lock, which rules out the user's handler.
+OBJMON_COLD inline context& find_owner_locked(const lock_word& word, context_id id) noexcept {
+  context_registry& contexts = process().contexts;
+  const scoped_hold hold{contexts.lock};
+  context* found = contexts.find(id);
+  if (found == nullptr) {
+    abort_on_failure({failure_cause::corrupt_word, &word, describe(failure_cause::corrupt_word)});
+  }
+  return *found;
+}
+
+/// `seen` is a value of `word` that is not free.
+[[nodiscard]] inline context& owner_of(const lock_word& word, word_value seen) noexcept {
+  context* found = process().contexts.find(seen.owner());
+  return found != nullptr ? *found : find_owner_locked(word, seen.owner());
+}
+
+[[nodiscard]] inline bool has_exited(context& other) noexcept {
+  context_registry& contexts = process().contexts;
+  const scoped_hold hold{contexts.lock};
+  return contexts.has_ended(other);
+}
+
+}  // namespace objmon::detail

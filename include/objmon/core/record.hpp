@@ -1,0 +1,95 @@
+// An inflated monitor: its queues, and the blocked threads that lend it storage.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/cpu.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/waiter.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon {
+
+enum class inflation_cause : std::uint8_t {
+  none,        ///< The monitor is not inflated.
+  contention,  ///< A thread had to queue for it.
+  wait,        ///< A thread waited on it, or on a condition with it.
+  policy,      ///< Its inflate policy keeps it inflated.
+};
+
+namespace detail {
+
+struct visitor;
+
+/// Exists while the monitor has visitors. Guarded by its bucket's lock.
+///
+/// Whenever `entrants` is not empty, exactly one of `successor` and `charged` is set: somebody is
+/// awake and trying, or some holder's unlock has been asked to wake somebody.
+struct record {
+  lock_word* word = nullptr;
+  record* next_in_bucket = nullptr;
+  ring<visitor> visitors;
+  entry_queue entrants;
+  waiter_list wait_set;
+  visitor* successor = nullptr;  ///< The one entrant that may take the lock.
+  visitor* claimant = nullptr;   ///< An entrant out of patience, for whom the lock is reserved.
+  slot* charged = nullptr;       ///< Where this monitor's wake request is counted.
+  inflation_cause cause = inflation_cause::none;
+};
+
+/// A queue policy with its type erased. A condition's notifier does not know the monitor's type,
+/// and by the time an unlock looks for sleepers another monitor may be living at the address.
+struct queue_discipline {
+  notify_outcome (*notified)(entry_queue&, waiter&, notify_kind);
+  waiter& (*pick)(entry_queue&);
+  bool strict;
+};
+
+/// The wait set of a condition. Guarded by the bucket lock of `monitor`.
+struct condition_queue {
+  arch::atomic<lock_word*> monitor{};  ///< Null while there are no waiters.
+  waiter_list waiters;
+};
+
+/// One thread's stay in a record, on that thread's stack.
+struct visitor : waiter, ring_link<visitor> {
+  enum class place : std::uint8_t { outside, aside, entry_queue, wait_set };
+
+  // Values of `signal`.
+  static constexpr std::uint32_t watching = 0;
+  static constexpr std::uint32_t sleeping = 1;
+  static constexpr std::uint32_t elected = 2;    ///< It is the successor.
+  static constexpr std::uint32_t dismissed = 3;  ///< It was notified, and stands aside.
+
+  visitor(context& thread, lock_word& monitor, const queue_discipline& queue,
+          record* embedded) noexcept
+      : self{thread},
+        word{monitor},
+        discipline{queue},
+        storage{embedded != nullptr ? embedded : &lent} {}
+
+  [[nodiscard]] bool is_called() const noexcept { return signal.load(arch::relaxed) >= elected; }
+
+  context& self;
+  lock_word& word;
+  const queue_discipline& discipline;
+  record* storage;  ///< Where the record goes if this visitor has to provide it.
+  place where = place::outside;
+  record lent;
+
+  /// A hint that carries no data: the word and the bucket lock order everything else. It has its
+  /// own cache line, so that watching it does not slow the thread that is rearranging the queues.
+  alignas(arch::cpu::cache_line) arch::atomic<std::uint32_t> signal{watching};
+};
+
+/// The records of the monitors whose addresses hash alike.
+struct alignas(arch::cpu::cache_line) bucket {
+  platform::lock lock;
+  /// Written under `lock`. Read without it only to see that it is null.
+  published<record*> first;
+};
+
+}  // namespace detail
+}  // namespace objmon

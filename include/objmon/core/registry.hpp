@@ -1,0 +1,139 @@
+// Issues contexts, finds them by id, and takes back those of threads that have exited.
+#pragma once
+
+#include <cstdint>
+#include <new>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/context_memory.hpp>
+#include <objmon/core/fixed_array.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon::detail {
+
+/// Every member but `find` needs `lock`.
+class context_registry {
+ public:
+  platform::lock lock;
+
+  /// Null for an id that is not known to have been issued.
+  [[nodiscard]] context* find(context_id id) noexcept {
+    // Acquire: partner of the release in `create`.
+    return id != 0 && id <= issued_.load(arch::acquire) ? address_of(id) : nullptr;
+  }
+
+  [[nodiscard]] bool is_full() const noexcept { return issued() == platform::limits.contexts; }
+
+  /// A context for the calling thread; null when ids or memory have run out.
+  [[nodiscard]] context* claim() noexcept {
+    // Sweeping after every so many claims keeps both their cost and the idle contexts bounded.
+    ++claims_since_sweep_;
+    if (vacant_ == nullptr && (2 * claims_since_sweep_ >= issued() || is_full())) {
+      claims_since_sweep_ = 0;
+      for_each([this](context& each) { (void)has_ended(each); });
+    }
+    context* claimed = vacant_ != nullptr ? reuse() : create();
+    if (claimed != nullptr) {
+      claimed->life.begin();
+    }
+    return claimed;
+  }
+
+  [[nodiscard]] bool has_ended(context& other) noexcept {
+    if (other.tenure == tenancy::live && other.life.has_ended()) {
+      vacate(other);
+    }
+    return other.tenure != tenancy::live;
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) noexcept {
+    for (context_id id = 1; id <= issued(); ++id) {
+      visit(*address_of(id));
+    }
+  }
+
+  /// In the child of a fork, which may have caught another thread anywhere in this class.
+  void keep_only(context& survivor) noexcept {
+    ::new (&lock) platform::lock;
+    vacant_ = nullptr;
+    for_each([&](context& each) {
+      if (&each == &survivor) {
+        each.life.begin();
+      } else {
+        // It may have been between taking a monitor and counting it.
+        each.tenure = each.tenure == tenancy::vacant ? tenancy::vacant : tenancy::retired;
+        offer_if_vacant(each);
+      }
+    });
+  }
+
+ private:
+  static constexpr std::uint32_t per_chunk = platform::limits.contexts_per_chunk;
+
+  [[nodiscard]] std::uint32_t issued() const noexcept { return issued_.load(arch::relaxed); }
+
+  [[nodiscard]] context* address_of(context_id id) const noexcept {
+    return chunks_[(id - 1) / per_chunk] + (id - 1) % per_chunk;
+  }
+
+  context* create() noexcept {
+    if (is_full()) {
+      return nullptr;
+    }
+    context*& chunk = chunks_[issued() / per_chunk];
+    if (chunk == nullptr) {
+      chunk = static_cast<context*>(allocate_for_contexts(per_chunk * sizeof(context)));
+    }
+    if (chunk == nullptr) {
+      return nullptr;
+    }
+    const context_id id = issued() + 1;
+    auto* made = ::new (address_of(id)) context;
+    made->id = id;
+    made->free_word = 0;
+    made->thin_word = word_value{tag::thin, id}.bits();
+    // Release: partner of the acquire in `find`.
+    issued_.store(id, arch::release);
+    return made;
+  }
+
+  context* reuse() noexcept {
+    context* reused = vacant_;
+    vacant_ = reused->next_vacant;
+    reused->tenure = tenancy::live;
+    reused->interrupted.store(0, arch::relaxed);
+    reused->safepoints = nullptr;
+    reused->unchecked_holds = 0;
+    reused->acts_for_stopped_world = false;
+    return reused;
+  }
+
+  void vacate(context& ended) noexcept {
+    bool holds_any = ended.thin_locks.get() != ended.thin_unlocks.get();
+    // Reading the slots also orders the dead thread's biased holds before those of the next thread,
+    // which inherits its biases.
+    for (const slot& each : ended.slots) {
+      holds_any = !each.shows(nullptr) || holds_any;
+    }
+    ++ended.generation;
+    ended.tenure = holds_any ? tenancy::retired : tenancy::vacant;
+    offer_if_vacant(ended);
+  }
+
+  void offer_if_vacant(context& ended) noexcept {
+    if (ended.tenure == tenancy::vacant) {
+      ended.next_vacant = vacant_;
+      vacant_ = &ended;
+    }
+  }
+
+  arch::atomic<std::uint32_t> issued_{0};
+  std::uint32_t claims_since_sweep_ = 0;
+  context* vacant_ = nullptr;
+  fixed_array<context*, (platform::limits.contexts + per_chunk - 1) / per_chunk> chunks_{};
+};
+
+}  // namespace objmon::detail

@@ -1,0 +1,114 @@
+// Keeps the entry queue attended: who is woken next, and whose unlock must do the waking.
+//
+// A wake-up never carries ownership. The successor takes the lock as anyone would, so an entrant
+// that times out or stops for a safepoint has nothing to hand back.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/locked_record.hpp>
+#include <objmon/core/record.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+[[nodiscard]] inline const queue_discipline& discipline_of(const record& inflated) noexcept {
+  return inflated.visitors.front()->discipline;
+}
+
+[[nodiscard]] inline bool is_unattended(const record& inflated) noexcept {
+  return !inflated.entrants.empty() && inflated.successor == nullptr && inflated.charged == nullptr;
+}
+
+[[nodiscard]] inline bool is_reserved(const record& inflated) noexcept {
+  return inflated.claimant != nullptr ||
+         (!inflated.entrants.empty() && discipline_of(inflated).strict);
+}
+
+/// Makes the word's reserved bit agree with the record.
+inline void publish_reservation(record& inflated) noexcept {
+  const bool reserved = is_reserved(inflated);
+  inflated.word->amend([reserved](word_value seen) { return seen.with_reserved(reserved); });
+}
+
+/// Asks the holder's unlock to elect a successor. Unless the holder is the caller, it may miss the
+/// request, and the caller has to find out whether it did.
+inline void charge(record& inflated, context& holder) noexcept {
+  inflated.charged = &holder.slot_for(inflated.word);
+  inflated.charged->wake_requests.fetch_add(1, arch::relaxed);
+}
+
+inline void discharge(record& inflated) noexcept {
+  if (inflated.charged != nullptr) {
+    inflated.charged->wake_requests.fetch_sub(1, arch::relaxed);
+    inflated.charged = nullptr;
+  }
+}
+
+/// Wakes the next entrant unless one is awake. Right at any time, and never touches the monitor's
+/// word.
+inline void elect(locked_record& inflated) noexcept {
+  if (!inflated.exists() || inflated->entrants.empty() || inflated->successor != nullptr) {
+    return;
+  }
+  discharge(*inflated);
+  visitor* next = inflated->claimant;
+  if (next == nullptr) {
+    next = &static_cast<visitor&>(discipline_of(*inflated).pick(inflated->entrants));
+  }
+  inflated->successor = next;
+  inflated.call(*next, visitor::elected);
+}
+
+inline void elect(const lock_word* word) noexcept {
+  locked_record inflated{word};
+  elect(inflated);
+}
+
+/// After a change to the entry queue. `holder` is the caller if it holds the monitor, or else null.
+inline void attend(locked_record& inflated, context* holder) noexcept {
+  publish_reservation(*inflated);
+  if (holder == nullptr) {
+    elect(inflated);
+  } else if (is_unattended(*inflated)) {
+    charge(*inflated, *holder);
+  }
+}
+
+/// Takes an entrant out of the queue, passing on whatever duty it had. It stays a visitor.
+inline void withdraw(locked_record& inflated, visitor& entrant, bool has_lock) noexcept {
+  inflated->entrants.remove(entrant);
+  entrant.where = visitor::place::aside;
+  if (inflated->successor == &entrant) {
+    inflated->successor = nullptr;
+  }
+  if (inflated->claimant == &entrant) {
+    inflated->claimant = nullptr;
+  }
+  discharge(*inflated);
+  attend(inflated, has_lock ? &entrant.self : nullptr);
+}
+
+/// The slow end of every release. The monitor may already be freed.
+OBJMON_OUT_OF_LINE inline void answer_wake_request(slot& own, const lock_word* word) noexcept {
+  if (own.wake_requests.load(arch::relaxed) >= slot::must_fence) {
+    arch::full_fence();  // Partner of the full fence in fence_all_threads.
+    if (own.wake_requests.load(arch::relaxed) == slot::must_fence) {
+      return;
+    }
+  }
+  elect(word);
+}
+
+/// Follows every store that makes a monitor available.
+OBJMON_INLINE void check_wake_requests(slot& own, const lock_word* word) noexcept {
+  arch::compiler_fence();  // Partner of the heavy fence in entrant::confirm_charge.
+  if (own.wake_requests.load(arch::relaxed) != 0) [[unlikely]] {
+    answer_wake_request(own, word);
+  }
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,78 @@
+// One attempt on the word, whatever state it is in, by a thread that does not hold the monitor.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/core/context.hpp>
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/grant.hpp>
+#include <objmon/core/locked_record.hpp>
+#include <objmon/core/policy_concepts.hpp>
+#include <objmon/core/revoke.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+enum class standing : std::uint8_t {
+  newcomer,  ///< Has met no contention, so it may earn a bias.
+  spinner,
+  successor,  ///< May take a reserved lock.
+};
+
+enum class take_result : std::uint8_t { taken, held, reserved };
+
+template <class Algorithm>
+bool take_free(context& self, lock_word& word, word_value seen, standing who) noexcept {
+  bias_move move = bias_move::ignore();
+  if constexpr (Algorithm::biases) {
+    if (who == standing::newcomer) {
+      move = consult<typename Algorithm::bias>(self, word, seen);
+    }
+  }
+  word_value next = word_value{self.thin_word}.with_reserved(seen.reserved());
+  if (move.what == bias_move::action::count) {
+    const std::uint32_t streak = streak_of(self, seen);
+    next = next.plus_payload(streak < max_streak ? streak + 1 : streak);
+  }
+  if (!word.try_acquire(seen, next)) {
+    return false;
+  }
+  self.thin_locks.increment();
+  if (move.what == bias_move::action::grant) {
+    grant_bias(self, word, move.stamp);
+  }
+  return true;
+}
+
+template <class Algorithm>
+take_result try_take(context& self, lock_word& word, standing who, deadline& limit) noexcept {
+  for (;;) {
+    const word_value seen = word.load();
+    // After a fork, the thread that a word is reserved for may not exist.
+    if (seen.reserved() && who != standing::successor && has_visitors(word)) {
+      return take_result::reserved;
+    }
+    if (seen.is(tag::thin)) {
+      return take_result::held;
+    }
+    if (seen.is(tag::free)) {
+      if (take_free<Algorithm>(self, word, seen, who)) {
+        return take_result::taken;
+      }
+    } else if constexpr (Algorithm::biases) {
+      using bias = typename Algorithm::bias;
+      const revoke_result result = revoke<bias>(self, word, limit);
+      if (result == revoke_result::taken_expired) {
+        if (const bias_move move = consult_on_new_streak<bias>(word);
+            move.what == bias_move::action::grant) {
+          grant_bias(self, word, move.stamp);
+        }
+      }
+      if (result != revoke_result::changed) {
+        return result == revoke_result::held ? take_result::held : take_result::taken;
+      }
+    }
+  }
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,99 @@
+// Unlocking. Nothing here touches the monitor after the store that releases it.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/holds.hpp>
+#include <objmon/core/locked_record.hpp>
+#include <objmon/core/succession.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+template <class Algorithm>
+inline constexpr word_value word_at_rest{tag::free, 0, Algorithm::rest_payload};
+
+/// Releases one thin level under the bucket lock, where no reservation or request can be missed.
+inline void release_and_elect(locked_record& inflated, context& self, lock_word& word,
+                              word_value at_rest) noexcept {
+  word.release(at_rest.with_reserved(inflated.exists() && is_reserved(*inflated)));
+  self.thin_unlocks.increment();
+  elect(inflated);
+}
+
+/// Releases a thin hold whose word was `held`. False if a strict queue has reserved it since.
+template <class Algorithm>
+OBJMON_INLINE bool try_release_thin(context& self, lock_word& word, word_value held,
+                                    word_value next) noexcept {
+  if constexpr (Algorithm::strict) {
+    if (!word.try_release(held, next)) [[unlikely]] {
+      return false;
+    }
+  } else {
+    word.release(next);
+  }
+  self.thin_unlocks.increment();
+  return true;
+}
+
+template <class Algorithm>
+OBJMON_INLINE void after_release(slot& own, const lock_word* word) noexcept {
+  if constexpr (Algorithm::inflates && !Algorithm::strict) {
+    check_wake_requests(own, word);
+  }
+}
+
+/// False, with nothing done, unless the caller's hold is in its slot or is plainly thin.
+template <class Algorithm>
+OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
+  context& self = current_context();
+  slot& own = self.slot_for(&word);
+  if (own.monitor() == &word) [[likely]] {
+    if constexpr (!Algorithm::biases) {
+      return false;
+    }
+    if (const std::uint32_t levels = own.levels.get(); levels != 0) [[unlikely]] {
+      if (levels == slot::thin_hold + 1) [[unlikely]] {
+        return false;
+      }
+      own.levels.set(levels - 1);
+      return true;
+    }
+    own.set_monitor(nullptr);
+  } else {
+    const word_value held{self.thin_word};
+    if (word.load() != held ||
+        !try_release_thin<Algorithm>(self, word, held, word_at_rest<Algorithm>)) [[unlikely]] {
+      return false;
+    }
+  }
+  after_release<Algorithm>(own, &word);
+  return true;
+}
+
+/// After try_unlock_fast, so any hold is thin. False if the caller has none.
+template <class Algorithm>
+OBJMON_OUT_OF_LINE bool try_unlock_slow(lock_word& word) noexcept {
+  context& self = current_context();
+  if (!holds(self, word)) {
+    return false;
+  }
+  if (const std::uint32_t levels = extra_levels(self, word); levels != 0) {
+    set_extra_levels(self, word, levels - 1);
+    return true;
+  }
+  const word_value held = word.load();
+  const word_value next = held.payload() != 0 ? held.with_tag(tag::free) : word_at_rest<Algorithm>;
+  slot& own = self.slot_for(&word);
+  if (!held.reserved() && try_release_thin<Algorithm>(self, word, held, next)) {
+    after_release<Algorithm>(own, &word);
+  } else {
+    locked_record inflated{&word};
+    release_and_elect(inflated, self, word, word_at_rest<Algorithm>);
+  }
+  return true;
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,173 @@
+// Waiting: release every level, sleep in a wait set, and come back through the entry queue.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/block.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/entrant.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/holds.hpp>
+#include <objmon/core/locked_record.hpp>
+#include <objmon/core/notify.hpp>
+#include <objmon/core/record.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/core/spin_loop.hpp>
+#include <objmon/core/take.hpp>
+#include <objmon/core/unlock.hpp>
+
+namespace objmon {
+
+enum class wait_status : std::uint8_t { notified, timeout, interrupted };
+
+namespace detail {
+
+/// Raised by `raise_interrupt`, and lowered by the wait that reports it.
+using interrupt_flag = arch::atomic<std::uint32_t>;
+
+inline void raise_interrupt(interrupt_flag& flag, context& target) noexcept {
+  // Release: partner of the acquire in consume_interrupt.
+  flag.store(1, arch::release);
+  target.semaphore.post();
+}
+
+[[nodiscard]] inline bool is_raised(const interrupt_flag* flag) noexcept {
+  return flag != nullptr && flag->load(arch::relaxed) != 0;
+}
+
+[[nodiscard]] inline bool consume_interrupt(interrupt_flag* flag) noexcept {
+  // Acquire: partner of the release in raise_interrupt.
+  return is_raised(flag) && flag->exchange(0, arch::acquire) != 0;
+}
+
+struct wait_request {
+  deadline limit = deadline::never();
+  condition_queue* condition = nullptr;  ///< Null for the monitor's own wait set.
+  interrupt_flag* interrupt = nullptr;   ///< Null for a wait that cannot be interrupted.
+};
+
+template <class Algorithm>
+class waiting_thread {
+ public:
+  waiting_thread(context& self, monitor_ref monitor, wait_request& request) noexcept
+      : entrant_{self, monitor, no_limit_}, request_{request} {}
+
+  /// Gives up the caller's one thin level. False if the condition belongs to another monitor.
+  [[nodiscard]] bool join_wait_set() noexcept {
+    locked_record inflated{&me_.word};
+    if (request_.condition != nullptr) {
+      lock_word* bound = nullptr;
+      // Acquire: partner of the release in unbind_if_idle.
+      request_.condition->monitor.compare_exchange_strong(bound, &me_.word, arch::acquire,
+                                                          arch::relaxed);
+      if (bound != nullptr && bound != &me_.word) {
+        return false;
+      }
+    }
+    inflated.admit(me_, inflation_cause::wait);
+    wait_set(inflated).push_back(me_);
+    me_.where = visitor::place::wait_set;
+    release_and_elect(inflated, me_.self, me_.word, word_at_rest<Algorithm>);
+    return true;
+  }
+
+  /// Returns with one level held. True if a notification chose this thread.
+  [[nodiscard]] bool await_and_reacquire() noexcept {
+    const bool may_run = rest();
+    bool notified = true;
+    bool queued = me_.signal.load(arch::relaxed) == visitor::elected;
+    if (!queued) {
+      // The bucket lock decides the race with a notification, which wins if it came first.
+      locked_record inflated{&me_.word};
+      queued = me_.where == visitor::place::entry_queue;
+      if (me_.where == visitor::place::wait_set) {
+        notified = false;
+        leave_wait_set(inflated);
+      }
+    }
+    me_.self.set_activity(activity::entering, &me_.word);
+    if (queued) {
+      if (!may_run) {
+        entrant_.sit_out_safepoint();
+      }
+      (void)entrant_.await_turn();
+    } else {
+      enter_afresh(may_run);
+    }
+    return notified;
+  }
+
+ private:
+  waiter_list& wait_set(locked_record& inflated) const noexcept {
+    return request_.condition != nullptr ? request_.condition->waiters : inflated->wait_set;
+  }
+
+  /// False if the thread now has to stop for a safepoint.
+  [[nodiscard]] bool rest() noexcept {
+    const auto roused = [this] { return me_.is_called() || is_raised(request_.interrupt); };
+    entrant_.gate().enter();
+    if (!watch<typename Algorithm::spin>(me_, spin_phase::waiting, request_.limit, roused)) {
+      sleep_as(me_, request_.limit, forever, roused);
+    }
+    return entrant_.gate().try_exit();
+  }
+
+  void leave_wait_set(locked_record& inflated) noexcept {
+    wait_set(inflated).remove(me_);
+    me_.where = visitor::place::aside;
+    if (request_.condition != nullptr) {
+      unbind_if_idle(*request_.condition);
+    }
+  }
+
+  void enter_afresh(bool may_run) noexcept {
+    if (!may_run) {
+      entrant_.gate().await_exit();
+    }
+    locked_record{&me_.word}.see_out(me_);
+    if (try_take<Algorithm>(me_.self, me_.word, standing::spinner, no_limit_) !=
+        take_result::taken) {
+      (void)entrant_.enter();
+    }
+  }
+
+  deadline no_limit_ = deadline::never();
+  entrant<Algorithm> entrant_;
+  visitor& me_ = entrant_.as_visitor();
+  wait_request& request_;
+};
+
+/// For the monitor's holder. Gives `timeout` after reporting a mismatched condition.
+template <class Algorithm>
+OBJMON_OUT_OF_LINE wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
+  if (consume_interrupt(request.interrupt)) {
+    return wait_status::interrupted;
+  }
+  context& self = current_context();
+  const std::uint32_t levels = flatten_hold(self, monitor.word);
+  bool joined = false;
+  bool notified = false;
+  {
+    const activity kind = request.limit.is_never() ? activity::waiting : activity::timed_waiting;
+    const scoped_activity blocked{self, kind, monitor.word};
+    waiting_thread<Algorithm> thread{self, monitor, request};
+    joined = thread.join_wait_set();
+    notified = joined && thread.await_and_reacquire();
+  }
+  if (levels != 0) {
+    set_extra_levels(self, monitor.word, levels);
+  }
+  if (!joined) {
+    report(failure_cause::condition_mismatch, &monitor.word);
+  }
+  if (notified) {
+    return wait_status::notified;
+  }
+  return consume_interrupt(request.interrupt) ? wait_status::interrupted : wait_status::timeout;
+}
+
+}  // namespace detail
+}  // namespace objmon

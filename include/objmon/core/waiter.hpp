@@ -1,0 +1,103 @@
+// Blocked threads, as queue policies see them, and the lists that they stand in.
+#pragma once
+
+#include <cstdint>
+
+namespace objmon {
+
+namespace detail {
+
+/// Membership of one ring. A type that joins two rings derives from two of these.
+template <class Node>
+struct ring_link {
+  Node* ring_next = nullptr;
+  Node* ring_previous = nullptr;
+};
+
+/// An intrusive list that is only a pointer to its front, so that its holder can be copied.
+/// Every operation takes constant time.
+template <class Node>
+class ring {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return front_ == nullptr; }
+
+  /// These give null where there is no such node.
+  [[nodiscard]] Node* front() const noexcept { return front_; }
+  [[nodiscard]] Node* back() const noexcept {
+    return empty() ? nullptr : link(*front_).ring_previous;
+  }
+  [[nodiscard]] Node* after(Node& node) const noexcept {
+    return link(node).ring_next == front_ ? nullptr : link(node).ring_next;
+  }
+  [[nodiscard]] Node* before(Node& node) const noexcept {
+    return &node == front_ ? nullptr : link(node).ring_previous;
+  }
+
+  void push_back(Node& node) noexcept {
+    if (empty()) {
+      link(node) = {&node, &node};
+      front_ = &node;
+    } else {
+      insert_after(*back(), node);
+    }
+  }
+
+  void push_front(Node& node) noexcept {
+    push_back(node);
+    front_ = &node;
+  }
+
+  void insert_after(Node& position, Node& node) noexcept {
+    Node* next = link(position).ring_next;
+    link(node) = {next, &position};
+    link(*next).ring_previous = &node;
+    link(position).ring_next = &node;
+  }
+
+  void remove(Node& node) noexcept {
+    const ring_link<Node> neighbours = link(node);
+    link(*neighbours.ring_previous).ring_next = neighbours.ring_next;
+    link(*neighbours.ring_next).ring_previous = neighbours.ring_previous;
+    if (front_ == &node) {
+      front_ = neighbours.ring_next == &node ? nullptr : neighbours.ring_next;
+    }
+  }
+
+ private:
+  static ring_link<Node>& link(Node& node) noexcept { return node; }
+
+  Node* front_ = nullptr;
+};
+
+}  // namespace detail
+
+/// A thread that wants a monitor.
+struct waiter : detail::ring_link<waiter> {
+  /// What the queue policy's `ticket()` returned on that thread; zero without that hook.
+  std::int64_t ticket = 0;
+};
+
+using waiter_list = detail::ring<waiter>;
+
+/// The threads queued for one monitor. The queue policy arranges them in either list as it likes.
+struct entry_queue {
+  waiter_list entries;
+  waiter_list arrivals;
+
+  [[nodiscard]] bool empty() const noexcept { return entries.empty() && arrivals.empty(); }
+
+  /// From whichever list it is in: a ring needs to know only when it loses its front.
+  void remove(waiter& leaver) noexcept {
+    (arrivals.front() == &leaver ? arrivals : entries).remove(leaver);
+  }
+};
+
+enum class notify_kind : std::uint8_t { one, all };
+
+/// What a queue policy did with a notified waiter.
+enum class notify_outcome : std::uint8_t {
+  queued,    ///< It is in the entry queue.
+  wake_now,  ///< It is in no list: wake it, to compete as a newcomer.
+};
+
+}  // namespace objmon

@@ -1,0 +1,143 @@
+// The monitor's four bytes.
+//
+//   31          16 15        4    3       2      1 0
+//   |    owner    |  payload  | note | reserved | tag |
+//
+//   tag     owner        payload  note              who may change it
+//   free    0, or last   streak   0                 anyone, by compare-and-swap
+//   thin    the holder   streak   depth has spilled the holder; entrants set `reserved`
+//   biased  the favoured stamp    0                 its owner; a revoker, under the bucket lock
+//   marked  the favoured stamp    mark has settled  the same
+//
+// A biased or marked word does not say whether the monitor is held: its owner's slot does.
+// Inflation leaves no trace here, so that the running owner keeps the thin fast path.
+//
+// `reserved` keeps everyone but the successor off the lock. It changes only under the bucket lock,
+// except that an unlock already under way may overwrite it; the claimant then sets it again. Strict
+// queues unlock by compare-and-swap, and so never lose it.
+//
+// A streak counts acquisitions in a row by one context. Most words carry none: a word that differs
+// from one acquisition to the next puts a chain of loads and stores on the fast path, doubling it.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+
+namespace objmon::detail {
+
+/// Names a context in a word. Zero is nobody.
+using context_id = std::uint32_t;
+
+class word_value {
+ public:
+  enum class tag : std::uint8_t { free, thin, biased, marked };
+
+  static constexpr std::uint32_t max_payload = 0xFFF;
+
+  constexpr explicit word_value(std::uint32_t bits) noexcept : bits_{bits} {}
+  constexpr word_value(tag kind, context_id owner, std::uint32_t payload = 0) noexcept
+      : bits_{owner << owner_shift | payload << payload_shift | static_cast<std::uint32_t>(kind)} {}
+
+  /// Equals no real word, whatever payload is added.
+  static constexpr word_value impossible() noexcept { return {tag::thin, 0}; }
+
+  [[nodiscard]] constexpr std::uint32_t bits() const noexcept { return bits_; }
+  [[nodiscard]] constexpr tag kind() const noexcept { return static_cast<tag>(bits_ & tag_mask); }
+  [[nodiscard]] constexpr bool is(tag other) const noexcept { return kind() == other; }
+  [[nodiscard]] constexpr context_id owner() const noexcept { return bits_ >> owner_shift; }
+  [[nodiscard]] constexpr bool reserved() const noexcept { return (bits_ & reserved_bit) != 0; }
+  [[nodiscard]] constexpr bool noted() const noexcept { return (bits_ & note_bit) != 0; }
+  [[nodiscard]] constexpr std::uint32_t payload() const noexcept {
+    return bits_ >> payload_shift & max_payload;
+  }
+
+  [[nodiscard]] constexpr word_value with_tag(tag kind) const noexcept {
+    return word_value{(bits_ & ~tag_mask) | static_cast<std::uint32_t>(kind)};
+  }
+  [[nodiscard]] constexpr word_value with_reserved(bool on) const noexcept {
+    return with(reserved_bit, on);
+  }
+  [[nodiscard]] constexpr word_value with_note(bool on) const noexcept {
+    return with(note_bit, on);
+  }
+  /// For a word whose payload is zero.
+  [[nodiscard]] constexpr word_value plus_payload(std::uint32_t payload) const noexcept {
+    return word_value{bits_ | payload << payload_shift};
+  }
+
+  friend constexpr bool operator==(word_value, word_value) noexcept = default;
+
+ private:
+  static constexpr std::uint32_t tag_mask = 3;
+  static constexpr std::uint32_t reserved_bit = 4;
+  static constexpr std::uint32_t note_bit = 8;
+  static constexpr int payload_shift = 4;
+  static constexpr int owner_shift = 16;
+
+  [[nodiscard]] constexpr word_value with(std::uint32_t bit, bool on) const noexcept {
+    return word_value{on ? bits_ | bit : bits_ & ~bit};
+  }
+
+  std::uint32_t bits_;
+};
+
+using tag = word_value::tag;
+
+class lock_word {
+ public:
+  [[nodiscard]] OBJMON_INLINE word_value load() const noexcept {
+    return word_value{bits_.load(arch::relaxed)};
+  }
+
+  /// A change that gains the lock, or the right to judge who holds it. Failure refreshes `seen`.
+  OBJMON_INLINE bool try_acquire(word_value& seen, word_value next) noexcept {
+    // Acquire: partner of release and try_release.
+    return exchange_if<arch::acquire>(seen, next);
+  }
+
+  OBJMON_INLINE bool try_release(word_value& seen, word_value next) noexcept {
+    // Release: partner of try_acquire.
+    return exchange_if<arch::release>(seen, next);
+  }
+
+  OBJMON_INLINE void release(word_value next) noexcept {
+    // Release: partner of try_acquire.
+    bits_.store(next.bits(), arch::release);
+  }
+
+  /// A change that neither gains nor gives up the lock.
+  bool try_amend(word_value& seen, word_value next) noexcept {
+    return exchange_if<arch::relaxed>(seen, next);
+  }
+
+  template <class Change>
+  void amend(Change change) noexcept {
+    word_value seen = load();
+    while (change(seen) != seen && !try_amend(seen, change(seen))) {
+    }
+  }
+
+  /// Maps this word's address onto [0, count).
+  [[nodiscard]] OBJMON_INLINE static std::uint32_t index_of(const lock_word* word,
+                                                            std::uint32_t count) noexcept {
+    constexpr std::uint32_t golden_ratio = 0x9E37'79B1;
+    const auto address = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(word));
+    const std::uint32_t hash = address * golden_ratio;
+    return static_cast<std::uint32_t>(std::uint64_t{hash} * count >> 32);
+  }
+
+ private:
+  template <auto Order>
+  OBJMON_INLINE bool exchange_if(word_value& seen, word_value next) noexcept {
+    std::uint32_t bits = seen.bits();
+    const bool changed = bits_.compare_exchange_strong(bits, next.bits(), Order, arch::relaxed);
+    seen = word_value{bits};
+    return changed;
+  }
+
+  arch::atomic<std::uint32_t> bits_{0};
+};
+
+}  // namespace objmon::detail
