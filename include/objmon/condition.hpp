@@ -1,0 +1,94 @@
+// A further wait set for a monitor, in the place of std::condition_variable.
+#pragma once
+
+#include <type_traits>
+
+#include <objmon/core/notify.hpp>
+#include <objmon/core/record.hpp>
+#include <objmon/core/wait.hpp>
+#include <objmon/monitor.hpp>
+#include <objmon/monitor/wait_forms.hpp>
+
+namespace objmon {
+
+/// A locker, or a std::unique_lock, on a monitor.
+template <class Lock>
+concept monitor_lock =
+    requires(Lock& lock) { requires monitor_type<std::remove_pointer_t<decltype(lock.mutex())>>; };
+
+namespace detail {
+
+template <monitor_type Monitor>
+class condition_wait : public wait_forms<condition_wait<Monitor>> {
+  static_assert(Monitor::policies::inflates,
+                "objmon: inflate::never has no queue, so no condition can wait with it");
+
+ public:
+  condition_wait(Monitor* monitor, condition_queue& condition) noexcept
+      : monitor_{monitor}, condition_{condition} {}
+
+  [[nodiscard]] bool may_wait() const noexcept {
+    if (monitor_ == nullptr) {
+      report(failure_cause::wait_by_non_owner, nullptr);
+      return false;
+    }
+    return monitor_access::check_owner(*monitor_, failure_cause::wait_by_non_owner);
+  }
+
+  wait_status wait_once(wait_request& request) noexcept {
+    request.condition = &condition_;
+    return monitor_access::wait_once(*monitor_, request);
+  }
+
+ private:
+  Monitor* monitor_;
+  condition_queue& condition_;
+};
+
+}  // namespace detail
+
+/// Each wait takes a lock, then the arguments of the monitor's own wait of that name. It releases
+/// every level. Threads that wait at the same time must use the same monitor.
+///
+/// Notifying needs no lock. A condition may be destroyed once all its waiters have been notified.
+class condition {
+ public:
+  condition() = default;
+  condition(const condition&) = delete;
+  condition& operator=(const condition&) = delete;
+  ~condition() = default;
+
+  void notify_one() noexcept { notify(notify_kind::one); }
+  void notify_all() noexcept { notify(notify_kind::all); }
+
+  template <monitor_lock Lock, class... Args>
+  auto wait(Lock& lock, Args&&... args) {
+    return with(lock).wait(static_cast<Args&&>(args)...);
+  }
+
+  template <monitor_lock Lock, class... Args>
+  auto wait_for(Lock& lock, Args&&... args) {
+    return with(lock).wait_for(static_cast<Args&&>(args)...);
+  }
+
+  template <monitor_lock Lock, class... Args>
+  auto wait_until(Lock& lock, Args&&... args) {
+    return with(lock).wait_until(static_cast<Args&&>(args)...);
+  }
+
+ private:
+  template <class Lock>
+  auto with(Lock& lock) noexcept {
+    return detail::condition_wait{lock.mutex(), queue_};
+  }
+
+  void notify(notify_kind kind) noexcept {
+    if (queue_.monitor.load(arch::relaxed) != nullptr) {
+      detail::notify_condition(queue_, kind);
+    }
+  }
+
+  detail::condition_queue queue_;
+};
+
+}  // namespace objmon

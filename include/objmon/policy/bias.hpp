@@ -1,0 +1,93 @@
+// No bias, and bias that a thread earns.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/core/policy_concepts.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon {
+
+namespace detail {
+
+/// Caps the whole process's rate of granting bias, and with it the rate of revocations, each of
+/// which may interrupt every core.
+class bias_pace {
+ public:
+  [[nodiscard]] static bool allows_grant() noexcept {
+    const scoped_hold hold{ledger().lock};
+    return ledger().next_grant <= platform::now();
+  }
+
+  [[nodiscard]] static bool try_grant() noexcept {
+    const nanoseconds now = platform::now();
+    const scoped_hold hold{ledger().lock};
+    nanoseconds& next = ledger().next_grant;
+    if (next > now) {
+      return false;
+    }
+    next = (next > now - burst ? next : now - burst) + per_grant;
+    return true;
+  }
+
+  static void note_revocation() noexcept {
+    const scoped_hold hold{ledger().lock};
+    ledger().next_grant = platform::now() + after_revocation;
+  }
+
+ private:
+  static constexpr nanoseconds per_grant = 100 * microsecond;
+  static constexpr nanoseconds burst = 1024 * per_grant;
+  static constexpr nanoseconds after_revocation = millisecond;
+
+  static bias_ledger& ledger() noexcept { return process().biases; }
+};
+
+}  // namespace detail
+
+namespace bias {
+
+/// Every acquisition is a compare-and-swap.
+struct none {
+  using family = objmon::family::bias;
+
+  static constexpr bias_trigger trigger = bias_trigger::never;
+
+  static constexpr std::uint32_t stamp() noexcept { return 0; }
+  static bias_move on_acquire(std::uint32_t /*streak*/) noexcept { return bias_move::ignore(); }
+  static revocation on_revoke(std::uint32_t /*stamp*/) noexcept { return revocation::live; }
+};
+
+/// Biases a monitor to a thread that has locked it `Streak` times in a row, so that monitors which
+/// change hands never pay for a revocation.
+///
+/// Counting starts at sampled acquisitions, and grants are paced. A streak of at most 64 is meant
+/// for experiments: it is counted exactly and granted at once.
+template <std::uint32_t Streak = 2048>
+struct earned : none {
+  static_assert(1 <= Streak && Streak <= max_streak + 1,
+                "objmon: bias::earned<Streak> takes a streak from 1 to 4096");
+
+  static constexpr bool exact = Streak <= 64;
+  static constexpr bias_trigger trigger = exact ? bias_trigger::every_lock : bias_trigger::sampled;
+
+  static bias_move on_acquire(std::uint32_t streak) noexcept {
+    if (streak + 1 >= Streak) {
+      return exact || detail::bias_pace::try_grant() ? bias_move::grant() : bias_move::ignore();
+    }
+    const bool worth_counting = exact || streak != 0 || detail::bias_pace::allows_grant();
+    return worth_counting ? bias_move::count() : bias_move::ignore();
+  }
+
+  static revocation on_revoke(std::uint32_t /*stamp*/) noexcept {
+    if constexpr (!exact) {
+      detail::bias_pace::note_revocation();
+    }
+    return revocation::live;
+  }
+};
+
+}  // namespace bias
+}  // namespace objmon

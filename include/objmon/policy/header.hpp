@@ -1,0 +1,139 @@
+// Header policies: what a monitor carries for a language runtime, beside its lock word.
+//
+//   31          30       29 26 25    0
+//   | forwarded | marked | age | hash |       zero hash: none yet
+//   |     1     |   address, bits 63 to 33 |  and bits 32 to 1 in the lock word
+//
+// The two words are separate atomics, so locking never displaces a hash and hashing never revokes
+// a bias or inflates.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/inspect.hpp>
+#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon {
+
+namespace family {
+struct header;
+}
+
+namespace detail {
+
+/// Every access is relaxed: the bits publish nothing but themselves.
+class header_word {
+ public:
+  static constexpr std::uint32_t max_age = 15;
+
+  [[nodiscard]] OBJMON_INLINE std::uint32_t identity_hash() noexcept {
+    const std::uint32_t hash = load() & hash_mask;
+    return hash != 0 ? hash : install_hash();
+  }
+
+  [[nodiscard]] std::uint32_t age() const noexcept { return age_in(load()); }
+
+  void increment_age() noexcept {
+    change([](std::uint32_t bits) { return age_in(bits) < max_age ? bits + one_age : bits; });
+  }
+
+  [[nodiscard]] bool is_marked() const noexcept {
+    return (load() & (marked_bit | forwarded_bit)) != 0;
+  }
+
+  /// Returns what the mark was.
+  bool exchange_mark(bool marked) noexcept {
+    const std::uint32_t before = change(
+        [marked](std::uint32_t bits) { return marked ? bits | marked_bit : bits & ~marked_bit; });
+    return (before & (marked_bit | forwarded_bit)) != 0;
+  }
+
+  void forward(lock_word& word, const void* destination) noexcept {
+    const std::uint64_t address = reinterpret_cast<std::uintptr_t>(destination);
+    if (address == 0 || address % 2 != 0 || (!is_forwarded() && is_in_use(word))) {
+      report(failure_cause::bad_forwarding, &word);
+      return;
+    }
+    word.amend(
+        [address](word_value) { return word_value{static_cast<std::uint32_t>(address / 2)}; });
+    bits_.store(forwarded_bit | static_cast<std::uint32_t>(address >> 33), arch::relaxed);
+  }
+
+  [[nodiscard]] bool is_forwarded() const noexcept { return (load() & forwarded_bit) != 0; }
+
+  [[nodiscard]] void* forwardee(const lock_word& word) const noexcept {
+    if (!is_forwarded()) {
+      return nullptr;
+    }
+    const std::uint64_t high = load() & ~forwarded_bit;
+    const std::uint64_t address = high << 33 | std::uint64_t{word.load().bits()} << 1;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it was split to fit the header
+    return reinterpret_cast<void*>(static_cast<std::uintptr_t>(address));
+  }
+
+ private:
+  static constexpr std::uint32_t one_age = 1U << 26;
+  static constexpr std::uint32_t hash_mask = one_age - 1;
+  static constexpr std::uint32_t marked_bit = 1U << 30;
+  static constexpr std::uint32_t forwarded_bit = 1U << 31;
+
+  static constexpr std::uint32_t age_in(std::uint32_t bits) noexcept {
+    return bits / one_age & max_age;
+  }
+
+  [[nodiscard]] OBJMON_INLINE std::uint32_t load() const noexcept {
+    return bits_.load(arch::relaxed);
+  }
+
+  /// Returns the bits from before. A forwarding address is left alone.
+  template <class Change>
+  std::uint32_t change(Change next) noexcept {
+    std::uint32_t bits = load();
+    while ((bits & forwarded_bit) == 0 && next(bits) != bits &&
+           !bits_.compare_exchange_strong(bits, next(bits), arch::relaxed, arch::relaxed)) {
+    }
+    return bits;
+  }
+
+  OBJMON_OUT_OF_LINE std::uint32_t install_hash() noexcept {
+    const std::uint32_t fresh = make_hash(attached_context());
+    change([fresh](std::uint32_t bits) { return (bits & hash_mask) == 0 ? bits | fresh : bits; });
+    return load() & hash_mask;
+  }
+
+  /// Scrambles a per-thread counter, so that hashing shares no cache line.
+  static std::uint32_t make_hash(context& self) noexcept {
+    std::uint64_t mixed = std::uint64_t{self.id} << 32 | self.hashes_made++;
+    for (int round = 0; round < 3; ++round) {
+      mixed = (mixed ^ mixed >> 32) * 0x9E37'79B9'7F4A'7C15;
+    }
+    const auto hash = static_cast<std::uint32_t>(mixed >> 38);
+    return hash != 0 ? hash : 0xBAD;
+  }
+
+  arch::atomic<std::uint32_t> bits_{0};
+};
+
+struct no_header {};
+
+}  // namespace detail
+
+namespace header {
+
+struct none {
+  using family = objmon::family::header;
+  using storage = detail::no_header;
+};
+
+/// Four more bytes: an identity hash, an age, a mark, and room for a forwarding address.
+struct hash_and_age : none {
+  using storage = detail::header_word;
+};
+
+}  // namespace header
+}  // namespace objmon

@@ -1,0 +1,71 @@
+// Queue policies with a single line of entrants.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/core/policy_concepts.hpp>
+#include <objmon/core/waiter.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon::queue {
+
+/// A base for policies that serve `entries` from the front, and treat a notified waiter as one
+/// more arrival. `Policy` adds `arrive` and `patience`.
+template <class Policy>
+struct single_line {
+  using family = objmon::family::queue;
+
+  static notify_outcome notified(entry_queue& queue, waiter& thread,
+                                 notify_kind /*kind*/) noexcept {
+    Policy::arrive(queue, thread);
+    return notify_outcome::queued;
+  }
+
+  static waiter& pick(entry_queue& queue) noexcept { return *queue.entries.front(); }
+};
+
+/// Wakes in order of arrival. A running thread may take the lock first, which keeps it hot in one
+/// cache, until the next in line has waited a millisecond.
+struct barging : single_line<barging> {
+  static constexpr nanoseconds patience = millisecond;
+
+  static void arrive(entry_queue& queue, waiter& thread) noexcept {
+    queue.entries.push_back(thread);
+  }
+};
+
+/// Nobody overtakes a queued thread.
+struct fifo : barging {
+  static constexpr nanoseconds patience = 0;
+};
+
+/// Wakes the newest arrival, whose cache is warmest. Older ones can starve.
+struct lifo : single_line<lifo> {
+  static constexpr nanoseconds patience = forever;
+
+  static void arrive(entry_queue& queue, waiter& thread) noexcept {
+    queue.entries.push_front(thread);
+  }
+};
+
+/// Serves the thread of highest scheduling priority, and equals in order of arrival. Nobody
+/// overtakes the queue without joining it. The owner's priority is not raised.
+struct priority : single_line<priority> {
+  static constexpr nanoseconds patience = 0;
+
+  static std::int64_t ticket() noexcept { return platform::priority(); }
+
+  static void arrive(entry_queue& queue, waiter& thread) noexcept {
+    waiter* ahead = queue.entries.back();
+    while (ahead != nullptr && ahead->ticket < thread.ticket) {
+      ahead = queue.entries.before(*ahead);
+    }
+    if (ahead == nullptr) {
+      queue.entries.push_front(thread);
+    } else {
+      queue.entries.insert_after(*ahead, thread);
+    }
+  }
+};
+
+}  // namespace objmon::queue

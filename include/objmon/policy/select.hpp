@@ -1,0 +1,170 @@
+// Turns a list of policies, in any order, into one choice for each family.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include <objmon/core/policy_concepts.hpp>
+#include <objmon/policy/bias.hpp>
+#include <objmon/policy/capability.hpp>
+#include <objmon/policy/header.hpp>
+#include <objmon/policy/inflate.hpp>
+#include <objmon/policy/queue.hpp>
+#include <objmon/policy/spin.hpp>
+#include <objmon/policy/spin_adaptive.hpp>
+
+namespace objmon::detail {
+
+template <class P>
+concept has_known_family =
+    policy_of<P, family::spin> || policy_of<P, family::queue> || policy_of<P, family::bias> ||
+    policy_of<P, family::inflate> || policy_of<P, family::recursion> ||
+    policy_of<P, family::waiting> || policy_of<P, family::header>;
+
+/// Instantiated for its assertions, so that the error names the type at fault.
+template <class P>
+constexpr bool check_policy() noexcept {
+  static_assert(has_known_family<P>,
+                "objmon: unknown policy. Pass a member of spin::, queue::, bias:: and so on, or a "
+                "type with `using family = objmon::family::...`");
+  if constexpr (policy_of<P, family::spin>) {
+    static_assert(hook::next<P>,
+                  "objmon: a spin policy needs `static spin_step next(spin_state&)`");
+    static_assert(hook::learn<P>,
+                  "objmon: a spin policy needs `static void learn(spin_state&, spin_outcome)`");
+    return spin_policy<P>;
+  } else if constexpr (policy_of<P, family::queue>) {
+    static_assert(hook::arrive<P>,
+                  "objmon: a queue policy needs `static void arrive(entry_queue&, waiter&)`");
+    static_assert(hook::notified<P>,
+                  "objmon: a queue policy needs "
+                  "`static notify_outcome notified(entry_queue&, waiter&, notify_kind)`");
+    static_assert(hook::pick<P>,
+                  "objmon: a queue policy needs `static waiter& pick(entry_queue&)`");
+    static_assert(
+        hook::patience<P>,
+        "objmon: a queue policy needs `static constexpr nanoseconds patience`, 0 or more");
+    return queue_policy<P>;
+  } else if constexpr (policy_of<P, family::bias>) {
+    static_assert(hook::trigger<P>,
+                  "objmon: a bias policy needs `static constexpr bias_trigger trigger`");
+    static_assert(hook::stamp<P>, "objmon: a bias policy needs `static uint32_t stamp()`");
+    static_assert(hook::on_acquire<P>,
+                  "objmon: a bias policy needs `static bias_move on_acquire(uint32_t streak)`");
+    static_assert(hook::on_revoke<P>,
+                  "objmon: a bias policy needs `static revocation on_revoke(uint32_t stamp)`");
+    return bias_policy<P>;
+  } else if constexpr (policy_of<P, family::inflate>) {
+    static_assert(hook::should_inflate<P>,
+                  "objmon: an inflate policy needs `static bool should_inflate(contention)`");
+    static_assert(hook::storage<P>,
+                  "objmon: an inflate policy needs `using storage =` lent_storage, "
+                  "embedded_storage or void");
+    return inflate_policy<P>;
+  } else {
+    return has_known_family<P>;
+  }
+}
+
+/// A well-formed member of the family. Anything else is reported once, and otherwise ignored.
+template <class P, class Family>
+concept usable_as = policy_of<P, Family> && (!policy_of<P, family::spin> || spin_policy<P>) &&
+                    (!policy_of<P, family::queue> || queue_policy<P>) &&
+                    (!policy_of<P, family::bias> || bias_policy<P>) &&
+                    (!policy_of<P, family::inflate> || inflate_policy<P>);
+
+template <class Family, class Default, class... Policies>
+struct choose {
+  using type = Default;
+};
+
+template <class Family, class Default, class First, class... Rest>
+struct choose<Family, Default, First, Rest...>
+    : std::conditional_t<usable_as<First, Family>, std::type_identity<First>,
+                         choose<Family, Default, Rest...>> {};
+
+template <class P>
+concept well_formed_policy = has_known_family<P> && usable_as<P, typename P::family>;
+
+template <class A, class B>
+concept same_family = policy_of<A, typename B::family>;
+
+template <class P, class... Policies>
+inline constexpr bool is_alone_in_family = (int{same_family<P, Policies>} + ... + 0) <= 1;
+
+/// The choices, whether or not they are valid. A default gives way to what was chosen.
+template <class... Policies>
+struct choices {
+  template <class Family, class Default>
+  using chosen_or = typename choose<Family, Default, Policies...>::type;
+
+  template <class Family>
+  static constexpr bool chose = (policy_of<Policies, Family> || ...);
+
+  using spin = chosen_or<family::spin, objmon::spin::adaptive>;
+  using queue = chosen_or<family::queue, objmon::queue::barging>;
+  static constexpr bool strict = queue::patience == 0;
+
+  // A thread that spins before it queues would have no place in a strict order.
+  using inflate =
+      chosen_or<family::inflate, std::conditional_t<strict, objmon::inflate::on_contention,
+                                                    objmon::inflate::after_spin>>;
+  static constexpr bool embeds_record = std::same_as<typename inflate::storage, embedded_storage>;
+  static constexpr bool inflates = !std::same_as<typename inflate::storage, void>;
+
+  using bias =
+      chosen_or<family::bias, std::conditional_t<strict || embeds_record, objmon::bias::none,
+                                                 objmon::bias::earned<>>>;
+  static constexpr bool biases = bias::trigger != bias_trigger::never;
+
+  using recursion = chosen_or<family::recursion, objmon::recursion::allowed>;
+  using waiting = chosen_or<family::waiting, capability<family::waiting, inflates>>;
+  using header = chosen_or<family::header, objmon::header::none>;
+
+  using algorithm = detail::algorithm<spin, queue, bias, inflate>;
+
+  static constexpr bool has_duplicates = !(is_alone_in_family<Policies, Policies...> && ...);
+  static constexpr bool bias_overtakes_queue = biases && strict;
+  static constexpr bool bias_bypasses_record = biases && embeds_record;
+  static constexpr bool waits_without_queue = !inflates && waiting::is_allowed;
+  static constexpr bool orders_without_queue = !inflates && chose<family::queue>;
+  static constexpr bool neither_spins_nor_queues =
+      !inflates && std::same_as<spin, objmon::spin::none>;
+
+  static constexpr bool valid = (well_formed_policy<Policies> && ...) && !has_duplicates &&
+                                !bias_overtakes_queue && !bias_bypasses_record &&
+                                !waits_without_queue && !orders_without_queue &&
+                                !neither_spins_nor_queues;
+};
+
+/// The choices, with one assertion for each way in which they can be wrong.
+template <class... Policies>
+struct select : choices<Policies...> {
+  using chosen = choices<Policies...>;
+
+  static constexpr bool each_is_checked = (check_policy<Policies>() & ... & true);
+  static_assert(each_is_checked || !chosen::valid);
+
+  static_assert(!chosen::has_duplicates, "objmon: two policies of one family. Keep one of them");
+  static_assert(!chosen::bias_overtakes_queue,
+                "objmon: conflicting policies. A strict queue (fifo, priority) cannot have bias: "
+                "drop the bias policy");
+  static_assert(!chosen::bias_bypasses_record,
+                "objmon: conflicting policies. inflate::always cannot have bias: drop one of them");
+  static_assert(!chosen::waits_without_queue,
+                "objmon: conflicting policies. inflate::never cannot wait: drop waiting::allowed");
+  static_assert(!chosen::orders_without_queue,
+                "objmon: conflicting policies. inflate::never has no queue: drop the queue policy");
+  static_assert(!chosen::neither_spins_nor_queues,
+                "objmon: conflicting policies. inflate::never only spins: drop spin::none");
+};
+
+}  // namespace objmon::detail
+
+namespace objmon {
+
+/// Whether `basic_object_monitor<Policies...>` compiles.
+template <class... Policies>
+concept valid_policies = detail::choices<Policies...>::valid;
+
+}  // namespace objmon
