@@ -3,21 +3,26 @@
 policies = [
   'spin::none',
   'spin::fixed<100>',
-  'spin::backoff<4, 256>',
+  'spin::backoff<100, 10000>',
   'spin::hotspot',
   'queue::fifo',
   'queue::lifo',
   'queue::priority',
   'queue::hotspot<0, 2>',
   'bias::none',
+  'bias::earned<64>',
   'bias::eager<struct any_class>',
   'inflate::on_contention',
   'inflate::always',
   'inflate::never',
+  'recursion::forbidden, waiting::forbidden',
+  'header::hash_and_age',
 ]
 
 # Rows with contestants of their own. Each file registers itself.
 single_purpose_rows = files(
+  'rows/bias_churn.cpp',
+  'rows/interfaces.cpp',
 )
 
 harness_dep = declare_dependency(
@@ -41,12 +46,34 @@ bench = executable(
   'harness/work.cpp',
   'rows/standard.cpp',
   single_purpose_rows,
+  'contestants/objmon.cpp',
   'contestants/std.cpp',
   'contestants/abseil.cpp',
   'contestants/nsync.cpp',
   'contestants/tbb.cpp',
   'contestants/no_lock.cpp',
   dependencies: [harness_dep, peer_deps],
+)
+
+# A translation unit each, so that no policy is inlined less for having been compiled last.
+policy_libraries = []
+foreach policy : policies
+  policy_libraries += static_library(
+    policy.underscorify(),
+    'contestants/policy.cpp',
+    cpp_args: '-DBENCH_POLICIES=' + policy,
+    dependencies: harness_dep,
+    pic: false,
+    build_by_default: false,
+  )
+endforeach
+
+executable(
+  'bench_policies',
+  objects: bench.extract_all_objects(recursive: false),
+  link_whole: policy_libraries,
+  dependencies: [harness_dep, peer_deps],
+  build_by_default: false,
 )
 
 test(
