@@ -27,3 +27,9 @@ boost_test_dep = declare_dependency(
 python = find_program('python3')
 
 subdir('lint')
+subdir('behaviour')
+subdir('conformance')
+subdir('ranks')
+subdir('compile_fail')
+subdir('runtime')
+subdir('model')
