@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <span>
 #include <string>
 #include <thread>
@@ -21,6 +20,21 @@ struct counter {
   std::uint32_t count = 0;  // may wrap
 };
 
+// A compiler may leave a guard or a fast path out of line for one lock and not another. This times
+// every lock's own members; the interfaces row shows what the guards add.
+template <class Mutex>
+class inlined_guard {
+ public:
+  [[gnu::always_inline, gnu::flatten]] explicit inlined_guard(Mutex& mutex) : mutex_{mutex} {
+    mutex_.lock();
+  }
+  [[gnu::always_inline, gnu::flatten]] ~inlined_guard() { mutex_.unlock(); }
+  inlined_guard(const inlined_guard&) = delete;
+
+ private:
+  Mutex& mutex_;
+};
+
 template <class Mutex>
 void require_total(std::span<const counter<Mutex>> counters, std::uint64_t increments) {
   std::uint32_t total = 0;
@@ -33,7 +47,7 @@ void require_total(std::span<const counter<Mutex>> counters, std::uint64_t incre
 // The barrier keeps the compiler from merging increments, even when there is no lock.
 template <class Mutex, int Depth = 1>
 [[gnu::always_inline]] inline void increment(counter<Mutex>& target) {
-  const std::lock_guard hold{target.mutex};
+  const inlined_guard hold{target.mutex};
   if constexpr (Depth > 1) {
     increment<Mutex, Depth - 1>(target);
   } else {
@@ -99,7 +113,7 @@ void hot_lock(benchmark::State& state, const shape& size) {
   const auto increments = run_crew(state, size, [&](worker& self) {
     self.repeat([&object = isolated.object](auto& watch) {
       watch.start();
-      const std::lock_guard hold{object.mutex};
+      const inlined_guard hold{object.mutex};
       watch.stop();
       ++object.count;
     });
@@ -128,7 +142,7 @@ void contend(benchmark::State& state, const shape& size) {
       auto& object = objects[((random >> 32U) * objects.size()) >> 32U];
       {
         watch.start();
-        const std::lock_guard hold{object.mutex};
+        const inlined_guard hold{object.mutex};
         watch.stop();
         // Starting from the count ties the work to the hold, so the CPU cannot run it ahead.
         const std::uint32_t seen = object.count;
