@@ -20,15 +20,13 @@ struct counter {
   std::uint32_t count = 0;  // may wrap
 };
 
-// A compiler may leave a guard or a fast path out of line for one lock and not another. This times
+// A compiler may leave std::lock_guard out of line for one lock and not for another. This times
 // every lock's own members; the interfaces row shows what the guards add.
 template <class Mutex>
 class inlined_guard {
  public:
-  [[gnu::always_inline, gnu::flatten]] explicit inlined_guard(Mutex& mutex) : mutex_{mutex} {
-    mutex_.lock();
-  }
-  [[gnu::always_inline, gnu::flatten]] ~inlined_guard() { mutex_.unlock(); }
+  [[gnu::always_inline]] explicit inlined_guard(Mutex& mutex) : mutex_{mutex} { mutex_.lock(); }
+  [[gnu::always_inline]] ~inlined_guard() { mutex_.unlock(); }
   inlined_guard(const inlined_guard&) = delete;
 
  private:
