@@ -7,3 +7,4 @@
 #include <objmon/policy/bias_eager.hpp>
 #include <objmon/policy/queue_hotspot.hpp>
 #include <objmon/policy/spin_hotspot.hpp>
+#include <objmon/this_context.hpp>

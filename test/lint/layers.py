@@ -13,7 +13,7 @@ LAYERS = [
     {"platform"},
     {"core"},
     {"policy"},
-    {"monitor", "condition"},
+    {"monitor", "condition", "this_context"},
     {"lockers"},
     {"objmon"},
 ]

@@ -8,6 +8,7 @@
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/depth_table.hpp>
 #include <objmon/core/fixed_array.hpp>
+#include <objmon/core/runtime_record.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 
@@ -74,7 +75,6 @@ class slot {
 
 struct context;
 struct held_ranks;
-struct runtime_record;
 
 /// How the blocking call takes part in safepoints. Contexts that never stop have none.
 struct safepoint_hooks {
@@ -125,8 +125,7 @@ struct alignas(arch::cpu::cache_line) context {
   // For the layers above. A record is made on first use and outlives the thread: it compares
   // `generation` to notice a new one.
   held_ranks* ranks = nullptr;
-  arch::atomic<runtime_record*> runtime{};
-  const safepoint_hooks* safepoints = nullptr;
+  const safepoint_hooks* safepoints = nullptr;  ///< Null unless it is a mutator just now.
   /// Holds of monitors that never check for safepoints, under which the thread must not stop.
   std::uint32_t unchecked_holds = 0;
   /// This thread has stopped the world, or works for the one that has.
@@ -139,6 +138,7 @@ struct alignas(arch::cpu::cache_line) context {
   alignas(arch::cpu::cache_line) platform::semaphore semaphore;
   arch::atomic<std::uint32_t> asleep{0};
   arch::atomic<std::uint32_t> interrupted{0};
+  runtime_record runtime;
 
   // Guarded by the registry's lock.
   tenancy tenure = tenancy::live;

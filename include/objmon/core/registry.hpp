@@ -105,6 +105,7 @@ class context_registry {
     vacant_ = reused->next_vacant;
     reused->tenure = tenancy::live;
     reused->interrupted.store(0, arch::relaxed);
+    reused->runtime.forget_thread();
     reused->safepoints = nullptr;
     reused->unchecked_holds = 0;
     reused->acts_for_stopped_world = false;

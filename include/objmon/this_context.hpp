@@ -1,0 +1,170 @@
+// A handle to a thread or fiber: to interrupt it, name it, and see what it is blocked on.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/locked_record.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/runtime_record.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/wait.hpp>
+
+namespace objmon {
+
+enum class context_status : std::uint8_t {
+  running,           ///< Or blocked in anything but a monitor.
+  blocked_on_entry,  ///< Also on the way back from a wait.
+  waiting,
+  timed_waiting,
+  stopped,  ///< Held up only by a safepoint or a suspension.
+  exited,
+};
+
+namespace detail {
+
+struct context_access;
+
+/// A notified waiter sleeps on in the entry queue, so only the record knows of the change.
+[[nodiscard]] inline bool is_queued_for(const lock_word* word, const context& thread) noexcept {
+  const locked_record inflated{word};
+  visitor* each = inflated.exists() ? inflated->visitors.front() : nullptr;
+  while (each != nullptr && &each->self != &thread) {
+    each = inflated->visitors.after(*each);
+  }
+  return each != nullptr && each->where == visitor::place::entry_queue;
+}
+
+/// What the context itself last announced.
+[[nodiscard]] inline context_status announced_status(const context& thread) noexcept {
+  if (thread.runtime.state.load(arch::relaxed) == run_state::stopped) {
+    return context_status::stopped;
+  }
+  switch (thread.current_activity()) {
+    case activity::entering:
+      return context_status::blocked_on_entry;
+    case activity::waiting:
+      return context_status::waiting;
+    case activity::timed_waiting:
+      return context_status::timed_waiting;
+    case activity::running:
+      break;
+  }
+  return context_status::running;
+}
+
+}  // namespace detail
+
+/// Any thread may use it. Once its thread has exited it does nothing, as does a default one.
+class context_handle {
+ public:
+  context_handle() = default;
+
+  /// Ends the thread's interruptible wait, or else its next one.
+  void interrupt() const noexcept {
+    if_alive([](detail::context& thread) { detail::raise_interrupt(thread.interrupted, thread); });
+  }
+
+  [[nodiscard]] bool is_interrupted() const noexcept {
+    bool raised = false;
+    if_alive([&](detail::context& thread) { raised = detail::is_raised(&thread.interrupted); });
+    return raised;
+  }
+
+  /// Withdraws a pending interrupt of the caller's own context. False if there was none, and for
+  /// any other context.
+  bool clear_interrupt() const noexcept {
+    bool was_raised = false;
+    if_alive([&](detail::context& thread) {
+      was_raised =
+          &thread == &detail::current_context() && detail::consume_interrupt(&thread.interrupted);
+    });
+    return was_raised;
+  }
+
+  /// Unless the world is stopped, this may change before it returns.
+  [[nodiscard]] context_status status() const noexcept {
+    context_status seen = context_status::exited;
+    const detail::lock_word* word = nullptr;
+    if_alive([&](const detail::context& thread) {
+      seen = detail::announced_status(thread);
+      word = thread.pending_monitor.get();
+    });
+    const bool waits = seen == context_status::waiting || seen == context_status::timed_waiting;
+    return waits && detail::is_queued_for(word, *context_) ? context_status::blocked_on_entry
+                                                           : seen;
+  }
+
+  /// The address of the monitor that it is entering or waiting on, or null.
+  [[nodiscard]] const void* pending_monitor() const noexcept {
+    const void* monitor = nullptr;
+    if_alive([&](const detail::context& thread) { monitor = thread.pending_monitor.get(); });
+    return monitor;
+  }
+
+  /// Empty until it is set.
+  [[nodiscard]] context_name name() const noexcept {
+    context_name copy;
+    if_alive([&](const detail::context& thread) { copy = thread.runtime.name; });
+    return copy;
+  }
+
+  /// Copies the text. False, and no change, if it is longer than `context_name::max_size`.
+  bool set_name(const char* text) const noexcept {
+    bool named = false;
+    if_alive([&](detail::context& thread) { named = thread.runtime.name.assign(text); });
+    return named;
+  }
+
+  /// The number by which reports know it. Unique among live contexts; zero for a default handle.
+  [[nodiscard]] std::uint32_t id() const noexcept { return context_ != nullptr ? context_->id : 0; }
+
+  friend bool operator==(const context_handle&, const context_handle&) = default;
+
+ private:
+  friend detail::context_access;
+
+  explicit context_handle(detail::context& thread) noexcept
+      : context_{&thread}, generation_{thread.generation} {}
+
+  /// Needs the registry's lock. Null once the thread has exited.
+  [[nodiscard]] detail::context* find() const noexcept {
+    const bool alive = context_ != nullptr && context_->generation == generation_ &&
+                       !detail::process().contexts.has_ended(*context_);
+    return alive ? context_ : nullptr;
+  }
+
+  /// The lock keeps the context from passing to a new thread meanwhile.
+  template <class Use>
+  void if_alive(Use use) const noexcept {
+    const detail::scoped_hold hold{detail::process().contexts.lock};
+    if (detail::context* thread = find()) {
+      use(*thread);
+    }
+  }
+
+  detail::context* context_ = nullptr;
+  std::uint32_t generation_ = 0;
+};
+
+namespace detail {
+
+/// The library's other parts go between handles and contexts through this.
+struct context_access {
+  /// Needs the registry's lock, unless the context is the caller's.
+  static context_handle handle_of(context& thread) noexcept { return context_handle{thread}; }
+
+  /// Needs the registry's lock. Null once the thread has exited.
+  static context* find(const context_handle& handle) noexcept { return handle.find(); }
+};
+
+}  // namespace detail
+
+/// The calling thread or fiber.
+[[nodiscard]] inline context_handle this_context() noexcept {
+  return detail::context_access::handle_of(detail::attached_context());
+}
+
+}  // namespace objmon
