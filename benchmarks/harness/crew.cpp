@@ -1,6 +1,7 @@
 #include "harness/crew.hpp"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <ctime>
@@ -30,6 +31,32 @@ double cpu_seconds(std::jthread& thread) {
   return static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
 }
 
+// Linux may leave new threads on one core for longer than a run lasts. Each therefore waits at the
+// start on a core of its own, as far as the cores go, and is then free to move.
+class starting_core {
+ public:
+  explicit starting_core(int index) {
+    require(sched_getaffinity(0, sizeof allowed_, &allowed_) == 0, "the cores can be listed");
+    cpu_set_t chosen{};
+    int to_skip = index % CPU_COUNT(&allowed_);
+    for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
+      if (CPU_ISSET(core, &allowed_) && to_skip-- == 0) {
+        CPU_SET(core, &chosen);
+      }
+    }
+    move_to(chosen);
+  }
+  starting_core(const starting_core&) = delete;
+  ~starting_core() { move_to(allowed_); }
+
+ private:
+  static void move_to(const cpu_set_t& cores) {
+    require(sched_setaffinity(0, sizeof cores, &cores) == 0, "a thread can choose its cores");
+  }
+
+  cpu_set_t allowed_{};
+};
+
 struct sample {
   std::chrono::steady_clock::time_point taken = std::chrono::steady_clock::now();
   std::vector<std::uint64_t> operations;
@@ -42,9 +69,11 @@ struct sample {
 
 class crew {
  public:
-  crew(const shape& size, const std::function<void(worker&)>& body) : gathered_{size.threads} {
+  crew(const shape& size, const std::function<void(worker&)>& body)
+      : gathered_{size.threads + size.bystanders} {
     for (int index = 0; index < size.bystanders; ++index) {
-      bystanders_.emplace_back([this] {
+      bystanders_.emplace_back([this, index] {
+        await_start(index);
         while (phase_.load(std::memory_order_relaxed) != phase::over) {
           work(1, steps_for(1000));
         }
@@ -52,11 +81,7 @@ class crew {
     }
     for (int index = 0; index < size.threads; ++index) {
       threads_.emplace_back([this, &body, &self = workers_.emplace_back(index, phase_)] {
-        gathered_.count_down();
-        // Staying runnable lets the scheduler spread the threads over the cores before they start.
-        while (phase_.load(std::memory_order_relaxed) == phase::gathering) {
-          std::this_thread::yield();
-        }
+        await_start(self.index());
         body(self);
       });
     }
@@ -94,6 +119,14 @@ class crew {
   }
 
  private:
+  void await_start(int index) {
+    const starting_core place{index};
+    gathered_.count_down();
+    while (phase_.load(std::memory_order_relaxed) == phase::gathering) {
+      std::this_thread::yield();
+    }
+  }
+
   alignas(apart) std::atomic<phase> phase_{phase::gathering};
   std::latch gathered_;
   std::deque<worker> workers_;

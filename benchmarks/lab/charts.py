@@ -32,7 +32,7 @@ ROLE_COLORS = {"subject": "#0b5cad", "policy": "#6baed6", "peer": "#e08214", "re
 
 def data_uri(figure):
     svg = io.BytesIO()
-    figure.savefig(svg, format="svg")
+    figure.savefig(svg, format="svg", bbox_inches="tight")
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
@@ -65,13 +65,15 @@ def heat_map(rows):
         for x, ratio in enumerate(line):
             if not math.isnan(ratio):
                 text = f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 2 else 2}f}"
+                text = text if ratio >= 0.01 else "<.01"
                 color = "black" if 1 / 3.5 < ratio < 3.5 else "white"
                 axis.text(x + 0.5, y + 0.5, text, ha="center", va="center", color=color, size=7)
     workloads = [row["name"] for row in rows]
     axis.set_xticks([x + 0.5 for x in range(len(rows))], workloads, rotation=45, ha="right")
     axis.set_yticks([y + 0.5 for y in range(len(names))], names)
     axis.invert_yaxis()
-    scale = figure.colorbar(mesh, ticks=[1 / 8, 1 / 2, 1, 2, 8], format="{x:g}x", extend="both")
+    ticks = [1 / 8, 1 / 2, 1, 2, 8]
+    scale = figure.colorbar(mesh, ticks=ticks, format="{x:g}x", extend="both", aspect=40)
     scale.minorticks_off()
     return figure
 
@@ -114,11 +116,7 @@ def throughput(rows):
         axis.yaxis.set_major_formatter(EngFormatter())
         axis.set(title=title, xlabel="threads", ylabel="operations per second", ylim=(0, None))
         axis.grid()
-    axes[min(len(axes), 3) - 1].legend(
-        legend.values(), legend.keys(), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
-    ).set_in_layout(False)
-    figure.get_layout_engine().set(rect=(0, 0, 0.8, 1))
-    figure.set_figheight(max(figure.get_figheight(), 0.6 + 0.2 * len(names)))
+    figure.legend(legend.values(), legend.keys(), loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 

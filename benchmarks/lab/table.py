@@ -52,13 +52,14 @@ def verdict(row, subject):
 
 def summary_cells(rows):
     """The headings, then a line for each row. Costs are in the metric that judges the row."""
-    comparison = ["ours ns", "best peer", "its ns", "ratio", "target", "verdict"]
+    comparison = ["no lock", "ours ns", "best peer", "its ns", "ratio", "target", "verdict"]
     yield ["row", *comparison, "our CPU", "its CPU", *FAIRNESS_HEADINGS]
     for row in rows:
         subject = find(row, "role", "subject")
         peer = find(row, "name", row["best_peer"])
         yield [
             row["name"],
+            nanoseconds(find(row, "name", "no lock").get("ns")),
             nanoseconds(subject.get(row["metric"])),
             peer.get("name", ""),
             nanoseconds(peer.get(row["metric"])),
