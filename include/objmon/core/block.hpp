@@ -6,7 +6,9 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/failure.hpp>
 #include <objmon/core/record.hpp>
+#include <objmon/core/report.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
@@ -43,7 +45,12 @@ enum class safepoint_mode : std::uint8_t { checked, unchecked };
 class safepoint_gate {
  public:
   safepoint_gate(context& self, safepoint_mode mode) noexcept
-      : self_{self}, hooks_{mode == safepoint_mode::checked ? self.safepoints : nullptr} {}
+      : self_{self}, hooks_{mode == safepoint_mode::checked ? self.safepoints : nullptr} {
+    if (can_stop() && self.unchecked_holds != 0) [[unlikely]] {
+      hooks_ = nullptr;
+      report(failure_cause::forbidden_safepoint, self.pending_monitor.get());
+    }
+  }
 
   [[nodiscard]] bool can_stop() const noexcept { return hooks_ != nullptr; }
 

@@ -126,7 +126,7 @@ struct alignas(arch::cpu::cache_line) context {
   // `generation` to notice a new one.
   held_ranks* ranks = nullptr;
   const safepoint_hooks* safepoints = nullptr;  ///< Null unless it is a mutator just now.
-  /// Holds of monitors that never check for safepoints, under which the thread must not stop.
+  /// Reasons why it must not stop: no_safepoint_scopes, and holds of monitors that never check.
   std::uint32_t unchecked_holds = 0;
   /// This thread has stopped the world, or works for the one that has.
   bool acts_for_stopped_world = false;

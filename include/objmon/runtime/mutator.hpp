@@ -1,0 +1,122 @@
+// What a mutator writes: the scopes that say whether it may stop, and the poll.
+#pragma once
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/runtime/transitions.hpp>
+#include <objmon/runtime/world.hpp>
+
+namespace objmon {
+
+/// Makes the caller a mutator, for which a safepoint waits. If the world is stopped, the
+/// constructor waits for it to resume. Scopes nest, also inside a safe_region.
+class mutator_scope {
+ public:
+  [[nodiscard]] mutator_scope() noexcept {
+    if (!is_active_) {
+      return;
+    }
+    if (is_outermost_) {
+      detail::locked_world{}.enrol(self_);
+    }
+    self_.safepoints = &detail::mutator_hooks;
+    detail::run_or_stop(self_);
+  }
+
+  mutator_scope(const mutator_scope&) = delete;
+  mutator_scope& operator=(const mutator_scope&) = delete;
+
+  ~mutator_scope() {
+    if (!is_active_) {
+      return;
+    }
+    if (&self_ != &detail::current_context() || self_.safepoints == nullptr) {
+      detail::report({failure_cause::runtime_misuse, nullptr,
+                      "a mutator_scope ends on another thread, or before a scope inside it"});
+      return;
+    }
+    self_.safepoints = nullptr;
+    detail::become_safe(self_);
+    if (is_outermost_) {
+      detail::locked_world{}.dismiss(self_);
+    }
+  }
+
+ private:
+  detail::context& self_ = detail::attached_context();
+  bool is_active_ = self_.safepoints == nullptr && !self_.acts_for_stopped_world;
+  bool is_outermost_ = !self_.runtime.has_mutator_scope;
+};
+
+/// Stops a mutator here while the world is stopped or it is suspended.
+OBJMON_INLINE void safepoint_poll() noexcept {
+  detail::context& self = detail::current_context();
+  if ((self.runtime.stop_requests.load(arch::relaxed) | self.unchecked_holds) != 0) [[unlikely]] {
+    detail::answer_poll(self);
+  }
+}
+
+/// For blocking or foreign code: the mutator runs on but counts as stopped, so it must leave alone
+/// whatever safepoints protect. The destructor is a poll. Does nothing on any other thread.
+class safe_region {
+ public:
+  [[nodiscard]] OBJMON_INLINE safe_region() noexcept {
+    if (hooks_ == nullptr) {
+      return;
+    }
+    if (self_.unchecked_holds != 0) [[unlikely]] {
+      hooks_ = nullptr;
+      detail::report(failure_cause::forbidden_safepoint, nullptr);
+      return;
+    }
+    self_.safepoints = nullptr;
+    detail::enter_region(self_);
+  }
+
+  safe_region(const safe_region&) = delete;
+  safe_region& operator=(const safe_region&) = delete;
+
+  OBJMON_INLINE ~safe_region() {
+    if (hooks_ != nullptr) {
+      self_.safepoints = hooks_;
+      detail::leave_region(self_);
+    }
+  }
+
+ private:
+  detail::context& self_ = detail::current_context();
+  const detail::safepoint_hooks* hooks_ = self_.safepoints;
+};
+
+/// Asserts that the caller does not stop: whatever might stop it is reported instead.
+class no_safepoint_scope {
+ public:
+  [[nodiscard]] OBJMON_INLINE no_safepoint_scope() noexcept { ++self_.unchecked_holds; }
+  no_safepoint_scope(const no_safepoint_scope&) = delete;
+  no_safepoint_scope& operator=(const no_safepoint_scope&) = delete;
+  OBJMON_INLINE ~no_safepoint_scope() { --self_.unchecked_holds; }
+
+ private:
+  detail::context& self_ = detail::attached_context();
+};
+
+namespace detail {
+
+/// A safe region for the library's own long sleeps, which spares requesters the heavy fence.
+class blocking_region {
+ public:
+  explicit blocking_region(context& self) noexcept {
+    if (self.runtime.state.load(arch::relaxed) == run_state::in_region) {
+      become_safe(self);
+    }
+  }
+
+ private:
+  safe_region region_;
+};
+
+}  // namespace detail
+}  // namespace objmon

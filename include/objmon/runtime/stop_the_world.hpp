@@ -1,0 +1,209 @@
+// What a coordinator writes: stopping every mutator for a scope.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/fixed_array.hpp>
+#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/message.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/monitor.hpp>
+#include <objmon/runtime/mutator.hpp>
+#include <objmon/runtime/rendezvous.hpp>
+#include <objmon/runtime/world.hpp>
+
+namespace objmon {
+namespace detail {
+
+/// Holds monitors of any types, taken in the order given.
+class monitor_holds {
+ public:
+  static constexpr std::size_t capacity = 8;
+
+  template <monitor_type... Monitors>
+  explicit monitor_holds(Monitors&... monitors) noexcept {
+    static_assert(sizeof...(Monitors) <= capacity, "objmon: stop_the_world takes at most 8 locks");
+    (take(monitors), ...);
+  }
+
+  monitor_holds(const monitor_holds&) = delete;
+  monitor_holds& operator=(const monitor_holds&) = delete;
+
+  ~monitor_holds() {
+    while (count_ != 0) {
+      const hold& last = holds_[--count_];
+      last.unlock(last.monitor);
+    }
+  }
+
+ private:
+  struct hold {
+    void* monitor;
+    void (*unlock)(void*);
+  };
+
+  template <class Monitor>
+  void take(Monitor& monitor) noexcept {
+    monitor.lock();
+    holds_[count_++] = {&monitor, [](void* held) { static_cast<Monitor*>(held)->unlock(); }};
+  }
+
+  fixed_array<hold, capacity> holds_{};
+  std::size_t count_ = 0;
+};
+
+OBJMON_COLD inline void report_stragglers(const rendezvous& meeting) noexcept {
+  message<900> names;
+  std::intptr_t count = 0;
+  {
+    const locked_world world;
+    for_each_context_in(world->stragglers, [&](context& each) {
+      if (&each == world->coordinator || meeting.has_arrived(each)) {
+        return;
+      }
+      names.text(count++ == 0 ? "thread " : ", thread ").number(each.id);
+      if (!each.runtime.name.empty()) {
+        names.text(" \"").text(each.runtime.name.c_str()).text("\"");
+      }
+      if (const lock_word* monitor = each.pending_monitor.get()) {
+        names.text(" (blocked on ").address(monitor).text(")");
+      }
+    });
+  }
+  if (count != 0) {
+    message<1000> text;
+    text.text(describe(failure_cause::safepoint_timeout)).text(", ").number(count);
+    text.text(" in all: ").text(names.c_str());
+    report({failure_cause::safepoint_timeout, nullptr, text.c_str()});
+  }
+}
+
+/// For the holder of the turn.
+inline void stop_mutators(context& self, deadline limit) noexcept {
+  {
+    const locked_world world;
+    world->coordinator = &self;
+    world->stragglers = world->mutators;
+    world->mutators = {};
+    for_each_context_in(world->stragglers,
+                        [&](context& each) { request_world_stop(each, &each != &self); });
+  }
+  rendezvous meeting{self};
+  const auto find_straggler = [&](locked_world& world) -> context* {
+    while (runtime_record* next = world->stragglers.front()) {
+      if (next->enrolled != &self && !meeting.has_arrived(*next->enrolled)) {
+        return next->enrolled;
+      }
+      world->stragglers.remove(*next);
+      world->mutators.push_back(*next);
+    }
+    // Release: partner of the acquire in at_safepoint.
+    world->is_stopped.store(1, arch::release);
+    return nullptr;
+  };
+  if (!meeting.await(find_straggler, limit)) {
+    report_stragglers(meeting);
+    (void)meeting.await(find_straggler, deadline::never());
+  }
+}
+
+inline void resume_mutators() noexcept {
+  if (locked_world {} -> workers > 0) {
+    report({failure_cause::runtime_misuse, nullptr, "a gc_worker_scope outlives its safepoint"});
+  }
+  const locked_world world;
+  world->is_stopped.store(0, arch::relaxed);
+  world->coordinator = nullptr;
+  for_each_context_in(world->mutators, [](context& each) { request_world_stop(each, false); });
+}
+
+}  // namespace detail
+
+/// While it lives, every mutator but the caller is stopped. Any thread may make one; those that ask
+/// at once take turns, and one inside another adds nothing. For a mutator, both ends are polls.
+///
+/// It first takes the locks given, in that order, so that nobody is stopped inside one of them.
+class stop_the_world {
+ public:
+  template <monitor_type... Monitors>
+  [[nodiscard]] explicit stop_the_world(Monitors&... locks) noexcept : locks_{locks...} {
+    stop([] { return detail::deadline::never(); });
+  }
+
+  /// Reports the mutators that take longer than `timeout` to stop, and goes on waiting for them.
+  template <duration_like Duration, monitor_type... Monitors>
+  [[nodiscard]] explicit stop_the_world(const Duration& timeout, Monitors&... locks) noexcept
+      : locks_{locks...} {
+    stop([&timeout] { return detail::deadline::after(timeout); });
+  }
+
+  stop_the_world(const stop_the_world&) = delete;
+  stop_the_world& operator=(const stop_the_world&) = delete;
+
+  ~stop_the_world() {
+    if (state_ != nullptr) {
+      self_.acts_for_stopped_world = false;
+      detail::resume_mutators();
+      state_->turn.unlock();
+    }
+  }
+
+ private:
+  /// The time spent behind other coordinators does not count against the deadline.
+  template <class MakeDeadline>
+  void stop(MakeDeadline make_deadline) noexcept {
+    if (self_.acts_for_stopped_world) {
+      return;
+    }
+    state_ = &*detail::locked_world{};
+    state_->turn.lock();
+    detail::stop_mutators(self_, make_deadline());
+    self_.acts_for_stopped_world = true;
+  }
+
+  detail::context& self_ = detail::attached_context();
+  detail::blocking_region region_{self_};
+  detail::monitor_holds locks_;
+  detail::safepoint_state* state_ = nullptr;  ///< Null inside another stop.
+};
+
+/// Lets the caller work for the coordinator: gc_mutex_locker skips locking, and no scope stops it.
+/// It must end before the stop does.
+class gc_worker_scope {
+ public:
+  [[nodiscard]] explicit gc_worker_scope(const stop_the_world& /*proof*/) noexcept {
+    ++detail::locked_world {
+    } -> workers;
+    self_.acts_for_stopped_world = true;
+  }
+
+  gc_worker_scope(const gc_worker_scope&) = delete;
+  gc_worker_scope& operator=(const gc_worker_scope&) = delete;
+
+  ~gc_worker_scope() {
+    self_.acts_for_stopped_world = acted_before_;
+    --detail::locked_world { } -> workers; }
+
+ private:
+  detail::context& self_ = detail::attached_context();
+  bool acted_before_ = self_.acts_for_stopped_world;
+};
+
+/// Whether every mutator is stopped. Only the coordinator and its workers can rely on the answer.
+[[nodiscard]] inline bool at_safepoint() noexcept {
+  if (detail::current_context().acts_for_stopped_world) {
+    return true;
+  }
+  // Acquire: partners of the releases in locked_world::create and stop_mutators.
+  const detail::safepoint_state* state = detail::process().safepoints.load(arch::acquire);
+  // The second look is for the child of a fork, which may have lost the coordinator.
+  return state != nullptr && state->is_stopped.load(arch::acquire) != 0 && detail::locked_world {
+  } -> is_stopped.load(arch::relaxed) != 0;
+}
+
+}  // namespace objmon

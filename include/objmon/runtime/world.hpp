@@ -1,0 +1,167 @@
+// The process's mutators, and the requests that they stop.
+#pragma once
+
+#include <cstdint>
+#include <new>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/context_memory.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/core/runtime_record.hpp>
+#include <objmon/core/waiter.hpp>
+#include <objmon/monitor.hpp>
+
+namespace objmon::detail {
+
+/// A requester asleep until one context counts as stopped. It lives on the requester's stack.
+struct watcher : ring_link<watcher> {
+  context* self = nullptr;
+  context* target = nullptr;
+};
+
+/// Guarded by the registry's lock, which also keeps contexts from changing hands and survives fork.
+struct safepoint_state {
+  /// Held from before a stop until after it, so that coordinators are served in order.
+  basic_object_monitor<bias::none, spin::none, queue::fifo> turn;
+  context* coordinator = nullptr;
+  std::int32_t workers = 0;
+  arch::atomic<std::uint32_t> is_stopped{0};
+
+  /// A mutator is in `stragglers` from a request to stop the world until it is seen to comply.
+  ring<runtime_record> mutators;
+  ring<runtime_record> stragglers;
+  ring<watcher> watchers;
+
+  std::uint32_t forks = process().forks;
+};
+
+/// Sets a context's stop requests, under the registry's lock. A stopped context left with none runs
+/// from this moment, so the next requester has to wait for it: back-to-back stops cannot starve it.
+inline void set_stop_requests(context& target, std::uint32_t requests) noexcept {
+  runtime_record& record = target.runtime;
+  // Release: partner of the acquire in has_stop_requests.
+  record.stop_requests.store(requests, arch::release);
+  if (requests == 0 && record.state.load(arch::relaxed) == run_state::stopped) {
+    // Release: partner of the acquire in stop_while_requested.
+    record.state.store(run_state::running, arch::release);
+    target.semaphore.post();
+  }
+}
+
+inline void request_world_stop(context& target, bool requested) noexcept {
+  const std::uint32_t others =
+      target.runtime.stop_requests.load(arch::relaxed) & ~runtime_record::world_stop;
+  set_stop_requests(target, requested ? others | runtime_record::world_stop : others);
+}
+
+/// Access to the safepoint state, under its lock.
+class locked_world {
+ public:
+  locked_world() noexcept {
+    process_.contexts.lock.lock();
+    state_ = process_.safepoints.load(arch::relaxed);
+    if (state_ == nullptr) [[unlikely]] {
+      create();
+    } else if (state_->forks != process_.forks) [[unlikely]] {
+      recover_from_fork();
+    }
+  }
+
+  locked_world(const locked_world&) = delete;
+  locked_world& operator=(const locked_world&) = delete;
+
+  ~locked_world() {
+    process_.contexts.lock.unlock();
+    wake_sleeper();
+  }
+
+  safepoint_state& operator*() const noexcept { return *state_; }
+  safepoint_state* operator->() const noexcept { return state_; }
+
+  /// For a context that does not count as running yet.
+  void enrol(context& self) noexcept {
+    if (self.runtime.enrolled == nullptr) {
+      self.runtime.enrolled = &self;
+      state_->mutators.push_back(self.runtime);
+    }
+    self.runtime.has_mutator_scope = true;
+    request_world_stop(self, state_->coordinator != nullptr);
+  }
+
+  /// For a context that no longer counts as running.
+  void dismiss(context& self) noexcept {
+    // A ring needs to know only when it loses its front.
+    const bool leads_stragglers = state_->stragglers.front() == &self.runtime;
+    (leads_stragglers ? state_->stragglers : state_->mutators).remove(self.runtime);
+    self.runtime.enrolled = nullptr;
+    self.runtime.has_mutator_scope = false;
+    request_world_stop(self, false);
+  }
+
+  /// Those who wait for `target` wake, the last of them once the lock is free.
+  void wake_watchers_of(const context& target) noexcept {
+    const ring<watcher>& all = state_->watchers;
+    for (watcher* each = all.front(); each != nullptr; each = all.after(*each)) {
+      if (each->target == &target) {
+        wake_sleeper();
+        sleeper_ = each->self;
+      }
+    }
+  }
+
+ private:
+  OBJMON_COLD void create() noexcept {
+    void* memory = allocate_for_contexts(sizeof(safepoint_state));
+    if (memory == nullptr) {
+      process_.contexts.lock.unlock();
+      report_fatal(failure_cause::out_of_memory, nullptr);
+    }
+    state_ = ::new (memory) safepoint_state;
+    // Release: partner of the acquire in at_safepoint.
+    process_.safepoints.store(state_, arch::release);
+  }
+
+  /// The threads that vanished take their requests with them, and may have left a list half linked.
+  OBJMON_COLD void recover_from_fork() noexcept {
+    if (state_->coordinator == nullptr || state_->coordinator->tenure != tenancy::live) {
+      ::new (&state_->turn) decltype(state_->turn);
+      state_->coordinator = nullptr;
+      state_->is_stopped.store(0, arch::relaxed);
+    }
+    state_->workers = 0;
+    state_->mutators = {};
+    state_->stragglers = {};
+    state_->watchers = {};
+    state_->forks = process_.forks;
+    process_.contexts.for_each([this](context& each) {
+      each.runtime.stop_requests.store(0, arch::relaxed);
+      each.runtime.enrolled = nullptr;
+      if (each.tenure == tenancy::live && each.runtime.has_mutator_scope) {
+        each.runtime.enrolled = &each;
+        state_->mutators.push_back(each.runtime);
+      }
+    });
+  }
+
+  void wake_sleeper() noexcept {
+    if (sleeper_ != nullptr) {
+      sleeper_->semaphore.post();
+    }
+  }
+
+  process_state& process_ = process();
+  safepoint_state* state_ = nullptr;
+  context* sleeper_ = nullptr;
+};
+
+template <class Visit>
+void for_each_context_in(const ring<runtime_record>& list, Visit visit) noexcept {
+  for (runtime_record* each = list.front(); each != nullptr; each = list.after(*each)) {
+    visit(*each->enrolled);
+  }
+}
+
+}  // namespace objmon::detail
