@@ -24,26 +24,38 @@ class condition_wait : public wait_forms<condition_wait<Monitor>> {
                 "objmon: inflate::never has no queue, so no condition can wait with it");
 
  public:
-  condition_wait(Monitor* monitor, condition_queue& condition) noexcept
-      : monitor_{monitor}, condition_{condition} {}
+  condition_wait(Monitor* monitor, condition_queue& condition, safepoint_mode mode) noexcept
+      : monitor_{monitor}, condition_{condition}, mode_{mode} {}
 
   [[nodiscard]] bool may_wait() const noexcept {
     if (monitor_ == nullptr) {
       report(failure_cause::wait_by_non_owner, nullptr);
       return false;
     }
-    return monitor_access::check_owner(*monitor_, failure_cause::wait_by_non_owner);
+    return monitor_access::prepare_wait(*monitor_, mode_);
   }
 
   wait_status wait_once(wait_request& request) noexcept {
     request.condition = &condition_;
-    return monitor_access::wait_once(*monitor_, request);
+    return monitor_access::wait_once(*monitor_, request, mode_);
   }
 
  private:
   Monitor* monitor_;
   condition_queue& condition_;
+  safepoint_mode mode_;
 };
+
+/// A locker waits as it locked, and a std::unique_lock as the monitor's own members do.
+template <monitor_lock Lock>
+constexpr safepoint_mode wait_mode_of() noexcept {
+  if constexpr (requires { safepoint_mode{Lock::mode}; }) {
+    return Lock::mode;
+  } else {
+    return monitor_access::plain_mode<
+        std::remove_pointer_t<decltype(std::declval<Lock&>().mutex())>>;
+  }
+}
 
 }  // namespace detail
 
@@ -79,7 +91,7 @@ class condition {
  private:
   template <class Lock>
   auto with(Lock& lock) noexcept {
-    return detail::condition_wait{lock.mutex(), queue_};
+    return detail::condition_wait{lock.mutex(), queue_, detail::wait_mode_of<Lock>()};
   }
 
   void notify(notify_kind kind) noexcept {

@@ -12,18 +12,19 @@
 #include <objmon/core/notify.hpp>
 #include <objmon/core/unlock.hpp>
 #include <objmon/core/wait.hpp>
+#include <objmon/monitor/access.hpp>
+#include <objmon/monitor/annotations.hpp>
+#include <objmon/monitor/call_site.hpp>
 #include <objmon/monitor/wait_forms.hpp>
+#include <objmon/monitor/wrapping.hpp>
 #include <objmon/policy/select.hpp>
 
 namespace objmon {
 
-namespace detail {
-struct monitor_access;
-}
-
 /// All-zero bytes are an unlocked monitor, and it needs no destruction.
 template <class... Policies>
-class basic_object_monitor : public detail::wait_forms<basic_object_monitor<Policies...>> {
+class OBJMON_TSA(capability("mutex")) basic_object_monitor
+    : public detail::wait_forms<basic_object_monitor<Policies...>> {
  public:
   /// The policy in force for each family.
   using policies = detail::select<Policies...>;
@@ -33,40 +34,54 @@ class basic_object_monitor : public detail::wait_forms<basic_object_monitor<Poli
   basic_object_monitor& operator=(const basic_object_monitor&) = delete;
   ~basic_object_monitor() = default;
 
-  OBJMON_INLINE void lock() noexcept {
-    if (!try_fast()) [[unlikely]] {
-      lock_slow();
-    }
+  OBJMON_INLINE void lock() noexcept OBJMON_TSA(acquire_capability()) {
+    acquire(wrapping::plain_mode, call_site::unknown());
   }
 
-  [[nodiscard]] OBJMON_INLINE bool try_lock() noexcept {
-    return try_fast() || try_slow(detail::insistence::may_fail) == detail::attempt::acquired;
+  [[nodiscard]] OBJMON_INLINE bool try_lock() noexcept OBJMON_TSA(try_acquire_capability(true)) {
+    wrapping::before_try_lock();
+    return conclude(try_fast() ||
+                    try_slow(detail::insistence::may_fail) == detail::attempt::acquired);
   }
 
   template <duration_like Duration>
-  [[nodiscard]] OBJMON_INLINE bool try_lock_for(const Duration& length) noexcept {
-    return try_fast() || lock_timed([&length] { return detail::deadline::after(length); });
+  [[nodiscard]] OBJMON_INLINE bool try_lock_for(const Duration& length) noexcept
+      OBJMON_TSA(try_acquire_capability(true)) {
+    return acquire_timed([&length] { return detail::deadline::after(length); });
   }
 
   template <time_point_like TimePoint>
-  [[nodiscard]] OBJMON_INLINE bool try_lock_until(const TimePoint& when) noexcept {
-    return try_fast() || lock_timed([&when] { return detail::deadline::at(when); });
+  [[nodiscard]] OBJMON_INLINE bool try_lock_until(const TimePoint& when) noexcept
+      OBJMON_TSA(try_acquire_capability(true)) {
+    return acquire_timed([&when] { return detail::deadline::at(when); });
   }
 
-  OBJMON_INLINE void unlock() noexcept {
-    if (!detail::try_unlock_fast<algorithm>(word_)) [[unlikely]] {
+  OBJMON_INLINE void unlock() noexcept OBJMON_TSA(release_capability()) {
+    wrapping::before_unlock(word_);
+    if (detail::try_unlock_fast<algorithm>(word_)) [[likely]] {
+      wrapping::after_unlock();
+    } else {
       unlock_slow();
     }
   }
 
   /// Unlocks one level, or returns false if the caller is not the owner.
-  [[nodiscard]] OBJMON_INLINE bool try_unlock() noexcept {
-    return detail::try_unlock_fast<algorithm>(word_) || detail::try_unlock_slow<algorithm>(word_);
+  [[nodiscard]] OBJMON_INLINE bool try_unlock() noexcept OBJMON_TSA(release_capability()) {
+    wrapping::before_unlock(word_);
+    const bool released =
+        detail::try_unlock_fast<algorithm>(word_) || detail::try_unlock_slow<algorithm>(word_);
+    if (released) {
+      wrapping::after_unlock();
+    }
+    return released;
   }
 
   [[nodiscard]] bool held_by_caller() const noexcept {
     return detail::holds(detail::current_context(), word_);
   }
+
+  /// Goes to the failure handler unless the caller is the owner, and tells -Wthread-safety so.
+  void assert_held() const noexcept OBJMON_TSA(assert_capability()) { detail::require_held(word_); }
 
   void notify_one() noexcept { notify(notify_kind::one); }
   void notify_all() noexcept { notify(notify_kind::all); }
@@ -115,10 +130,39 @@ class basic_object_monitor : public detail::wait_forms<basic_object_monitor<Poli
   friend detail::wait_forms<basic_object_monitor>;
 
   using algorithm = typename policies::algorithm;
+  using wrapping = detail::wrapping<typename policies::rank, typename policies::safepoint_check,
+                                    typename policies::ordering>;
+  using call_site = detail::call_site;
+  using safepoint_mode = detail::safepoint_mode;
   using header_storage = typename policies::header::storage;
 
   static constexpr bool recursive = policies::recursion::is_allowed;
   static constexpr bool has_header = std::same_as<header_storage, detail::header_word>;
+
+  OBJMON_INLINE void acquire(safepoint_mode wanted, call_site site) noexcept {
+    const safepoint_mode mode = wrapping::before_lock(word_, wanted, site);
+    if (!try_fast()) [[unlikely]] {
+      // As a template argument, the mode adds no instruction to the caller.
+      mode == safepoint_mode::checked ? lock_slow<safepoint_mode::checked>()
+                                      : lock_slow<safepoint_mode::unchecked>();
+    }
+    wrapping::after_lock(word_, site);
+  }
+
+  template <class MakeDeadline>
+  OBJMON_INLINE bool acquire_timed(MakeDeadline make_deadline) noexcept {
+    const safepoint_mode mode =
+        wrapping::before_lock(word_, wrapping::plain_mode, call_site::unknown());
+    return conclude(try_fast() || lock_timed(make_deadline, mode));
+  }
+
+  /// Ends an acquisition that may have failed.
+  OBJMON_INLINE bool conclude(bool acquired) noexcept {
+    if (acquired) {
+      wrapping::after_lock(word_, call_site::unknown());
+    }
+    return acquired;
+  }
 
   OBJMON_INLINE bool try_fast() noexcept {
     return detail::try_lock_fast<algorithm, recursive>(word_);
@@ -128,26 +172,43 @@ class basic_object_monitor : public detail::wait_forms<basic_object_monitor<Poli
     return detail::try_lock_slow<algorithm>(word_, recursive, need);
   }
 
+  template <safepoint_mode Mode>
   OBJMON_OUT_OF_LINE void lock_slow() noexcept {
     if (try_slow(detail::insistence::must_succeed) == detail::attempt::contended) {
-      detail::lock_contended<algorithm>(ref(), detail::deadline::never());
+      detail::lock_contended<algorithm>(ref(Mode), detail::deadline::never());
     }
   }
 
   /// Reads the clock only if it has to wait.
   template <class MakeDeadline>
-  OBJMON_OUT_OF_LINE bool lock_timed(MakeDeadline make_deadline) noexcept {
+  OBJMON_OUT_OF_LINE bool lock_timed(MakeDeadline make_deadline, safepoint_mode mode) noexcept {
     const detail::attempt first = try_slow(detail::insistence::may_fail);
     if (first != detail::attempt::contended) {
       return first == detail::attempt::acquired;
     }
-    return detail::lock_contended<algorithm>(ref(), make_deadline());
+    return detail::lock_contended<algorithm>(ref(mode), make_deadline());
   }
 
   OBJMON_OUT_OF_LINE void unlock_slow() noexcept {
-    if (!detail::try_unlock_slow<algorithm>(word_)) {
+    if (detail::try_unlock_slow<algorithm>(word_)) {
+      wrapping::after_unlock();
+    } else {
       detail::report(failure_cause::unlock_by_non_owner, this);
     }
+  }
+
+  std::uint32_t drop_extra_levels() noexcept {
+    detail::context& self = detail::current_context();
+    const std::uint32_t levels = detail::extra_levels(self, word_);
+    detail::set_extra_levels(self, word_, 0);
+    wrapping::levels_lost(levels);
+    return levels;
+  }
+
+  void add_levels(std::uint32_t levels) noexcept {
+    detail::context& self = detail::current_context();
+    detail::set_extra_levels(self, word_, detail::extra_levels(self, word_) + levels);
+    wrapping::levels_gained(levels);
   }
 
   static constexpr void require_waiting() noexcept {
@@ -171,21 +232,32 @@ class basic_object_monitor : public detail::wait_forms<basic_object_monitor<Poli
     }
   }
 
-  [[nodiscard]] bool may_wait() const noexcept {
+  [[nodiscard]] bool prepare_wait(safepoint_mode mode) const noexcept {
+    if (!check_owner(failure_cause::wait_by_non_owner)) {
+      return false;
+    }
+    wrapping::check_wait(word_, mode);
+    return true;
+  }
+
+  [[nodiscard]] bool may_wait(safepoint_mode mode = wrapping::plain_mode) const noexcept {
     require_waiting();
-    return check_owner(failure_cause::wait_by_non_owner);
+    return prepare_wait(mode);
   }
 
-  wait_status wait_once(detail::wait_request& request) noexcept {
-    return detail::wait<algorithm>(ref(), request);
+  wait_status wait_once(detail::wait_request& request,
+                        safepoint_mode mode = wrapping::plain_mode) noexcept {
+    const wait_status status = detail::wait<algorithm>(ref(wrapping::before_wait(mode)), request);
+    wrapping::after_wait();
+    return status;
   }
 
-  detail::monitor_ref ref() noexcept {
+  detail::monitor_ref ref(safepoint_mode mode) noexcept {
     detail::record* embedded = nullptr;
     if constexpr (policies::embeds_record) {
       embedded = &storage_.record;
     }
-    return {word_, embedded, detail::safepoint_mode::checked};
+    return {word_, embedded, mode};
   }
 
   detail::header_word& header() const noexcept {
@@ -196,8 +268,7 @@ class basic_object_monitor : public detail::wait_forms<basic_object_monitor<Poli
   detail::lock_word word_;
   OBJMON_NO_UNIQUE_ADDRESS mutable header_storage header_;
   OBJMON_NO_UNIQUE_ADDRESS
-      std::conditional_t<policies::embeds_record, embedded_storage, lent_storage>
-          storage_;
+  std::conditional_t<policies::embeds_record, embedded_storage, lent_storage> storage_;
 };
 
 using object_monitor = basic_object_monitor<>;
@@ -205,7 +276,16 @@ using object_monitor = basic_object_monitor<>;
 /// A plain lock, in the place of std::mutex.
 using mutex = basic_object_monitor<recursion::forbidden, waiting::forbidden>;
 
+/// The monitor in a managed object's header.
+using java_monitor = basic_object_monitor<header::hash_and_age, safepoint_check::always>;
+
 namespace detail {
+
+template <auto Rank, class Waiting>
+using vm_lock =
+    basic_object_monitor<rank<Rank>, recursion::forbidden, Waiting, ordering::fenced,
+                         std::conditional_t<(rank<Rank>::value > ranks::nosafepoint),
+                                            safepoint_check::always, safepoint_check::never>>;
 
 template <class T>
 inline constexpr bool is_monitor = false;
@@ -217,25 +297,12 @@ inline constexpr bool is_monitor<basic_object_monitor<Policies...>> = true;
 template <class T>
 concept monitor_type = detail::is_monitor<T>;
 
-namespace detail {
+/// A runtime's own lock, as in HotSpot. Its rank decides whether it checks for safepoints.
+template <auto Rank>
+using vm_mutex = detail::vm_lock<Rank, waiting::forbidden>;
 
-/// The library's other parts reach into a monitor through this.
-struct monitor_access {
-  template <monitor_type Monitor>
-  static bool check_owner(const Monitor& monitor, failure_cause otherwise) noexcept {
-    return monitor.check_owner(otherwise);
-  }
+/// A vm_mutex that can also wait and notify.
+template <auto Rank>
+using vm_monitor = detail::vm_lock<Rank, waiting::allowed>;
 
-  template <monitor_type Monitor>
-  static bool may_wait(const Monitor& monitor) noexcept {
-    return monitor.may_wait();
-  }
-
-  template <monitor_type Monitor>
-  static wait_status wait_once(Monitor& monitor, wait_request& request) noexcept {
-    return monitor.wait_once(request);
-  }
-};
-
-}  // namespace detail
 }  // namespace objmon

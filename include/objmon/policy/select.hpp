@@ -9,7 +9,10 @@
 #include <objmon/policy/capability.hpp>
 #include <objmon/policy/header.hpp>
 #include <objmon/policy/inflate.hpp>
+#include <objmon/policy/ordering.hpp>
 #include <objmon/policy/queue.hpp>
+#include <objmon/policy/rank.hpp>
+#include <objmon/policy/safepoint_check.hpp>
 #include <objmon/policy/spin.hpp>
 #include <objmon/policy/spin_adaptive.hpp>
 
@@ -19,7 +22,8 @@ template <class P>
 concept has_known_family =
     policy_of<P, family::spin> || policy_of<P, family::queue> || policy_of<P, family::bias> ||
     policy_of<P, family::inflate> || policy_of<P, family::recursion> ||
-    policy_of<P, family::waiting> || policy_of<P, family::header>;
+    policy_of<P, family::waiting> || policy_of<P, family::header> || policy_of<P, family::rank> ||
+    policy_of<P, family::safepoint_check> || policy_of<P, family::ordering>;
 
 /// Instantiated for its assertions, so that the error names the type at fault.
 template <class P>
@@ -120,6 +124,9 @@ struct choices {
   using recursion = chosen_or<family::recursion, objmon::recursion::allowed>;
   using waiting = chosen_or<family::waiting, capability<family::waiting, inflates>>;
   using header = chosen_or<family::header, objmon::header::none>;
+  using rank = chosen_or<family::rank, unranked>;
+  using safepoint_check = chosen_or<family::safepoint_check, objmon::safepoint_check::per_call>;
+  using ordering = chosen_or<family::ordering, objmon::ordering::acquire_release>;
 
   using algorithm = detail::algorithm<spin, queue, bias, inflate>;
 

@@ -1,0 +1,86 @@
+// What the lockers of a single lock share.
+#pragma once
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/lockers/rules.hpp>
+#include <objmon/monitor.hpp>
+
+namespace objmon::detail {
+
+/// Holds a lock for a scope, or nothing if it is given null.
+template <class Lock, class Options, order Order = order::by_rank>
+class basic_locker {
+ public:
+  using proof_type = narrowed<inherited<Options>, Lock>;
+  static constexpr safepoint_mode mode = Options::mode;
+
+  basic_locker(const basic_locker&) = delete;
+  basic_locker& operator=(const basic_locker&) = delete;
+
+  /// Null if this locker took nothing.
+  [[nodiscard]] Lock* mutex() const noexcept { return lock_; }
+
+ protected:
+  OBJMON_INLINE basic_locker(Lock* lock, call_site site) : lock_{lock} {
+    obeys_rules<Options, Order, Lock>();
+    if (lock != nullptr) {
+      monitor_access::acquire(*lock, mode, Order == order::any ? site.in_any_order() : site);
+    }
+  }
+
+  OBJMON_INLINE ~basic_locker() {
+    if (lock_ != nullptr) {
+      lock_->unlock();
+    }
+  }
+
+ private:
+  Lock* const lock_;
+};
+
+/// Adds wait and notify, in the locker's own mode. With null, a wait times out at once.
+template <class Lock, class Options>
+class waiting_locker : public basic_locker<Lock, Options>,
+                       public wait_forms<waiting_locker<Lock, Options>> {
+ public:
+  void notify_one() const noexcept {
+    if (auto* held = monitor()) {
+      held->notify_one();
+    }
+  }
+
+  void notify_all() const noexcept {
+    if (auto* held = monitor()) {
+      held->notify_all();
+    }
+  }
+
+ protected:
+  OBJMON_INLINE waiting_locker(Lock* lock, call_site site)
+      : basic_locker<Lock, Options>{lock, site} {}
+  OBJMON_INLINE ~waiting_locker() = default;
+
+ private:
+  friend wait_forms<waiting_locker>;
+
+  [[nodiscard]] auto* monitor() const noexcept {
+    static_assert(monitor_type<Lock>,
+                  "objmon: a ranked foreign lock cannot wait or notify. Use a monitor");
+    if constexpr (monitor_type<Lock>) {
+      return this->mutex();
+    } else {
+      return static_cast<object_monitor*>(nullptr);  // Spares the user further errors.
+    }
+  }
+
+  [[nodiscard]] bool may_wait() const noexcept {
+    return monitor() == nullptr || monitor_access::may_wait(*monitor(), Options::mode);
+  }
+
+  wait_status wait_once(wait_request& request) noexcept {
+    return monitor() == nullptr ? wait_status::timeout
+                                : monitor_access::wait_once(*monitor(), request, Options::mode);
+  }
+};
+
+}  // namespace objmon::detail

@@ -1,0 +1,68 @@
+// Data that can be reached only with its lock held.
+#pragma once
+
+#include <concepts>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/lockers/basic_locker.hpp>
+
+namespace objmon {
+
+template <class T, lockable Lock>
+class guarded;
+
+/// What `guarded::lock` returns: a monitor_locker that also points to the data.
+template <class T, lockable Lock, class... Options>
+class [[nodiscard]] guarded_locker
+    : public detail::waiting_locker<Lock, detail::options<Options...>> {
+ public:
+  T& operator*() const noexcept { return *value_; }
+  T* operator->() const noexcept { return value_; }
+
+ private:
+  template <class, lockable>
+  friend class guarded;
+
+  OBJMON_INLINE guarded_locker(T& value, Lock& lock, detail::call_site site)
+      : guarded_locker::waiting_locker{&lock, site}, value_{__builtin_addressof(value)} {}
+
+  T* value_;
+};
+
+template <class T, lockable Lock = object_monitor>
+class guarded {
+  template <class Value, class First, class Second>
+  using locker = guarded_locker<Value, Lock, detail::option_t<First>, detail::option_t<Second>>;
+
+ public:
+  /// Passes its arguments to the data.
+  template <class... Arguments>
+    requires std::constructible_from<T, Arguments...>
+  constexpr explicit(sizeof...(Arguments) != 0) guarded(Arguments&&... arguments)
+      : value_(static_cast<Arguments&&>(arguments)...) {}
+
+  guarded(const guarded&) = delete;
+  guarded& operator=(const guarded&) = delete;
+  ~guarded() = default;
+
+  /// Takes what a locker takes after its lock: `no_safepoint_check` and a proof, both optional.
+  template <class First = detail::omitted, class Second = detail::omitted>
+  OBJMON_INLINE locker<T, First, Second> lock(const First& /*option*/ = {},
+                                              const Second& /*proof*/ = {},
+                                              detail::call_site site = detail::call_site::here()) {
+    return {value_, lock_, site};
+  }
+
+  template <class First = detail::omitted, class Second = detail::omitted>
+  OBJMON_INLINE locker<const T, First, Second> lock(
+      const First& /*option*/ = {}, const Second& /*proof*/ = {},
+      detail::call_site site = detail::call_site::here()) const {
+    return {value_, lock_, site};
+  }
+
+ private:
+  mutable Lock lock_;
+  T value_;
+};
+
+}  // namespace objmon

@@ -1,0 +1,109 @@
+// Proofs: empty values whose types say which locks may still be taken.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include <objmon/core/block.hpp>
+#include <objmon/policy/rank.hpp>
+
+namespace objmon {
+
+/// A locker, a `may_lock<N>`, a `may_lock_unchecked<N>` or `assume_no_locks`.
+template <class P>
+concept lock_proof = requires { P::proof_type::highest; };
+
+// The refusals are types so that the compiler prints both ranks.
+
+template <int Held, int Wanted>
+struct rank_violation {
+  static_assert(Wanted < Held,
+                "objmon: lock order. The rank wanted must be below the rank held: take the "
+                "higher lock first, or both in one multi_locker");
+};
+
+template <int Allowed, int Wanted>
+struct may_lock_rank_violation {
+  static_assert(Wanted <= Allowed,
+                "objmon: lock order. The rank wanted is above this may_lock<N>: raise N, or take "
+                "the higher lock in the caller");
+};
+
+namespace detail {
+
+enum class bound : std::uint8_t { none, below, up_to };
+
+/// `Mode` is `unchecked` under a locker that was given no_safepoint_check.
+template <bound Bound, int Rank, safepoint_mode Mode>
+struct proof {
+  using proof_type = proof;
+
+  static constexpr safepoint_mode mode = Mode;
+  static constexpr std::int64_t highest =
+      Bound == bound::none ? INT64_MAX : std::int64_t{Rank} - (Bound == bound::below ? 1 : 0);
+
+  template <safepoint_mode Other>
+  using in_mode = proof<Bound, Rank, Other>;
+
+  proof() = default;
+
+  /// A locker cannot be copied, so another locker's parameter receives it as this.
+  template <lock_proof Source>
+    requires std::same_as<typename Source::proof_type, proof>
+  // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
+  constexpr proof(const Source& /*source*/) noexcept {}
+};
+
+/// Completing this type compiles only if the proof allows the rank.
+template <class Proof, int Wanted>
+struct rank_rule {};
+
+template <int Held, safepoint_mode Mode, int Wanted>
+struct rank_rule<proof<bound::below, Held, Mode>, Wanted> : rank_violation<Held, Wanted> {};
+
+template <int Allowed, safepoint_mode Mode, int Wanted>
+struct rank_rule<proof<bound::up_to, Allowed, Mode>, Wanted>
+    : may_lock_rank_violation<Allowed, Wanted> {};
+
+}  // namespace detail
+
+struct assume_no_locks_t {
+  using proof_type = detail::proof<detail::bound::none, 0, detail::safepoint_mode::checked>;
+
+  explicit assume_no_locks_t() = default;
+};
+
+/// The proof at the start of a thread or a task. Only the run-time check can tell if it is false.
+inline constexpr assume_no_locks_t assume_no_locks{};
+
+/// As a parameter: this function may take rank `N` and lower. Callers pass any proof that allows
+/// it.
+template <auto N>
+struct may_lock {
+  using proof_type =
+      detail::proof<detail::bound::up_to, rank<N>::value, detail::safepoint_mode::checked>;
+
+  template <lock_proof Proof>
+  // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
+  constexpr may_lock(const Proof& /*proof*/) noexcept {
+    (void)detail::rank_rule<typename Proof::proof_type, rank<N>::value>{};
+    static_assert(Proof::proof_type::mode == detail::safepoint_mode::checked,
+                  "objmon: may_lock<N> allows safepoint checks, but this proof comes from a "
+                  "no_safepoint_check locker. Declare the parameter as may_lock_unchecked<N>");
+  }
+};
+
+/// The same, for a function that locks only with `no_safepoint_check`.
+template <auto N>
+struct may_lock_unchecked {
+  using proof_type =
+      detail::proof<detail::bound::up_to, rank<N>::value, detail::safepoint_mode::unchecked>;
+
+  template <lock_proof Proof>
+  // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
+  constexpr may_lock_unchecked(const Proof& /*proof*/) noexcept {
+    (void)detail::rank_rule<typename Proof::proof_type, rank<N>::value>{};
+  }
+};
+
+}  // namespace objmon

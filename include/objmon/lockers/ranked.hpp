@@ -1,0 +1,206 @@
+// Gives a lock from another library a place in the order.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include <objmon/core/holds.hpp>
+#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/monitor.hpp>
+
+namespace objmon {
+
+template <class L>
+concept basic_lockable = requires(L& lock) {
+  lock.lock();
+  lock.unlock();
+};
+
+/// Has each member of the standard's lock requirements that `Lockable` has. It must be unlocked by
+/// the thread that locked it. A thread that blocks on it does not count as stopped at a safepoint.
+template <basic_lockable Lockable, auto N>
+class OBJMON_TSA(capability("mutex")) ranked {
+  static_assert(!monitor_type<Lockable>,
+                "objmon: ranked<> is for foreign locks. Give a monitor the policy rank<N>");
+
+ public:
+  struct policies {
+    using rank = objmon::rank<N>;
+    using safepoint_check = objmon::safepoint_check::per_call;
+  };
+
+  ranked() = default;
+
+  /// Passes its arguments to the foreign lock.
+  template <class First, class... Rest>
+    requires std::constructible_from<Lockable, First, Rest...>
+  constexpr explicit ranked(First&& first, Rest&&... rest)
+      : lock_(static_cast<First&&>(first), static_cast<Rest&&>(rest)...) {}
+
+  ranked(const ranked&) = delete;
+  ranked& operator=(const ranked&) = delete;
+  ~ranked() = default;
+
+  OBJMON_INLINE void lock() OBJMON_TSA(acquire_capability()) {
+    acquire(detail::safepoint_mode::unchecked, call_site::unknown());
+  }
+
+  [[nodiscard]] OBJMON_INLINE OBJMON_TSA(try_acquire_capability(true)) bool try_lock()
+    requires requires(Lockable& foreign) { foreign.try_lock(); }
+  {
+    return own_if(lock_.try_lock());
+  }
+
+  template <duration_like Duration>
+    requires requires(Lockable& foreign, Duration length) { foreign.try_lock_for(length); }
+  [[nodiscard]] OBJMON_INLINE bool try_lock_for(const Duration& length)
+      OBJMON_TSA(try_acquire_capability(true)) {
+    wrapping::check_order(word_, call_site::unknown());
+    return own_if(lock_.try_lock_for(length));
+  }
+
+  template <time_point_like TimePoint>
+    requires requires(Lockable& foreign, TimePoint when) { foreign.try_lock_until(when); }
+  [[nodiscard]] OBJMON_INLINE bool try_lock_until(const TimePoint& when)
+      OBJMON_TSA(try_acquire_capability(true)) {
+    wrapping::check_order(word_, call_site::unknown());
+    return own_if(lock_.try_lock_until(when));
+  }
+
+  void unlock() OBJMON_TSA(release_capability()) {
+    if (!held_by_caller()) [[unlikely]] {
+      detail::report(failure_cause::unlock_by_non_owner, this);
+      return;
+    }
+    if (--depth_ == 0) {
+      wrapping::before_unlock(word_);
+      word_.release(detail::word_value{0});
+    }
+    lock_.unlock();
+  }
+
+  OBJMON_INLINE OBJMON_TSA(acquire_shared_capability()) void lock_shared()
+    requires requires(Lockable& foreign) { foreign.lock_shared(); }
+  {
+    acquire_shared(call_site::unknown());
+  }
+
+  [[nodiscard]] OBJMON_INLINE OBJMON_TSA(try_acquire_shared_capability(true)) bool try_lock_shared()
+    requires requires(Lockable& foreign) { foreign.try_lock_shared(); }
+  {
+    return list_if(lock_.try_lock_shared());
+  }
+
+  template <duration_like Duration>
+    requires requires(Lockable& foreign, Duration length) { foreign.try_lock_shared_for(length); }
+  [[nodiscard]] OBJMON_INLINE bool try_lock_shared_for(const Duration& length)
+      OBJMON_TSA(try_acquire_shared_capability(true)) {
+    wrapping::check_order(word_, call_site::unknown());
+    return list_if(lock_.try_lock_shared_for(length));
+  }
+
+  template <time_point_like TimePoint>
+    requires requires(Lockable& foreign, TimePoint when) { foreign.try_lock_shared_until(when); }
+  [[nodiscard]] OBJMON_INLINE bool try_lock_shared_until(const TimePoint& when)
+      OBJMON_TSA(try_acquire_shared_capability(true)) {
+    wrapping::check_order(word_, call_site::unknown());
+    return list_if(lock_.try_lock_shared_until(when));
+  }
+
+  OBJMON_TSA(release_shared_capability())
+  void unlock_shared()
+    requires requires(Lockable& foreign) { foreign.unlock_shared(); }
+  {
+    wrapping::before_unlock(word_);
+    lock_.unlock_shared();
+  }
+
+  /// Shared holds do not count, here or in `assert_held`.
+  [[nodiscard]] bool held_by_caller() const noexcept {
+    return detail::holds(detail::current_context(), word_);
+  }
+
+  void assert_held() const noexcept OBJMON_TSA(assert_capability()) { detail::require_held(word_); }
+
+ private:
+  friend detail::monitor_access;
+
+  using call_site = detail::call_site;
+  using wrapping = detail::wrapping<rank<N>, safepoint_check::per_call, ordering::acquire_release>;
+
+  void acquire(detail::safepoint_mode /*mode*/, call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+    wrapping::check_order(word_, site);
+    if (site.checks == detail::checking::off || !held_by_caller() || !try_reenter()) {
+      lock_.lock();
+    }
+    own_if(true, site);
+  }
+
+  void acquire_shared(call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+    wrapping::check_order(word_, site);
+    lock_.lock_shared();
+    list_if(true, site);
+  }
+
+  /// A lock that refuses its own holder is about to deadlock, so say why first.
+  bool try_reenter() OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+    if constexpr (requires { lock_.try_lock(); }) {
+      if (lock_.try_lock()) {
+        return true;
+      }
+      detail::report(failure_cause::forbidden_recursion, this);
+    }
+    return false;
+  }
+
+  bool list_if(bool acquired, call_site site = call_site::unknown()) noexcept {
+    if (acquired) {
+      wrapping::after_lock(word_, site);
+    }
+    return acquired;
+  }
+
+  bool own_if(bool acquired, call_site site = call_site::unknown()) noexcept {
+    if (acquired) {
+      word_.release(detail::word_value{detail::attached_context().thin_word});
+      ++depth_;
+    }
+    return list_if(acquired, site);
+  }
+
+  std::uint32_t drop_extra_levels() OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+    const std::uint32_t levels = depth_ - 1;
+    for (; depth_ > 1; --depth_) {
+      lock_.unlock();
+    }
+    return levels;
+  }
+
+  void add_levels(std::uint32_t levels) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+    for (; levels != 0; --levels, ++depth_) {
+      lock_.lock();
+    }
+  }
+
+  /// Names the exclusive holder in every build, so that any file can tell a re-entry. The foreign
+  /// lock orders the writes to it, and guards `depth_`.
+  detail::lock_word word_;
+  std::uint32_t depth_ = 0;
+  Lockable lock_{};
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_foreign = false;
+template <class Lockable, auto N>
+inline constexpr bool is_foreign<ranked<Lockable, N>> = true;
+
+}  // namespace detail
+
+/// What a locker can hold: a monitor, or a `ranked` foreign lock.
+template <class T>
+concept lockable = monitor_type<T> || detail::is_foreign<T>;
+
+}  // namespace objmon

@@ -1,0 +1,38 @@
+// The locker for readers of a ranked foreign lock.
+#pragma once
+
+#include <objmon/lockers/rules.hpp>
+
+namespace objmon {
+
+template <class T>
+concept shared_lockable = lockable<T> && requires(T& lock) { lock.lock_shared(); };
+
+/// Holds a lock such as `ranked<std::shared_mutex, N>` in shared mode. Readers obey the order too,
+/// since a queued writer makes them block.
+template <shared_lockable Lock, class... Options>
+class OBJMON_TSA(scoped_lockable) shared_locker {
+  using options = detail::options<Options...>;
+
+ public:
+  using proof_type = detail::narrowed<detail::inherited<options>, Lock>;
+
+  [[nodiscard]] explicit shared_locker(Lock& lock, const Options&... /*options*/,
+                                       detail::call_site site = detail::call_site::here())
+      OBJMON_TSA(acquire_shared_capability(lock))
+      : lock_{lock} {
+    detail::obeys_rules<options, detail::order::by_rank, Lock>();
+    detail::monitor_access::acquire_shared(lock, site);
+  }
+  shared_locker(const shared_locker&) = delete;
+  shared_locker& operator=(const shared_locker&) = delete;
+  ~shared_locker() OBJMON_TSA(release_capability()) { lock_.unlock_shared(); }
+
+ private:
+  Lock& lock_;
+};
+
+template <shared_lockable Lock, class... Arguments>
+shared_locker(Lock&, const Arguments&...) -> shared_locker<Lock, detail::option_t<Arguments>...>;
+
+}  // namespace objmon

@@ -1,0 +1,81 @@
+// Unlockers: give up a locker's lock for a scope.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include <objmon/core/report.hpp>
+#include <objmon/lockers/rules.hpp>
+
+namespace objmon {
+
+/// A locker that holds one lock, exclusively.
+template <class Locker>
+concept single_locker = lock_proof<Locker> && requires(const Locker& locker) { locker.mutex(); };
+
+namespace detail {
+
+/// Releases every level, and takes them all back at the end. Does nothing if the locker took
+/// nothing.
+template <class Locker, safepoint_mode Mode>
+class basic_unlocker {
+  using lock_type = std::remove_pointer_t<decltype(std::declval<const Locker&>().mutex())>;
+
+ public:
+  basic_unlocker(const basic_unlocker&) = delete;
+  basic_unlocker& operator=(const basic_unlocker&) = delete;
+
+ protected:
+  basic_unlocker(lock_type* lock, call_site site) : site_{site} {
+    (void)safepoint_rule<lock_type, Mode, typename Locker::proof_type>{};
+    if (lock == nullptr) {
+      return;
+    }
+    if (!lock->held_by_caller()) {
+      report(failure_cause::unlock_by_non_owner, lock);
+      return;
+    }
+    extra_levels_ = monitor_access::drop_extra_levels(*lock);
+    lock->unlock();
+    released_ = lock;
+  }
+
+  ~basic_unlocker() {
+    if (released_ != nullptr) {
+      monitor_access::acquire(*released_, Mode, site_);
+      monitor_access::add_levels(*released_, extra_levels_);
+    }
+  }
+
+ private:
+  lock_type* released_ = nullptr;
+  std::uint32_t extra_levels_ = 0;
+  call_site site_;
+};
+
+}  // namespace detail
+
+/// Locks again with a safepoint check.
+template <single_locker Locker>
+class mutex_unlocker : detail::basic_unlocker<Locker, detail::safepoint_mode::checked> {
+ public:
+  [[nodiscard]] explicit mutex_unlocker(const Locker& locker,
+                                        detail::call_site site = detail::call_site::here())
+      : mutex_unlocker::basic_unlocker{locker.mutex(), site} {}
+};
+
+/// Also takes `no_safepoint_check`, for when it locks again.
+template <single_locker Locker, std::same_as<no_safepoint_check_t>... Options>
+class mutex_unlocker_ex : detail::basic_unlocker<Locker, detail::options<Options...>::mode> {
+ public:
+  [[nodiscard]] explicit mutex_unlocker_ex(const Locker& locker, const Options&... /*options*/,
+                                           detail::call_site site = detail::call_site::here())
+      : mutex_unlocker_ex::basic_unlocker{locker.mutex(), site} {}
+};
+
+template <single_locker Locker>
+mutex_unlocker_ex(const Locker&, no_safepoint_check_t)
+    -> mutex_unlocker_ex<Locker, no_safepoint_check_t>;
+
+}  // namespace objmon

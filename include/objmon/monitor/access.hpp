@@ -1,0 +1,68 @@
+// The library's other parts reach into a monitor, or a ranked foreign lock, through this.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/block.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/wait.hpp>
+#include <objmon/monitor/call_site.hpp>
+
+namespace objmon::detail {
+
+struct monitor_access {
+  template <class Lock>
+  static constexpr safepoint_mode plain_mode = Lock::wrapping::plain_mode;
+
+  template <class Lock>
+  static const lock_word& word(const Lock& lock) noexcept {
+    return lock.word_;
+  }
+
+  template <class Lock>
+  static void check_order(const Lock& lock, call_site site) noexcept {
+    Lock::wrapping::check_order(lock.word_, site);
+  }
+
+  template <class Lock>
+  OBJMON_INLINE static void acquire(Lock& lock, safepoint_mode mode, call_site site) {
+    lock.acquire(mode, site);
+  }
+
+  template <class Lock>
+  static void acquire_shared(Lock& lock, call_site site) {
+    lock.acquire_shared(site);
+  }
+
+  /// For the holder: gives up all levels but one, and returns how many that was.
+  template <class Lock>
+  static std::uint32_t drop_extra_levels(Lock& lock) {
+    return lock.drop_extra_levels();
+  }
+
+  template <class Lock>
+  static void add_levels(Lock& lock, std::uint32_t levels) {
+    lock.add_levels(levels);
+  }
+
+  /// Reports misuse, and is false if the caller cannot wait. It serves conditions too.
+  template <class Monitor>
+  static bool prepare_wait(const Monitor& monitor, safepoint_mode mode) noexcept {
+    return monitor.prepare_wait(mode);
+  }
+
+  /// The same, for the monitor's own wait set.
+  template <class Monitor>
+  static bool may_wait(const Monitor& monitor, safepoint_mode mode = plain_mode<Monitor>) noexcept {
+    return monitor.may_wait(mode);
+  }
+
+  template <class Monitor>
+  static wait_status wait_once(Monitor& monitor, wait_request& request,
+                               safepoint_mode mode = plain_mode<Monitor>) noexcept {
+    return monitor.wait_once(request, mode);
+  }
+};
+
+}  // namespace objmon::detail

@@ -1,0 +1,52 @@
+// What an acquisition knows of the code that asked for it.
+#pragma once
+
+#include <cstdint>
+#include <source_location>
+
+#include <objmon/arch/compiler.hpp>
+
+/// Turns the run-time checks on or off for one source file. Files may differ.
+#ifndef OBJMON_CHECK_RANKS
+#ifdef NDEBUG
+#define OBJMON_CHECK_RANKS 0
+#else
+#define OBJMON_CHECK_RANKS 1
+#endif
+#endif
+
+namespace objmon::detail {
+
+enum class checking : std::uint8_t {
+  off,
+  any_order,  ///< The hold is recorded, but its rank is not compared with the others.
+  full,
+};
+
+// Not inline, so that each file has its own. The sum is also non-zero for an empty definition.
+constexpr checking this_files_checking =
+    (1 - OBJMON_CHECK_RANKS - 1) != 0 ? checking::full : checking::off;
+
+/// As a default argument it is evaluated in the caller's file, so that file decides on the checks,
+/// whichever copy of the callee the linker keeps.
+struct call_site {
+  std::source_location where;
+  checking checks;
+
+  OBJMON_INLINE static constexpr call_site here(
+      std::source_location caller = std::source_location::current(),
+      checking wanted = this_files_checking) noexcept {
+    return {caller, wanted};
+  }
+
+  /// For the standard's members, whose signatures have no room for a location.
+  OBJMON_INLINE static constexpr call_site unknown(checking wanted = this_files_checking) noexcept {
+    return {{}, wanted};
+  }
+
+  [[nodiscard]] OBJMON_INLINE constexpr call_site in_any_order() const noexcept {
+    return {where, checks == checking::off ? checking::off : checking::any_order};
+  }
+};
+
+}  // namespace objmon::detail

@@ -1,0 +1,114 @@
+// What the rank, safepoint_check and ordering policies do around each use of the algorithm.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/block.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/holds.hpp>
+#include <objmon/monitor/call_site.hpp>
+#include <objmon/monitor/order_check.hpp>
+
+namespace objmon::detail {
+
+/// With the default policies and the checks off, every member is empty.
+template <class Rank, class Check, class Ordering>
+struct wrapping {
+  /// How the members that take no `no_safepoint_check` block.
+  static constexpr safepoint_mode plain_mode =
+      Check::may_check ? safepoint_mode::checked : safepoint_mode::unchecked;
+
+  OBJMON_INLINE static void check_order(const lock_word& word, call_site site) noexcept {
+    if (Rank::is_ranked && site.checks == checking::full) {
+      check_rank(word, Rank::value, site.where);
+    }
+  }
+
+  /// Before an acquisition that may block. Returns the mode to block in.
+  OBJMON_INLINE static safepoint_mode before_lock(const lock_word& word, safepoint_mode mode,
+                                                  call_site site) noexcept {
+    check_order(word, site);
+    if (site.checks != checking::off && is_forbidden(mode) && !holds(current_context(), word))
+        [[unlikely]] {
+      report_forbidden_check("locking", word, site.where);
+      mode = safepoint_mode::unchecked;
+    }
+    Ordering::before_lock();
+    return mode;
+  }
+
+  OBJMON_INLINE static void before_try_lock() noexcept { Ordering::before_lock(); }
+
+  /// After every level that is gained.
+  OBJMON_INLINE static void after_lock(const lock_word& word, call_site site) noexcept {
+    Ordering::after_lock();
+    levels_gained(1);
+    if (Rank::is_ranked && site.checks != checking::off) {
+      list_hold(word, Rank::value, site.where);
+    }
+  }
+
+  /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
+  OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
+    if (may_be_listed()) [[unlikely]] {
+      strike_hold(word);
+    }
+    Ordering::before_unlock();
+  }
+
+  OBJMON_INLINE static void after_unlock() noexcept { levels_lost(1); }
+
+  /// Once for each call of a wait, even if its predicate already holds, and in every build.
+  static void check_wait(const lock_word& word, safepoint_mode mode) noexcept {
+    if (may_be_listed()) {
+      check_wait_rank(word, Rank::value);
+    }
+    if (is_forbidden(mode)) {
+      report_forbidden_check("waiting", word, {});
+    }
+  }
+
+  /// Returns the mode to block in. The hold stays listed and counted, as the caller runs nothing.
+  static safepoint_mode before_wait(safepoint_mode mode) noexcept {
+    Ordering::before_unlock();
+    return is_forbidden(mode) ? safepoint_mode::unchecked : mode;
+  }
+
+  static void after_wait() noexcept {
+    Ordering::before_lock();
+    Ordering::after_lock();
+  }
+
+  OBJMON_INLINE static void levels_gained(std::uint32_t levels) noexcept {
+    if constexpr (!Check::may_check) {
+      current_context().unchecked_holds += levels;
+    }
+  }
+
+  OBJMON_INLINE static void levels_lost(std::uint32_t levels) noexcept {
+    if constexpr (!Check::may_check) {
+      current_context().unchecked_holds -= levels;
+    }
+  }
+
+ private:
+  /// True in any file, once a file with the checks has taken a ranked lock on this context.
+  OBJMON_INLINE static bool may_be_listed() noexcept {
+    return Rank::is_ranked && current_context().ranks != nullptr;
+  }
+
+  OBJMON_INLINE static bool is_forbidden(safepoint_mode mode) noexcept {
+    return mode == safepoint_mode::checked && must_not_stop();
+  }
+};
+
+/// The body of `assert_held`.
+inline void require_held(const lock_word& word) noexcept {
+  if (!holds(current_context(), word)) {
+    report({failure_cause::runtime_misuse, &word,
+            "assert_held by a thread that does not hold the lock"});
+  }
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,35 @@
+// Ordering policies: the fences around a critical section, beyond those that exclusion needs.
+#pragma once
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+
+namespace objmon {
+
+namespace family {
+struct ordering;
+}
+
+namespace ordering {
+
+/// What std::mutex gives: each unlock happens before the next lock.
+struct acquire_release {
+  using family = objmon::family::ordering;
+
+  OBJMON_INLINE static void before_lock() noexcept {}
+  OBJMON_INLINE static void after_lock() noexcept {}
+  OBJMON_INLINE static void before_unlock() noexcept {}
+};
+
+/// What HotSpot's lockers give, even when the monitor is biased or re-entered. The partners of
+/// these fences are in the user's lock-free code.
+struct fenced {
+  using family = objmon::family::ordering;
+
+  OBJMON_INLINE static void before_lock() noexcept { arch::full_fence(); }
+  OBJMON_INLINE static void after_lock() noexcept { arch::full_fence(); }
+  OBJMON_INLINE static void before_unlock() noexcept { arch::full_fence(); }
+};
+
+}  // namespace ordering
+}  // namespace objmon
