@@ -13,3 +13,20 @@
 #else
 #include <objmon/arch/boost_atomics.hpp>
 #endif
+
+#include <objmon/arch/compiler.hpp>
+
+namespace objmon::arch {
+
+/// Reads an atomic that only the caller writes. That is no race, so where the seam offers `value()`
+/// it is a plain read, which the compiler can fold into a comparison.
+template <class T>
+OBJMON_INLINE auto load_own(const T& variable) noexcept {
+  if constexpr (requires { variable.value(); }) {
+    return variable.value();
+  } else {
+    return variable.load(relaxed);
+  }
+}
+
+}  // namespace objmon::arch

@@ -9,6 +9,7 @@
 #include <objmon/core/depth_table.hpp>
 #include <objmon/core/fixed_array.hpp>
 #include <objmon/core/runtime_record.hpp>
+#include <objmon/core/slot.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 
@@ -31,46 +32,9 @@ class published {
 
   [[nodiscard]] OBJMON_INLINE T get() const noexcept { return value_.load(arch::relaxed); }
   OBJMON_INLINE void set(T value) noexcept { value_.store(value, arch::relaxed); }
-  OBJMON_INLINE void increment() noexcept { set(get() + 1); }
 
  private:
   arch::atomic<T> value_{};
-};
-
-/// Where a context keeps its dealings with the monitors whose addresses hash alike.
-class slot {
- public:
-  /// Added to `levels` when the slot only counts the recursion of a thin hold.
-  static constexpr std::uint32_t thin_hold = 1U << 31;
-  /// Added to `wake_requests` where an unlock must fence before it trusts the count.
-  static constexpr std::uint32_t must_fence = 1U << 31;
-
-  /// For the slot's own context.
-  [[nodiscard]] OBJMON_INLINE const lock_word* monitor() const noexcept {
-    return monitor_.load(arch::relaxed);
-  }
-
-  OBJMON_INLINE void set_monitor(const lock_word* word) noexcept {
-    // Release: partner of the acquire in `shows`. Entries release too, because a revoker that finds
-    // another monitor here concludes that its own was unlocked.
-    monitor_.store(word, arch::release);
-  }
-
-  /// For other contexts.
-  [[nodiscard]] bool shows(const lock_word* word) const noexcept {
-    // Acquire: partner of the release in set_monitor.
-    return monitor_.load(arch::acquire) == word;
-  }
-
- private:
-  arch::atomic<const lock_word*> monitor_{};
-
- public:
-  /// Levels of `monitor()` beyond the first.
-  published<std::uint32_t> levels;
-  /// How many monitors have sleepers that rely on this context's unlock to wake one. It lives here
-  /// because the unlock reads it after the release, when the monitor may already be freed.
-  arch::atomic<std::uint32_t> wake_requests{0};
 };
 
 struct context;
@@ -106,13 +70,12 @@ struct contention_history {
 /// therefore needs no test for null.
 struct alignas(arch::cpu::cache_line) context {
   // The words that the fast paths compare with.
-  std::uint32_t free_word = word_value::impossible().bits();
   std::uint32_t thin_word = word_value::impossible().bits();
   published<std::uint32_t> biased_word{word_value::impossible().bits()};
 
   // Thin holds. One up-and-down counter would chain each lock to the unlock before it.
-  published<std::uint32_t> thin_locks;
-  published<std::uint32_t> thin_unlocks;
+  std::uint32_t thin_locks = 0;
+  std::uint32_t thin_unlocks = 0;
   /// The value of `thin_locks` at which to start counting a monitor's streak.
   std::uint32_t next_sample = 0;
 
@@ -155,7 +118,7 @@ struct alignas(arch::cpu::cache_line) context {
   }
 
   [[nodiscard]] OBJMON_INLINE bool sample_is_due() const noexcept {
-    return static_cast<std::int32_t>(thin_locks.get() - next_sample) >= 0;
+    return static_cast<std::int32_t>(thin_locks - next_sample) >= 0;
   }
 
   [[nodiscard]] activity current_activity() const noexcept {

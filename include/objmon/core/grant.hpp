@@ -42,7 +42,7 @@ template <bias_policy Bias>
     triggered = seen.bits() == 0;
   } else if constexpr (Bias::trigger == bias_trigger::sampled) {
     if (self.sample_is_due()) {
-      self.next_sample = self.thin_locks.get() + sample_interval;
+      self.next_sample = self.thin_locks + sample_interval;
       triggered = !was_contended_lately(self, word);
     }
   }
@@ -52,18 +52,18 @@ template <bias_policy Bias>
 /// Turns the caller's fresh thin hold into a biased one, if nothing stands in the way.
 inline void grant_bias(context& self, lock_word& word, std::uint32_t stamp) noexcept {
   slot& own = self.slot_for(&word);
-  if (own.monitor() != nullptr || !heavy_fence_works() || has_visitors(word)) {
+  if (!own.is_vacant() || !heavy_fence_works() || has_visitors(word)) {
     return;
   }
-  own.set_monitor(&word);
+  own.enter(&word);
   word_value thin{self.thin_word};
   // Release: a revoker's mark acquires it, and so sees this first hold even without a fence.
   if (word.try_release(thin, word_value{tag::biased, self.id, stamp & max_stamp})) {
-    self.thin_unlocks.increment();
+    ++self.thin_unlocks;
     // A thread that keeps one monitor to itself is likely to keep more.
-    self.next_sample = self.thin_locks.get();
+    self.next_sample = self.thin_locks;
   } else {
-    own.set_monitor(nullptr);
+    own.clear();
   }
 }
 

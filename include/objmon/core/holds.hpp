@@ -19,7 +19,7 @@ namespace objmon::detail {
 
 [[nodiscard]] inline bool holds(context& self, const lock_word& word) noexcept {
   const word_value seen = word.load();
-  return seen.is(tag::thin) ? seen.owner() == self.id : self.slot_for(&word).monitor() == &word;
+  return seen.is(tag::thin) ? seen.owner() == self.id : self.slot_for(&word).holds(&word);
 }
 
 /// The context whose unlock will next make the monitor available. Null when it is available now,
@@ -47,8 +47,8 @@ namespace objmon::detail {
 
 /// The rest of this file is for the monitor's holder.
 [[nodiscard]] inline std::uint32_t extra_levels(context& self, const lock_word& word) noexcept {
-  if (const slot& own = self.slot_for(&word); own.monitor() == &word) {
-    return own.levels.get() & ~slot::thin_hold;
+  if (const slot& own = self.slot_for(&word); own.holds(&word)) {
+    return own.levels();
   }
   return word.load().noted() ? self.spilled_levels.at(word) : 0;
 }
@@ -70,10 +70,9 @@ inline void set_extra_levels(context& self, lock_word& word, std::uint32_t level
   slot& own = self.slot_for(&word);
   const word_value seen = word.load();
   if (!seen.is(tag::thin)) {
-    own.levels.set(levels);
-  } else if (!seen.noted() && (own.monitor() == &word || own.monitor() == nullptr)) {
-    own.set_monitor(levels != 0 ? &word : nullptr);
-    own.levels.set(levels != 0 ? levels | slot::thin_hold : 0);
+    own.set_levels(&word, levels, false);
+  } else if (!seen.noted() && (own.holds(&word) || own.is_vacant())) {
+    own.set_levels(&word, levels, true);
   } else if (seen.noted() || levels != 0) {
     set_spilled_levels(self, word, levels);
   }
@@ -85,13 +84,13 @@ inline std::uint32_t flatten_hold(context& self, lock_word& word) noexcept {
   if (levels != 0) {
     set_extra_levels(self, word, 0);
   }
-  if (slot& own = self.slot_for(&word); own.monitor() == &word) {
+  if (slot& own = self.slot_for(&word); own.holds(&word)) {
     word.amend([&self](word_value seen) {
       return word_value{self.thin_word}.with_reserved(seen.reserved());
     });
-    self.thin_locks.increment();
+    ++self.thin_locks;
     // A revoker that finds the slot empty from here on fails its compare-and-swap.
-    own.set_monitor(nullptr);
+    own.clear();
   }
   return levels;
 }

@@ -26,7 +26,7 @@ OBJMON_COLD inline context& attach_thread() noexcept {
       } else {
         require_fences(*self);
       }
-      self->next_sample = self->thin_locks.get();
+      self->next_sample = self->thin_locks;
       platform::bind(*self);
       return *self;
     }

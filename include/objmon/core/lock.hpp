@@ -20,6 +20,10 @@
 
 namespace objmon::detail {
 
+/// What the counters can hold, for when a failure handler lets a thread past the limit.
+inline constexpr std::uint32_t most_countable_levels = 1U << 30;
+static_assert(platform::limits.depth >= 1 && platform::limits.depth < most_countable_levels);
+
 inline constexpr std::uint32_t max_extra_levels = platform::limits.depth - 1;
 
 template <bias_policy Bias>
@@ -27,55 +31,58 @@ OBJMON_INLINE word_value own_bias(const context& self) noexcept {
   return word_value{self.biased_word.get()}.plus_payload(Bias::stamp());
 }
 
-/// A revoker may have seen the entry, and gone to sleep on it.
-OBJMON_COLD inline void retract_entry(slot& own, const lock_word& word) noexcept {
-  own.set_monitor(nullptr);
-  check_wake_requests(own, &word);
-}
-
-template <bias_policy Bias, bool Recursive>
-OBJMON_INLINE bool try_enter_biased(context& self, const lock_word& word) noexcept {
-  slot& own = self.slot_for(&word);
-  const lock_word* occupant = own.monitor();
-  if (occupant == nullptr) [[likely]] {
-    own.set_monitor(&word);
-    // Partner of the heavy fences in settle_mark, in disable_bias, and after a change of stamp.
-    arch::compiler_fence();
-    if (word.load() == own_bias<Bias>(self)) [[likely]] {
-      arch::compiler_fence();  // Keeps the critical section below the check.
-      return true;
-    }
-    retract_entry(own, word);
-  } else if (Recursive && occupant == &word) {
-    if (const std::uint32_t levels = own.levels.get(); levels < max_extra_levels) [[likely]] {
-      own.levels.set(levels + 1);
-      return true;
-    }
-  }
-  return false;
-}
-
-/// Succeeds on the caller's own bias, or on a word at rest.
-template <class Algorithm, bool Recursive>
-OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
-  using bias = typename Algorithm::bias;
-  context& self = current_context();
-  const word_value seen = word.load();
-  if constexpr (Algorithm::biases) {
-    if (seen == own_bias<bias>(self)) [[likely]] {
-      return try_enter_biased<bias, Recursive>(self, word);
-    }
-  }
-  word_value at_rest = word_value{self.free_word}.plus_payload(Algorithm::rest_payload);
-  if (seen != at_rest || bias::trigger == bias_trigger::every_lock ||
-      (bias::trigger == bias_trigger::sampled && self.sample_is_due())) [[unlikely]] {
+/// After false, `try_lock_slow` must follow: a revoker may have seen the entry and slept on it.
+template <bias_policy Bias>
+OBJMON_INLINE bool try_enter_biased(const context& self, slot& own,
+                                    const lock_word& word) noexcept {
+  own.enter(&word);
+  // Partner of the heavy fences in settle_mark, in disable_bias, and after a change of stamp.
+  arch::compiler_fence();
+  // No acquire: while the bias stands, no other thread has been inside.
+  if (word.load() != own_bias<Bias>(self)) [[unlikely]] {
+    own.clear();
     return false;
   }
-  if (word.try_acquire(at_rest, word_value{self.thin_word})) [[likely]] {
-    self.thin_locks.increment();
-    return true;
+  return true;
+}
+
+template <class Algorithm>
+OBJMON_INLINE bool try_enter_thin(context& self, lock_word& word) noexcept {
+  constexpr bias_trigger trigger = Algorithm::bias::trigger;
+  word_value expected = Algorithm::at_rest;
+  // Each of these also turns away the stand-in context.
+  if (trigger == bias_trigger::every_lock ||
+      (trigger == bias_trigger::sampled ? self.sample_is_due() : self.id == 0)) [[unlikely]] {
+    return false;
   }
-  return false;
+  if (!word.try_acquire(expected, word_value{self.thin_word})) [[unlikely]] {
+    return false;
+  }
+  ++self.thin_locks;
+  return true;
+}
+
+/// Succeeds on the caller's own bias, on a word at rest, and on most re-entries. It is kept small
+/// enough for g++ to inline std::lock_guard's constructor around it. Neither tier is marked likely,
+/// here or in unlock: that slows the other by a quarter.
+template <class Algorithm, bool Recursive>
+OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
+  context& self = current_context();
+  slot& own = self.slot_for(&word);
+  if (!Algorithm::biases || !own.remembers(&word)) {
+    const word_value seen = word.load();
+    // Only the tag: given the whole word, g++ makes the compare-and-swap wait for this load.
+    if (seen.is(tag::free)) [[likely]] {
+      return try_enter_thin<Algorithm>(self, word);
+    }
+    if (Recursive && own.holds(&word)) {
+      return own.try_add_level(&word, max_extra_levels);
+    }
+    if (!Algorithm::biases || !seen.has_bias() || !own.is_vacant()) {
+      return false;
+    }
+  }
+  return try_enter_biased<typename Algorithm::bias>(self, own, word);
 }
 
 /// Whether the caller can be told "no".
@@ -84,7 +91,7 @@ enum class insistence : std::uint8_t { may_fail, must_succeed };
 inline bool reenter(context& self, lock_word& word, bool recursive, insistence need) noexcept {
   const std::uint32_t levels = extra_levels(self, word);
   if (!recursive || levels >= max_extra_levels) [[unlikely]] {
-    if (levels + 1 == slot::thin_hold) {
+    if (levels == most_countable_levels) {
       report_fatal(failure_cause::depth_limit, &word);
     }
     report(recursive ? failure_cause::depth_limit : failure_cause::forbidden_recursion, &word);
@@ -106,6 +113,9 @@ OBJMON_OUT_OF_LINE attempt try_lock_slow(lock_word& word, bool recursive,
   context& self = attached_context();
   if (holds(self, word)) {
     return reenter(self, word, recursive, need) ? attempt::acquired : attempt::refused;
+  }
+  if constexpr (Algorithm::biases) {
+    check_wake_requests<Algorithm>(self.slot_for(&word), &word);  // For try_enter_biased.
   }
   deadline now = deadline::immediate();
   const take_result result = try_take<Algorithm>(self, word, standing::newcomer, now);

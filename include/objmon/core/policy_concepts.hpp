@@ -151,8 +151,9 @@ struct algorithm {
   static constexpr bool biases = Bias::trigger != bias_trigger::never;
   static constexpr bool inflates = !std::same_as<typename Inflate::storage, void>;
 
-  /// The payload that an unlock leaves. It tells a used monitor from one that is new.
-  static constexpr std::uint32_t rest_payload = Bias::trigger == bias_trigger::first_lock ? 1 : 0;
+  /// What an unlock leaves. Its payload tells a used monitor from a new one, where that matters.
+  static constexpr word_value at_rest{tag::free, 0,
+                                      Bias::trigger == bias_trigger::first_lock ? 1U : 0U};
 
   static constexpr queue_discipline discipline{
       [](entry_queue& entrants, waiter& thread, notify_kind kind) {

@@ -93,7 +93,9 @@ class context_registry {
     const context_id id = issued() + 1;
     auto* made = ::new (address_of(id)) context;
     made->id = id;
-    made->free_word = 0;
+    for (slot& each : made->slots) {
+      each.clear();
+    }
     made->thin_word = word_value{tag::thin, id}.bits();
     // Release: partner of the acquire in `find`.
     issued_.store(id, arch::release);
@@ -113,7 +115,7 @@ class context_registry {
   }
 
   void vacate(context& ended) noexcept {
-    bool holds_any = ended.thin_locks.get() != ended.thin_unlocks.get();
+    bool holds_any = ended.thin_locks != ended.thin_unlocks;
     // Reading the slots also orders the dead thread's biased holds before those of the next thread,
     // which inherits its biases.
     for (const slot& each : ended.slots) {

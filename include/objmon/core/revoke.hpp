@@ -65,7 +65,7 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
   if (!word.try_acquire(seen, word_value{self.thin_word}.with_reserved(seen.reserved()))) {
     return revoke_result::changed;
   }
-  self.thin_locks.increment();
+  ++self.thin_locks;
   return expired ? revoke_result::taken_expired : revoke_result::taken;
 }
 

@@ -82,7 +82,7 @@ template <spin_policy Spin, class Look>
 spin_outcome run_spin(context& self, const lock_word& word, spin_phase phase, deadline& limit,
                       Look look) noexcept {
   const nanoseconds now = platform::now();
-  spin_state state{phase, word, recall<Spin>(self, word, now), self.thin_locks.get(), now};
+  spin_state state{phase, word, recall<Spin>(self, word, now), self.thin_locks, now};
   const spin_outcome outcome = follow_steps<Spin>(state, limit, look);
   Spin::learn(state, outcome);
   return outcome;

@@ -103,11 +103,14 @@ OBJMON_OUT_OF_LINE inline void answer_wake_request(slot& own, const lock_word* w
   elect(word);
 }
 
-/// Follows every store that makes a monitor available.
+/// Follows every store that makes a monitor available. Strict queues rely on the reserved bit.
+template <class Algorithm>
 OBJMON_INLINE void check_wake_requests(slot& own, const lock_word* word) noexcept {
-  arch::compiler_fence();  // Partner of the heavy fence in entrant::confirm_charge.
-  if (own.wake_requests.load(arch::relaxed) != 0) [[unlikely]] {
-    answer_wake_request(own, word);
+  if constexpr (Algorithm::inflates && !Algorithm::strict) {
+    arch::compiler_fence();  // Partner of the heavy fence in entrant::confirm_charge.
+    if (own.wake_requests.load(arch::relaxed) != 0) [[unlikely]] {
+      answer_wake_request(own, word);
+    }
   }
 }
 

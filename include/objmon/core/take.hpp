@@ -37,11 +37,25 @@ bool take_free(context& self, lock_word& word, word_value seen, standing who) no
   if (!word.try_acquire(seen, next)) {
     return false;
   }
-  self.thin_locks.increment();
+  ++self.thin_locks;
   if (move.what == bias_move::action::grant) {
     grant_bias(self, word, move.stamp);
   }
   return true;
+}
+
+/// Like `revoke`, but the taker of an expired bias may be granted it in turn.
+template <bias_policy Bias>
+revoke_result take_biased(context& self, lock_word& word, deadline& limit) noexcept {
+  const revoke_result result = revoke<Bias>(self, word, limit);
+  if (result != revoke_result::taken_expired) {
+    return result;
+  }
+  if (const bias_move move = consult_on_new_streak<Bias>(word);
+      move.what == bias_move::action::grant) {
+    grant_bias(self, word, move.stamp);
+  }
+  return revoke_result::taken;
 }
 
 template <class Algorithm>
@@ -60,14 +74,7 @@ take_result try_take(context& self, lock_word& word, standing who, deadline& lim
         return take_result::taken;
       }
     } else if constexpr (Algorithm::biases) {
-      using bias = typename Algorithm::bias;
-      const revoke_result result = revoke<bias>(self, word, limit);
-      if (result == revoke_result::taken_expired) {
-        if (const bias_move move = consult_on_new_streak<bias>(word);
-            move.what == bias_move::action::grant) {
-          grant_bias(self, word, move.stamp);
-        }
-      }
+      const revoke_result result = take_biased<typename Algorithm::bias>(self, word, limit);
       if (result != revoke_result::changed) {
         return result == revoke_result::held ? take_result::held : take_result::taken;
       }

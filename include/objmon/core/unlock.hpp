@@ -12,14 +12,11 @@
 
 namespace objmon::detail {
 
-template <class Algorithm>
-inline constexpr word_value word_at_rest{tag::free, 0, Algorithm::rest_payload};
-
 /// Releases one thin level under the bucket lock, where no reservation or request can be missed.
 inline void release_and_elect(locked_record& inflated, context& self, lock_word& word,
                               word_value at_rest) noexcept {
   word.release(at_rest.with_reserved(inflated.exists() && is_reserved(*inflated)));
-  self.thin_unlocks.increment();
+  ++self.thin_unlocks;
   elect(inflated);
 }
 
@@ -34,15 +31,8 @@ OBJMON_INLINE bool try_release_thin(context& self, lock_word& word, word_value h
   } else {
     word.release(next);
   }
-  self.thin_unlocks.increment();
+  ++self.thin_unlocks;
   return true;
-}
-
-template <class Algorithm>
-OBJMON_INLINE void after_release(slot& own, const lock_word* word) noexcept {
-  if constexpr (Algorithm::inflates && !Algorithm::strict) {
-    check_wake_requests(own, word);
-  }
 }
 
 /// False, with nothing done, unless the caller's hold is in its slot or is plainly thin.
@@ -50,26 +40,19 @@ template <class Algorithm>
 OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
   context& self = current_context();
   slot& own = self.slot_for(&word);
-  if (own.monitor() == &word) [[likely]] {
-    if constexpr (!Algorithm::biases) {
-      return false;
-    }
-    if (const std::uint32_t levels = own.levels.get(); levels != 0) [[unlikely]] {
-      if (levels == slot::thin_hold + 1) [[unlikely]] {
-        return false;
-      }
-      own.levels.set(levels - 1);
-      return true;
-    }
-    own.set_monitor(nullptr);
+  if (Algorithm::biases && own.holds_once(&word)) {
+    own.leave(&word);
+  } else if (own.holds_nested(&word)) [[unlikely]] {
+    own.drop_level(&word);
+    return true;
   } else {
     const word_value held{self.thin_word};
-    if (word.load() != held ||
-        !try_release_thin<Algorithm>(self, word, held, word_at_rest<Algorithm>)) [[unlikely]] {
+    if (word.load() != held || !try_release_thin<Algorithm>(self, word, held, Algorithm::at_rest))
+        [[unlikely]] {
       return false;
     }
   }
-  after_release<Algorithm>(own, &word);
+  check_wake_requests<Algorithm>(own, &word);
   return true;
 }
 
@@ -85,13 +68,13 @@ OBJMON_OUT_OF_LINE bool try_unlock_slow(lock_word& word) noexcept {
     return true;
   }
   const word_value held = word.load();
-  const word_value next = held.payload() != 0 ? held.with_tag(tag::free) : word_at_rest<Algorithm>;
+  const word_value next = held.payload() != 0 ? held.with_tag(tag::free) : Algorithm::at_rest;
   slot& own = self.slot_for(&word);
   if (!held.reserved() && try_release_thin<Algorithm>(self, word, held, next)) {
-    after_release<Algorithm>(own, &word);
+    check_wake_requests<Algorithm>(own, &word);
   } else {
     locked_record inflated{&word};
-    release_and_elect(inflated, self, word, word_at_rest<Algorithm>);
+    release_and_elect(inflated, self, word, Algorithm::at_rest);
   }
   return true;
 }

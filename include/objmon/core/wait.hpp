@@ -70,7 +70,7 @@ class waiting_thread {
     inflated.admit(me_, inflation_cause::wait);
     wait_set(inflated).push_back(me_);
     me_.where = visitor::place::wait_set;
-    release_and_elect(inflated, me_.self, me_.word, word_at_rest<Algorithm>);
+    release_and_elect(inflated, me_.self, me_.word, Algorithm::at_rest);
     return true;
   }
 

@@ -9,7 +9,7 @@ namespace detail {
 
 /// Membership of one ring. A type that joins two rings derives from two of these.
 template <class Node>
-struct ring_link {
+struct ring_link {  // NOLINT(bugprone-crtp-constructor-accessibility): it never casts down
   Node* ring_next = nullptr;
   Node* ring_previous = nullptr;
 };

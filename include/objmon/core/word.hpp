@@ -46,6 +46,10 @@ class word_value {
   [[nodiscard]] constexpr std::uint32_t bits() const noexcept { return bits_; }
   [[nodiscard]] constexpr tag kind() const noexcept { return static_cast<tag>(bits_ & tag_mask); }
   [[nodiscard]] constexpr bool is(tag other) const noexcept { return kind() == other; }
+  /// Biased or marked.
+  [[nodiscard]] constexpr bool has_bias() const noexcept {
+    return (bits_ & static_cast<std::uint32_t>(tag::biased)) != 0;
+  }
   [[nodiscard]] constexpr context_id owner() const noexcept { return bits_ >> owner_shift; }
   [[nodiscard]] constexpr bool reserved() const noexcept { return (bits_ & reserved_bit) != 0; }
   [[nodiscard]] constexpr bool noted() const noexcept { return (bits_ & note_bit) != 0; }

@@ -19,7 +19,7 @@ class robust_life {
     pthread_mutex_init(&held_for_life_, &robust);
     pthread_mutexattr_destroy(&robust);
     // A try, so that lock-order checkers draw no edge to this mutex.
-    (void)pthread_mutex_trylock(&held_for_life_);
+    [[maybe_unused]] const int cannot_fail = pthread_mutex_trylock(&held_for_life_);
   }
 
   [[nodiscard]] bool has_ended() noexcept {

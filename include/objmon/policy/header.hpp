@@ -54,7 +54,7 @@ class header_word {
   }
 
   void forward(lock_word& word, const void* destination) noexcept {
-    const std::uint64_t address = reinterpret_cast<std::uintptr_t>(destination);
+    const std::uint64_t address{reinterpret_cast<std::uintptr_t>(destination)};
     if (address == 0 || address % 2 != 0 || (!is_forwarded() && is_in_use(word))) {
       report(failure_cause::bad_forwarding, &word);
       return;

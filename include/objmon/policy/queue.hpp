@@ -12,7 +12,7 @@ namespace objmon::queue {
 /// A base for policies that serve `entries` from the front, and treat a notified waiter as one
 /// more arrival. `Policy` adds `arrive` and `patience`.
 template <class Policy>
-struct single_line {
+struct single_line {  // NOLINT(bugprone-crtp-constructor-accessibility): never instantiated
   using family = objmon::family::queue;
 
   static notify_outcome notified(entry_queue& queue, waiter& thread,

@@ -85,7 +85,8 @@ struct adaptive_entry {
   }
 
   static nanoseconds owners_turn(const spin_state& state) noexcept {
-    const std::uint32_t run = static_cast<std::uint32_t>(state.now) - state.memory.values[run_started];
+    const std::uint32_t run =
+        static_cast<std::uint32_t>(state.now) - state.memory.values[run_started];
     const std::uint32_t count = state.acquisitions - state.memory.values[run_acquisitions];
     const nanoseconds pace = count < 16 ? 200 : 50;
     return run < pace * count ? earlier(2 * nanoseconds{run}, longest_turn) : 0;
