@@ -1,0 +1,24 @@
+# An executable that links this and enrols a monitor type (see enrol.hpp) is a whole test suite.
+conformance_dep = declare_dependency(
+  link_with: static_library(
+    'conformance',
+    'main.cpp',
+    dependencies: boost_test_dep,
+    override_options: ['optimization=0'],  # the monitors' own code is in the files that enrol them
+  ),
+  dependencies: boost_test_dep,
+)
+
+shards = 2
+foreach shard : range(shards)
+  test(
+    'conformance @0@ of @1@'.format(shard + 1, shards),
+    executable(
+      'conformance_@0@'.format(shard + 1),
+      'library_monitors.cpp',
+      cpp_args: ['-DSHARD=@0@'.format(shard), '-DSHARDS=@0@'.format(shards)],
+      dependencies: conformance_dep,
+    ),
+    timeout: 300,
+  )
+endforeach

@@ -1,0 +1,32 @@
+// Enters a monitor type in the conformance suite. Link with `conformance_dep`, and write:
+//
+//   const conformance::enrol<my_monitor> enrolled;
+#pragma once
+
+#include <memory>
+#include <typeinfo>
+
+#include <objmon/objmon.hpp>
+
+#include "support/any_monitor.hpp"
+
+namespace conformance {
+
+struct candidate {
+  const std::type_info* type;
+  support::abilities can;
+  std::unique_ptr<support::any_monitor> (*make)(support::wait_set);
+};
+
+void add_candidate(const candidate& entry);
+
+template <objmon::monitor_type... Monitors>
+struct enrol {
+  enrol() {
+    (add_candidate(
+         {&typeid(Monitors), support::abilities_of<Monitors>, &support::make_erased<Monitors>}),
+     ...);
+  }
+};
+
+}  // namespace conformance
