@@ -5,7 +5,7 @@
 //                exchange, fetch_add, fetch_sub and compare_exchange_strong (two orders)
 //   static_atomic<T>  the same, for variables of static storage duration
 //   relaxed, acquire, release, acq_rel
-//   compiler_fence(), full_fence()
+//   compiler_fence(), acquire_fence(), release_fence(), full_fence()
 #pragma once
 
 #ifdef OBJMON_ATOMICS

@@ -24,6 +24,14 @@ OBJMON_INLINE void compiler_fence() noexcept {
   boost::atomics::atomic_signal_fence(boost::memory_order_seq_cst);
 }
 
+OBJMON_INLINE void acquire_fence() noexcept {
+  boost::atomics::atomic_thread_fence(boost::memory_order_acquire);
+}
+
+OBJMON_INLINE void release_fence() noexcept {
+  boost::atomics::atomic_thread_fence(boost::memory_order_release);
+}
+
 /// Orders earlier stores before later loads.
 OBJMON_INLINE void full_fence() noexcept {
   boost::atomics::atomic_thread_fence(boost::memory_order_seq_cst);
