@@ -69,7 +69,7 @@ template <class Algorithm, bool Recursive>
 OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
   context& self = current_context();
   slot& own = self.slot_for(&word);
-  if (!Algorithm::biases || !own.remembers(&word)) {
+  if (!Algorithm::biases || !own.remembers(&word)) [[likely]] {
     const word_value seen = word.load();
     // Only the tag: given the whole word, g++ makes the compare-and-swap wait for this load.
     if (seen.is(tag::free)) [[likely]] {

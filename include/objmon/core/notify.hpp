@@ -19,6 +19,7 @@ inline void notify_waiters(locked_record& inflated, waiter_list& waiters, notify
   do {
     auto& oldest = static_cast<visitor&>(*waiters.front());
     waiters.remove(oldest);
+    oldest.awake = oldest.signal.load(arch::relaxed) == visitor::watching;
     if (oldest.discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
       oldest.where = visitor::place::entry_queue;
     } else {

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <objmon/core/context.hpp>
+#include <objmon/core/locked_record.hpp>
 #include <objmon/core/process.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/time.hpp>
@@ -80,6 +81,12 @@ class spin_state {
   [[nodiscard]] bool owner_runnable() const noexcept {
     const detail::context* holder = detail::process().contexts.find(owner());
     return holder == nullptr || holder->current_activity() == detail::activity::running;
+  }
+
+  /// Whether threads are queued for the lock. It takes an internal lock, so ask seldom.
+  [[nodiscard]] bool has_queue() const noexcept {
+    const detail::locked_record inflated{&word_};
+    return inflated.exists() && !inflated->entrants.empty();
   }
 
  private:

@@ -40,7 +40,7 @@ template <class Algorithm>
 OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
   context& self = current_context();
   slot& own = self.slot_for(&word);
-  if (Algorithm::biases && own.holds_once(&word)) {
+  if (Algorithm::biases && own.holds_once(&word)) [[likely]] {
     own.leave(&word);
   } else if (own.holds_nested(&word)) [[unlikely]] {
     own.drop_level(&word);

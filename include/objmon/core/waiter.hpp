@@ -75,6 +75,8 @@ class ring {
 struct waiter : detail::ring_link<waiter> {
   /// What the queue policy's `ticket()` returned on that thread; zero without that hook.
   std::int64_t ticket = 0;
+  /// For the `notified` hook: the thread is still spinning, so waking it costs nothing.
+  bool awake = false;
 };
 
 using waiter_list = detail::ring<waiter>;

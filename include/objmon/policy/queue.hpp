@@ -24,19 +24,24 @@ struct single_line {  // NOLINT(bugprone-crtp-constructor-accessibility): never 
   static waiter& pick(entry_queue& queue) noexcept { return *queue.entries.front(); }
 };
 
-/// Wakes in order of arrival. A running thread may take the lock first, which keeps it hot in one
-/// cache, until the next in line has waited a millisecond.
-struct barging : single_line<barging> {
-  static constexpr nanoseconds patience = millisecond;
+/// Nobody overtakes a queued thread.
+struct fifo : single_line<fifo> {
+  static constexpr nanoseconds patience = 0;
 
   static void arrive(entry_queue& queue, waiter& thread) noexcept {
     queue.entries.push_back(thread);
   }
 };
 
-/// Nobody overtakes a queued thread.
-struct fifo : barging {
-  static constexpr nanoseconds patience = 0;
+/// Wakes in order of arrival. A running thread may take the lock first, which keeps it hot in one
+/// cache, until the next in line has waited a millisecond.
+struct barging : fifo {
+  static constexpr nanoseconds patience = millisecond;
+
+  /// In line, a waiter that has yielded its core would hold up others that are running.
+  static notify_outcome notified(entry_queue& queue, waiter& thread, notify_kind kind) noexcept {
+    return thread.awake ? notify_outcome::wake_now : fifo::notified(queue, thread, kind);
+  }
 };
 
 /// Wakes the newest arrival, whose cache is warmest. Older ones can starve.

@@ -32,7 +32,7 @@ class tactic_gate {
   void fail(std::uint32_t severity, std::uint32_t most_distrust) noexcept {
     const std::uint32_t sum = distrust() + severity;
     const std::uint32_t level = sum < most_distrust ? sum : most_distrust;
-    bits_ = ((1U << level) - 1) * one_skip + level;
+    bits_ = ((1U << level) / 4) * one_skip + level;
   }
 
  private:
@@ -47,6 +47,7 @@ class tactic_gate {
 enum adaptive_memory : std::uint8_t {
   run_started,       ///< When the thread last won the lock by spinning, modulo 2^32.
   run_acquisitions,  ///< Its count of acquisitions at that time.
+  queue_checked,     ///< When it last looked for a queue, modulo 2^32.
   lock_gate,
   pause_gate,
   yield_gate,
@@ -63,7 +64,7 @@ struct adaptive_entry {
 
   static spin_step next(spin_state& state) noexcept {
     if (state.steps == 0) {
-      if (!spin_state::multiprocessor() || !gate(state, lock_gate).pass()) {
+      if (!spin_state::multiprocessor() || should_give_way(state) || !gate(state, lock_gate).pass()) {
         return spin_step::stop();
       }
       const nanoseconds turn = owners_turn(state);
@@ -82,6 +83,19 @@ struct adaptive_entry {
     } else if (outcome == spin_outcome::exhausted && state.scratch != 0) {
       gate(state, lock_gate).fail(1, 6);
     }
+  }
+
+  static bool should_give_way(spin_state& state) noexcept {
+    std::uint32_t& checked = state.memory.values[queue_checked];
+    const auto now = static_cast<std::uint32_t>(state.now);
+    if (state.phase == spin_phase::succeeding) {
+      checked = now;
+    }
+    if (now - checked < 500 * microsecond) {
+      return false;
+    }
+    checked = now;
+    return state.has_queue();
   }
 
   static nanoseconds owners_turn(const spin_state& state) noexcept {
