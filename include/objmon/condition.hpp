@@ -95,7 +95,7 @@ class condition {
   }
 
   void notify(notify_kind kind) noexcept {
-    if (queue_.monitor.load(arch::relaxed) != nullptr) {
+    if (detail::bound_monitor(queue_) != nullptr) {
       detail::notify_condition(queue_, kind);
     }
   }

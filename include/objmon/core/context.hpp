@@ -101,6 +101,7 @@ struct alignas(arch::cpu::cache_line) context {
   alignas(arch::cpu::cache_line) platform::semaphore semaphore;
   arch::atomic<std::uint32_t> asleep{0};
   arch::atomic<std::uint32_t> interrupted{0};
+  arch::atomic<std::uint32_t> renounced_bias{0};
   runtime_record runtime;
 
   // Guarded by the registry's lock.

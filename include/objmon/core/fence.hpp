@@ -49,6 +49,20 @@ inline void require_fences(context& target) noexcept {
   }
 }
 
+/// A context's answer to `require_fences`: it will never again enter by bias.
+inline void renounce_bias(context& self) noexcept {
+  if (self.renounced_bias.load(arch::relaxed) == 0) {
+    self.biased_word.set(word_value::impossible().bits());
+    // Release: partner of the acquire in has_renounced_bias.
+    self.renounced_bias.store(1, arch::release);
+  }
+}
+
+[[nodiscard]] inline bool has_renounced_bias(const context& other) noexcept {
+  // Acquire: partner of the release in renounce_bias, which follows its last biased entry.
+  return other.renounced_bias.load(arch::acquire) != 0;
+}
+
 }  // namespace detail
 
 /// Stops the process from using bias and the unfenced unlock, for good. Biases already granted can

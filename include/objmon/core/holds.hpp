@@ -39,10 +39,13 @@ namespace objmon::detail {
   if (holder == nullptr) {
     return false;
   }
-  context_registry& contexts = process().contexts;
-  const scoped_hold hold{contexts.lock};
-  // It may have unlocked just before it exited.
-  return contexts.has_ended(*holder) && holder_of(word) == holder;
+  const auto is_retired = [holder] {
+    context_registry& contexts = process().contexts;
+    const scoped_hold hold{contexts.lock};
+    return contexts.has_ended(*holder) && holder->tenure == tenancy::retired;
+  };
+  // It may have unlocked this one just before it exited.
+  return is_retired() && holder_of(word) == holder;
 }
 
 /// The rest of this file is for the monitor's holder.

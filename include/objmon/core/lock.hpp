@@ -63,8 +63,8 @@ OBJMON_INLINE bool try_enter_thin(context& self, lock_word& word) noexcept {
 }
 
 /// Succeeds on the caller's own bias, on a word at rest, and on most re-entries. It is kept small
-/// enough for g++ to inline std::lock_guard's constructor around it. Neither tier is marked likely,
-/// here or in unlock: that slows the other by a quarter.
+/// enough for g++ to inline std::lock_guard's constructor around it. Lock lays out the thin tier
+/// straight and unlock the biased one: with both the same way, the other tier is a quarter slower.
 template <class Algorithm, bool Recursive>
 OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
   context& self = current_context();

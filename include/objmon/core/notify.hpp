@@ -39,19 +39,46 @@ OBJMON_OUT_OF_LINE inline void notify_monitor(context& self, const lock_word& wo
   }
 }
 
+/// The monitor that the condition's waiters use, or null if there are none.
+[[nodiscard]] inline const lock_word* bound_monitor(const condition_queue& condition) noexcept {
+  // Acquire: partner of the release in unbind_if_idle, since the caller may now free the condition.
+  return condition.monitor.load(arch::acquire);
+}
+
+/// In the child of a fork, a condition may still list waiters that stayed with the parent.
+[[nodiscard]] inline bool predates_fork(const condition_queue& condition) noexcept {
+  return condition.forks.get() != process().forks;
+}
+
 /// Frees a condition for use with another monitor once its last waiter has gone.
 inline void unbind_if_idle(condition_queue& condition) noexcept {
   if (condition.waiters.empty()) {
-    // Release: partner of the acquire in `join_wait_set`, which may be under another bucket lock.
+    // Release: partner of the acquires in bound_monitor and try_bind.
     condition.monitor.store(nullptr, arch::release);
   }
+}
+
+/// Under the monitor's bucket lock. False if the condition's waiters use another monitor.
+[[nodiscard]] inline bool try_bind(condition_queue& condition, lock_word& word) noexcept {
+  if (predates_fork(condition)) {
+    condition.waiters = {};
+    condition.monitor.store(nullptr, arch::relaxed);
+    condition.forks.set(process().forks);
+  }
+  lock_word* bound = nullptr;
+  // Acquire: partner of the release in unbind_if_idle, which may be under another bucket lock.
+  condition.monitor.compare_exchange_strong(bound, &word, arch::acquire, arch::relaxed);
+  return bound == nullptr || bound == &word;
 }
 
 /// For any thread. No waiter can return, and so destroy the condition, until this is done with it.
 OBJMON_OUT_OF_LINE inline void notify_condition(condition_queue& condition,
                                                 notify_kind kind) noexcept {
-  while (const lock_word* word = condition.monitor.load(arch::relaxed)) {
+  while (const lock_word* word = bound_monitor(condition)) {
     locked_record inflated{word};
+    if (predates_fork(condition)) {
+      return;
+    }
     if (condition.monitor.load(arch::relaxed) == word) {
       context& self = current_context();
       notify_waiters(inflated, condition.waiters, kind, holds(self, *word) ? &self : nullptr);

@@ -29,10 +29,4 @@ OBJMON_COLD inline context& find_owner_locked(const lock_word& word, context_id 
   return found != nullptr ? *found : find_owner_locked(word, seen.owner());
 }
 
-[[nodiscard]] inline bool has_exited(context& other) noexcept {
-  context_registry& contexts = process().contexts;
-  const scoped_hold hold{contexts.lock};
-  return contexts.has_ended(other);
-}
-
 }  // namespace objmon::detail

@@ -50,6 +50,7 @@ struct queue_discipline {
 /// The wait set of a condition. Guarded by the bucket lock of `monitor`.
 struct condition_queue {
   arch::atomic<lock_word*> monitor{};  ///< Null while there are no waiters.
+  published<std::uint32_t> forks;      ///< The process's count of forks when `monitor` was set.
   waiter_list waiters;
 };
 

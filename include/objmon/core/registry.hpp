@@ -116,8 +116,8 @@ class context_registry {
 
   void vacate(context& ended) noexcept {
     bool holds_any = ended.thin_locks != ended.thin_unlocks;
-    // Reading the slots also orders the dead thread's biased holds before those of the next thread,
-    // which inherits its biases.
+    // The port's `has_ended` has acquired all that the thread did. Reading every slot shows as much
+    // to ThreadSanitizer, which matters because the next thread inherits its biases.
     for (const slot& each : ended.slots) {
       holds_any = !each.shows(nullptr) || holds_any;
     }

@@ -16,6 +16,7 @@
 #include <objmon/core/owner.hpp>
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/report.hpp>
+#include <objmon/core/scoped_hold.hpp>
 #include <objmon/core/word.hpp>
 
 namespace objmon::detail {
@@ -30,7 +31,14 @@ enum class revoke_result : std::uint8_t {
 
 /// Ensures that the owner's slot can be believed, by the cheapest means that works.
 [[nodiscard]] inline bool settle_mark(context& self, context& owner) noexcept {
-  return &owner == &self || is_asleep(owner) || fence_all_threads() || has_exited(owner);
+  if (&owner == &self || is_asleep(owner) || has_renounced_bias(owner) || fence_all_threads()) {
+    return true;
+  }
+  // The fence is refused. The owner's next unlock, of any monitor, will answer instead.
+  context_registry& contexts = process().contexts;
+  const scoped_hold hold{contexts.lock};
+  require_fences(owner);
+  return contexts.has_ended(owner);
 }
 
 template <bias_policy Bias>
@@ -69,7 +77,7 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
   return expired ? revoke_result::taken_expired : revoke_result::taken;
 }
 
-/// Where the fence is refused, waits for the owner to lock, sleep in objmon, or exit.
+/// Where the fence is refused, waits for the owner to unlock anything, sleep in objmon, or exit.
 template <bias_policy Bias>
 OBJMON_COLD revoke_result revoke(context& self, lock_word& word, deadline& limit) noexcept {
   constexpr int naps_before_reporting = 2'000;

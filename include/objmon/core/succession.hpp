@@ -9,6 +9,7 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
+#include <objmon/core/fence.hpp>
 #include <objmon/core/locked_record.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/word.hpp>
@@ -95,6 +96,7 @@ inline void withdraw(locked_record& inflated, visitor& entrant, bool has_lock) n
 /// The slow end of every release. The monitor may already be freed.
 OBJMON_OUT_OF_LINE inline void answer_wake_request(slot& own, const lock_word* word) noexcept {
   if (own.wake_requests.load(arch::relaxed) >= slot::must_fence) {
+    renounce_bias(current_context());
     arch::full_fence();  // Partner of the full fence in fence_all_threads.
     if (own.wake_requests.load(arch::relaxed) == slot::must_fence) {
       return;
@@ -107,7 +109,8 @@ OBJMON_OUT_OF_LINE inline void answer_wake_request(slot& own, const lock_word* w
 template <class Algorithm>
 OBJMON_INLINE void check_wake_requests(slot& own, const lock_word* word) noexcept {
   if constexpr (Algorithm::inflates && !Algorithm::strict) {
-    arch::compiler_fence();  // Partner of the heavy fence in entrant::confirm_charge.
+    // Partner of the heavy fences in entrant::confirm_charge and disable_bias.
+    arch::compiler_fence();
     if (own.wake_requests.load(arch::relaxed) != 0) [[unlikely]] {
       answer_wake_request(own, word);
     }

@@ -58,14 +58,8 @@ class waiting_thread {
   /// Gives up the caller's one thin level. False if the condition belongs to another monitor.
   [[nodiscard]] bool join_wait_set() noexcept {
     locked_record inflated{&me_.word};
-    if (request_.condition != nullptr) {
-      lock_word* bound = nullptr;
-      // Acquire: partner of the release in unbind_if_idle.
-      request_.condition->monitor.compare_exchange_strong(bound, &me_.word, arch::acquire,
-                                                          arch::relaxed);
-      if (bound != nullptr && bound != &me_.word) {
-        return false;
-      }
+    if (request_.condition != nullptr && !try_bind(*request_.condition, me_.word)) {
+      return false;
     }
     inflated.admit(me_, inflation_cause::wait);
     wait_set(inflated).push_back(me_);

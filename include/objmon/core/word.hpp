@@ -97,7 +97,7 @@ class lock_word {
 
   /// A change that gains the lock, or the right to judge who holds it. Failure refreshes `seen`.
   OBJMON_INLINE bool try_acquire(word_value& seen, word_value next) noexcept {
-    // Acquire: partner of release and try_release.
+    // Acquire: partner of release and try_release, including the one that grants a bias.
     return exchange_if<arch::acquire>(seen, next);
   }
 

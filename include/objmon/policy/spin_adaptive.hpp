@@ -64,7 +64,8 @@ struct adaptive_entry {
 
   static spin_step next(spin_state& state) noexcept {
     if (state.steps == 0) {
-      if (!spin_state::multiprocessor() || should_give_way(state) || !gate(state, lock_gate).pass()) {
+      if (!spin_state::multiprocessor() || should_give_way(state) ||
+          !gate(state, lock_gate).pass()) {
         return spin_step::stop();
       }
       const nanoseconds turn = owners_turn(state);
