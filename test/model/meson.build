@@ -1,0 +1,38 @@
+# Each name is a file of models, and the start of those models' names.
+model_files = [
+  'lock',
+  'bias',
+  'wait',
+]
+
+# Relacy switches stacks with longjmp, which a fortified build takes for corruption.
+model_engine = static_library(
+  'model_engine',
+  'harness/engine.cpp',
+  'harness/main.cpp',
+  cpp_args: '-U_FORTIFY_SOURCE',
+  dependencies: test_dep,
+  build_by_default: false,
+)
+
+model_sources = []
+foreach name : model_files
+  model_sources += name + '.cpp'
+endforeach
+
+models = executable(
+  'models',
+  model_sources,
+  cpp_args: [
+    '-DOBJMON_ATOMICS="model/harness/atomics.hpp"',
+    '-DOBJMON_PLATFORM="model/harness/platform.hpp"',
+  ],
+  link_with: model_engine,
+  dependencies: test_dep,
+  override_options: ['optimization=1'],
+  build_by_default: false,
+)
+
+foreach name : model_files
+  test('models of ' + name, models, args: name + '/', suite: 'model', timeout: 0, verbose: true)
+endforeach

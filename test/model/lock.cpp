@@ -1,0 +1,208 @@
+// Thin locking, sleeping and waking, timeouts, fairness, and freeing after unlock.
+#include <array>
+#include <cstddef>
+
+#include "model/harness/scenario.hpp"
+
+namespace model {
+namespace {
+
+template <class Monitor, int Threads, int Rounds>
+struct contend : scenario {
+  static constexpr int threads = Threads;
+  Monitor monitor;
+  counter count;
+
+  void run(int /*thread*/) {
+    for (int round = 0; round < Rounds; ++round) {
+      increment_under(monitor, count);
+    }
+  }
+
+  void check() { expect(count.get() == Threads * Rounds, "no increment is lost"); }
+};
+
+/// An entrant that gives up must pass on whatever duty it had to the one that stays.
+template <class Monitor>
+struct timeout_against_unlock : scenario {
+  static constexpr int threads = 3;
+  Monitor monitor;
+  counter count;
+
+  timeout_against_unlock() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    if (thread == 0) {
+      count.increment();
+      monitor.unlock();
+    } else if (thread == 1) {
+      increment_under(monitor, count);
+    } else {
+      lock_within(choose(2) == 0 ? short_time : long_time);
+    }
+  }
+
+  void lock_within(std::chrono::nanoseconds length) {
+    const objmon::nanoseconds start = engine::now();
+    if (monitor.try_lock_for(length)) {
+      count.increment();
+      monitor.unlock();
+    } else {
+      expect(engine::now() - start >= length.count(), "no timeout is early");
+    }
+  }
+};
+
+/// Two monitors share a bucket, and the holder's count of wake requests.
+template <class Monitor>
+struct collide : scenario {
+  static constexpr int threads = 3;
+  std::array<Monitor, 2> monitors;
+  std::array<counter, 2> counts;
+
+  collide() {
+    lock_as(2, monitors[0]);
+    lock_as(2, monitors[1]);
+  }
+
+  void run(int thread) {
+    if (thread < 2) {
+      const auto own = static_cast<std::size_t>(thread);
+      increment_under(monitors[own], counts[own]);
+      return;
+    }
+    for (std::size_t index = 0; index < 2; ++index) {
+      counts[index].increment();
+      monitors[index].unlock();
+    }
+  }
+};
+
+/// The second monitor's depth has no slot, so it changes the word while an entrant reserves it.
+struct spilled_recursion : scenario {
+  static constexpr int threads = 2;
+  thin_monitor in_slot;
+  thin_monitor spilled;
+  counter count;
+
+  void run(int thread) {
+    if (thread == 1) {
+      increment_under(spilled, count);
+      return;
+    }
+    in_slot.lock();
+    in_slot.lock();
+    spilled.lock();
+    increment_under(spilled, count);
+    in_slot.unlock();
+    in_slot.unlock();
+    count.increment();
+    spilled.unlock();
+  }
+};
+
+/// The last user frees the monitor, while the others may still be returning from unlock.
+template <class Monitor, int Threads>
+struct free_after_unlock : scenario {
+  static constexpr int threads = Threads;
+  freeable<Monitor> monitor;
+  counter users_done;
+
+  void run(int /*thread*/) {
+    monitor->lock();
+    users_done.increment();
+    const bool is_last = users_done.get() == Threads;
+    monitor->unlock();
+    if (is_last) {
+      monitor.free();
+    }
+  }
+};
+
+template <class Monitor>
+void await_entrants(const Monitor& monitor, unsigned count) {
+  while (monitor.queued().entrants < count) {
+    engine::yield();
+  }
+}
+
+/// Threads 1 and 2 queue in that order, and the holder comes straight back.
+struct strict_order : scenario {
+  static constexpr int threads = 3;
+  fifo_monitor monitor;
+  counter served;
+  event first_is_queued;
+
+  strict_order() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    if (thread == 0) {
+      await_entrants(monitor, 1);
+      first_is_queued.set();
+      await_entrants(monitor, 2);
+      monitor.unlock();
+    } else if (thread == 2) {
+      first_is_queued.await();
+    }
+    monitor.lock();
+    served.increment();
+    expect(served.get() == (thread == 0 ? 3 : thread), "nobody overtakes a queued thread");
+    monitor.unlock();
+  }
+};
+
+/// The owner relocks until the entrant has been served, and lets it run only while holding.
+template <class Monitor>
+struct no_starvation : scenario {
+  static constexpr int threads = 2;
+  Monitor monitor;
+  plain served;
+
+  no_starvation() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    if (thread == 1) {
+      monitor.lock();
+      served.set(1);
+      monitor.unlock();
+      return;
+    }
+    // A claim can lose a race with an unlock, or be read late, but not time after time.
+    for (int round = 0; served.get() == 0; ++round) {
+      expect(round < 40, "an entrant out of patience is served");
+      engine::advance_clock(objmon::millisecond);
+      engine::yield();
+      monitor.unlock();
+      monitor.lock();
+    }
+    monitor.unlock();
+  }
+};
+
+using spinning_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none>;
+using embedded_monitor = sleeper<objmon::inflate::always, objmon::queue::lifo>;
+using napping_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none,
+                                                     objmon::inflate::never>;
+
+const std::array added{
+    add<contend<thin_monitor, 2, 1>>("lock/two threads", every_platform),
+    add<contend<thin_monitor, 2, 2>>("lock/two threads, twice", every_platform),
+    add<contend<thin_monitor, 3, 1>>("lock/three threads", every_platform),
+    add<contend<thin_monitor, 4, 1>>("lock/four threads"),
+    add<contend<spinning_monitor, 3, 1>>("lock/spinning"),
+    add<contend<embedded_monitor, 3, 1>>("lock/embedded record, lifo"),
+    add<contend<napping_monitor, 2, 2>>("lock/never inflating"),
+    add<contend<fifo_monitor, 3, 1>>("lock/fifo"),
+    add<timeout_against_unlock<thin_monitor>>("lock/timeout", heavy_or_absent),
+    add<timeout_against_unlock<fifo_monitor>>("lock/timeout, fifo"),
+    add<collide<thin_monitor>>("lock/table collision", heavy_or_absent),
+    add<spilled_recursion>("lock/spilled recursion"),
+    add<free_after_unlock<thin_monitor, 3>>("lock/free after unlock", heavy_or_absent),
+    add<free_after_unlock<fifo_monitor, 2>>("lock/free after unlock, fifo"),
+    add<free_after_unlock<embedded_monitor, 2>>("lock/free after unlock, embedded"),
+    add<strict_order>("lock/strict order"),
+    add<no_starvation<thin_monitor>>("lock/no starvation"),
+};
+
+}  // namespace
+}  // namespace model
