@@ -262,7 +262,11 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   detail::header_word& header() const noexcept {
     static_assert(has_header, "objmon: this member needs the policy header::hash_and_age");
-    return header_;
+    if constexpr (has_header) {
+      return header_;
+    } else {
+      platform::abort();  // Spares the user a second error.
+    }
   }
 
   detail::lock_word word_;

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <type_traits>
 
 #include <objmon/core/block.hpp>
 #include <objmon/policy/rank.hpp>
@@ -31,19 +32,23 @@ struct may_lock_rank_violation {
 
 namespace detail {
 
-enum class bound : std::uint8_t { none, below, up_to };
+// Bounds, each with the highest rank that it allows.
+struct any_rank : std::integral_constant<std::int64_t, INT64_MAX> {};
+template <int Held>
+struct below : std::integral_constant<std::int64_t, std::int64_t{Held} - 1> {};
+template <int Allowed>
+struct up_to : std::integral_constant<std::int64_t, Allowed> {};
 
 /// `Mode` is `unchecked` under a locker that was given no_safepoint_check.
-template <bound Bound, int Rank, safepoint_mode Mode>
+template <class Bound, safepoint_mode Mode = safepoint_mode::checked>
 struct proof {
   using proof_type = proof;
 
   static constexpr safepoint_mode mode = Mode;
-  static constexpr std::int64_t highest =
-      Bound == bound::none ? INT64_MAX : std::int64_t{Rank} - (Bound == bound::below ? 1 : 0);
+  static constexpr std::int64_t highest = Bound::value;
 
   template <safepoint_mode Other>
-  using in_mode = proof<Bound, Rank, Other>;
+  using in_mode = proof<Bound, Other>;
 
   proof() = default;
 
@@ -59,16 +64,16 @@ template <class Proof, int Wanted>
 struct rank_rule {};
 
 template <int Held, safepoint_mode Mode, int Wanted>
-struct rank_rule<proof<bound::below, Held, Mode>, Wanted> : rank_violation<Held, Wanted> {};
+struct rank_rule<proof<below<Held>, Mode>, Wanted> : rank_violation<Held, Wanted> {};
 
 template <int Allowed, safepoint_mode Mode, int Wanted>
-struct rank_rule<proof<bound::up_to, Allowed, Mode>, Wanted>
+struct rank_rule<proof<up_to<Allowed>, Mode>, Wanted>
     : may_lock_rank_violation<Allowed, Wanted> {};
 
 }  // namespace detail
 
 struct assume_no_locks_t {
-  using proof_type = detail::proof<detail::bound::none, 0, detail::safepoint_mode::checked>;
+  using proof_type = detail::proof<detail::any_rank>;
 
   explicit assume_no_locks_t() = default;
 };
@@ -81,7 +86,7 @@ inline constexpr assume_no_locks_t assume_no_locks{};
 template <auto N>
 struct may_lock {
   using proof_type =
-      detail::proof<detail::bound::up_to, rank<N>::value, detail::safepoint_mode::checked>;
+      detail::proof<detail::up_to<rank<N>::value>>;
 
   template <lock_proof Proof>
   // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
@@ -97,7 +102,7 @@ struct may_lock {
 template <auto N>
 struct may_lock_unchecked {
   using proof_type =
-      detail::proof<detail::bound::up_to, rank<N>::value, detail::safepoint_mode::unchecked>;
+      detail::proof<detail::up_to<rank<N>::value>, detail::safepoint_mode::unchecked>;
 
   template <lock_proof Proof>
   // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is

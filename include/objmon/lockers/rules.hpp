@@ -96,7 +96,7 @@ constexpr bool obeys_rules() noexcept {
 /// What is left of a proof once the lock is held.
 template <class Proof, class Lock, class Rank = typename Lock::policies::rank>
 using narrowed = std::conditional_t<Rank::is_ranked && Rank::value <= Proof::highest,
-                                    proof<bound::below, Rank::value, Proof::mode>, Proof>;
+                                    proof<below<Rank::value>, Proof::mode>, Proof>;
 
 /// The proof that a locker was given, which turns unchecked if the locker is.
 template <class Options, class Given = typename Options::given>

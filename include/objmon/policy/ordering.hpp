@@ -27,8 +27,8 @@ struct fenced {
   using family = objmon::family::ordering;
 
   OBJMON_INLINE static void before_lock() noexcept { arch::full_fence(); }
-  OBJMON_INLINE static void after_lock() noexcept { arch::full_fence(); }
-  OBJMON_INLINE static void before_unlock() noexcept { arch::full_fence(); }
+  OBJMON_INLINE static void after_lock() noexcept { arch::acquire_fence(); }
+  OBJMON_INLINE static void before_unlock() noexcept { arch::release_fence(); }
 };
 
 }  // namespace ordering

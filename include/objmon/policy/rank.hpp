@@ -46,11 +46,10 @@ struct unranked {
 
 /// `N` is any integer or enumerator. No value has a special meaning.
 template <auto N>
-struct rank {
+struct rank : std::integral_constant<int, detail::rank_number<N>()> {
   using family = objmon::family::rank;
 
   static constexpr bool is_ranked = true;
-  static constexpr int value = detail::rank_number<N>();
 };
 
 /// HotSpot's named ranks. Subtract from one to order locks within its band.
