@@ -200,14 +200,18 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   std::uint32_t drop_extra_levels() noexcept {
     detail::context& self = detail::current_context();
     const std::uint32_t levels = detail::extra_levels(self, word_);
-    detail::set_extra_levels(self, word_, 0);
+    if (levels != 0) {
+      detail::set_extra_levels(self, word_, 0);
+    }
     wrapping::levels_lost(levels);
     return levels;
   }
 
   void add_levels(std::uint32_t levels) noexcept {
     detail::context& self = detail::current_context();
-    detail::set_extra_levels(self, word_, detail::extra_levels(self, word_) + levels);
+    if (levels != 0) {
+      detail::set_extra_levels(self, word_, detail::extra_levels(self, word_) + levels);
+    }
     wrapping::levels_gained(levels);
   }
 

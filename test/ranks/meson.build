@@ -1,0 +1,46 @@
+with_asserts = ['b_ndebug=false']
+
+test(
+  'ranks and lockers',
+  executable(
+    'ranks',
+    'lockers.cpp',
+    'order.cpp',
+    dependencies: doctest_main_dep,
+    # The cases instantiate many lockers, and optimizing them all is slow.
+    override_options: with_asserts + ['optimization=0'],
+  ),
+  timeout: 120,
+)
+
+test('fences', executable('fences', 'fences.cpp', dependencies: doctest_main_dep))
+
+# One source, with the checks and without. Unoptimized, both hold a copy of each inline function,
+# and the linker keeps the one that comes first.
+sides = {}
+foreach side, macro : {'checked': '-DOBJMON_CHECK_RANKS', 'unchecked': '-DNDEBUG'}
+  library = static_library(
+    side,
+    'mixed_side.cpp',
+    cpp_args: [macro, '-DSIDE=' + side],
+    dependencies: test_dep,
+    override_options: with_asserts + ['optimization=0'],
+  )
+  sides += {side: library}
+endforeach
+
+mixed = static_library(
+  'mixed',
+  'mixed.cpp',
+  dependencies: [doctest_dep, test_dep],
+  override_options: ['optimization=0'],
+)
+
+foreach order : [['checked', 'unchecked'], ['unchecked', 'checked']]
+  program = executable(
+    order[0] + '_first',
+    link_whole: [sides[order[0]], sides[order[1]], mixed],
+    dependencies: doctest_main_dep,
+  )
+  test('mixed builds, ' + order[0] + ' file first', program)
+endforeach

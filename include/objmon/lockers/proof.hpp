@@ -67,8 +67,7 @@ template <int Held, safepoint_mode Mode, int Wanted>
 struct rank_rule<proof<below<Held>, Mode>, Wanted> : rank_violation<Held, Wanted> {};
 
 template <int Allowed, safepoint_mode Mode, int Wanted>
-struct rank_rule<proof<up_to<Allowed>, Mode>, Wanted>
-    : may_lock_rank_violation<Allowed, Wanted> {};
+struct rank_rule<proof<up_to<Allowed>, Mode>, Wanted> : may_lock_rank_violation<Allowed, Wanted> {};
 
 }  // namespace detail
 
@@ -85,8 +84,7 @@ inline constexpr assume_no_locks_t assume_no_locks{};
 /// it.
 template <auto N>
 struct may_lock {
-  using proof_type =
-      detail::proof<detail::up_to<rank<N>::value>>;
+  using proof_type = detail::proof<detail::up_to<rank<N>::value>>;
 
   template <lock_proof Proof>
   // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
