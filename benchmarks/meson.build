@@ -23,6 +23,7 @@ policies = [
 single_purpose_rows = files(
   'rows/bias_churn.cpp',
   'rows/interfaces.cpp',
+  'rows/ranks.cpp',
 )
 
 harness_dep = declare_dependency(
