@@ -47,10 +47,18 @@ void pause_until(spin_state& state, nanoseconds end, Look& look) noexcept {
   } while (state.now < end);
 }
 
+inline void yield_core(spin_state& state) noexcept {
+  const nanoseconds before = state.now;
+  platform::yield();
+  state.now = platform::now();
+  state.last_yield = state.now - before;
+  ++state.yields;
+}
+
 template <spin_policy Spin, class Look>
 spin_outcome follow_steps(spin_state& state, deadline& limit, Look& look) noexcept {
   constexpr std::uint32_t plain_looks_per_reading = 64;
-  const nanoseconds end = state.started + spin_time_limit;
+  nanoseconds end = state.started + spin_time_limit;
   while (state.now < end) {
     const spin_step step = Spin::next(state);
     ++state.steps;
@@ -61,8 +69,9 @@ spin_outcome follow_steps(spin_state& state, deadline& limit, Look& look) noexce
       const nanoseconds until = state.now + earlier(step.length, end - state.now);
       pause_until(state, earlier(until, limit.next_check()), look);
     } else if (step.what == spin_step::action::yield) {
-      platform::yield();
-      state.now = platform::now();
+      yield_core(state);
+      // Else one time slice given away would end the spin just as the thread gets its core back.
+      end += state.yields == 1 ? state.last_yield : 0;
     } else if (state.steps % plain_looks_per_reading == 0) {
       state.now = platform::now();
     }

@@ -24,7 +24,7 @@ enum class spin_outcome : std::uint8_t {
   cut_short,  ///< A deadline passed, or the lock was reserved for another thread.
 };
 
-/// No spin lasts longer, whatever its policy says.
+/// No spin lasts longer, not counting its first yield, whatever its policy says.
 inline constexpr nanoseconds spin_time_limit = millisecond;
 
 /// What to do before the next look.
@@ -61,8 +61,10 @@ class spin_state {
   const nanoseconds started;
   /// Read after each pause and yield, but only after every 64th plain look.
   nanoseconds now;
-  std::uint32_t steps = 0;   ///< Taken so far.
-  std::int64_t scratch = 0;  ///< The policy's, for the length of this spin.
+  std::uint32_t steps = 0;     ///< Taken so far.
+  std::uint32_t yields = 0;    ///< Of those steps.
+  nanoseconds last_yield = 0;  ///< How long the latest yield took.
+  std::int64_t scratch = 0;    ///< The policy's, for the length of this spin.
 
   [[nodiscard]] nanoseconds elapsed() const noexcept { return now - started; }
 

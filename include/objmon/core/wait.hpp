@@ -89,7 +89,7 @@ class waiting_thread {
       }
       (void)entrant_.await_turn();
     } else {
-      enter_afresh(may_run);
+      enter_afresh(may_run, notified);
     }
     return notified;
   }
@@ -117,13 +117,14 @@ class waiting_thread {
     }
   }
 
-  void enter_afresh(bool may_run) noexcept {
+  void enter_afresh(bool may_run, bool notified) noexcept {
     if (!may_run) {
       entrant_.gate().await_exit();
     }
     locked_record{&me_.word}.see_out(me_);
-    if (try_take<Algorithm>(me_.self, me_.word, standing::spinner, no_limit_) !=
-        take_result::taken) {
+    // A notifier is likely still at work, so the spin policy chooses when to look first.
+    if (notified || try_take<Algorithm>(me_.self, me_.word, standing::spinner, no_limit_) !=
+                        take_result::taken) {
       (void)entrant_.enter();
     }
   }

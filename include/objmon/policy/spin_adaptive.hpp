@@ -1,5 +1,5 @@
 // The default spin policy. No fixed schedule suits every workload, so it learns from outcomes,
-// for each thread and monitor. docs/how-it-works.md explains the strategy.
+// for each thread and monitor.
 #pragma once
 
 #include <cstdint>
@@ -7,145 +7,172 @@
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/spin_state.hpp>
 #include <objmon/platform/time.hpp>
+#include <objmon/policy/tactic_gate.hpp>
 
 namespace objmon {
 
 namespace detail {
 
-/// Keeps a tactic that has been failing out of use, for longer after each failure.
-class tactic_gate {
- public:
-  explicit tactic_gate(std::uint32_t& bits) noexcept : bits_{bits} {}
-
-  /// Counts one occasion, and says whether to use the tactic on it.
-  [[nodiscard]] bool pass() noexcept {
-    if (bits_ < one_skip) {
-      return true;
-    }
-    bits_ -= one_skip;
-    return false;
-  }
-
-  void succeed() noexcept { bits_ -= distrust() != 0 ? 1 : 0; }
-
-  /// The tactic is skipped on 2^distrust - 1 occasions.
-  void fail(std::uint32_t severity, std::uint32_t most_distrust) noexcept {
-    const std::uint32_t sum = distrust() + severity;
-    const std::uint32_t level = sum < most_distrust ? sum : most_distrust;
-    bits_ = ((1U << level) / 4) * one_skip + level;
-  }
-
- private:
-  static constexpr std::uint32_t one_skip = 256;
-
-  [[nodiscard]] std::uint32_t distrust() const noexcept { return bits_ % one_skip; }
-
-  std::uint32_t& bits_;
-};
-
-/// The meaning of `spin_memory::values`.
-enum adaptive_memory : std::uint8_t {
-  run_started,       ///< When the thread last won the lock by spinning, modulo 2^32.
+/// The meaning of `spin_memory::values`. Times are modulo 2^32, which is four seconds.
+enum class remembered : std::uint8_t {
+  run_started,       ///< When the thread's last spin ended.
   run_acquisitions,  ///< Its count of acquisitions at that time.
-  queue_checked,     ///< When it last looked for a queue, modulo 2^32.
+  turn_after_wait,
+  queue_checked,
   lock_gate,
   pause_gate,
   yield_gate,
 };
 
-inline tactic_gate gate(spin_state& state, adaptive_memory which) noexcept {
-  return tactic_gate{state.memory.values[which]};
+inline std::uint32_t& recalled(const spin_state& state, remembered what) noexcept {
+  return state.memory.values[static_cast<int>(what)];
 }
 
-/// Spinning for the lock. `scratch` is the time at which to give up.
-struct adaptive_entry {
-  static constexpr nanoseconds budget = 20 * microsecond;
-  static constexpr nanoseconds longest_turn = 32 * microsecond;
+inline tactic_gate gate(const spin_state& state, remembered which) noexcept {
+  return tactic_gate{recalled(state, which)};
+}
 
+/// A yield that takes this long has given another thread a whole time slice.
+inline constexpr nanoseconds lost_time_slice = 500 * microsecond;
+
+/// What the thread has done since its last spin on this monitor.
+struct lock_run {
+  std::uint32_t length;
+  std::uint32_t acquisitions;
+
+  explicit lock_run(const spin_state& state) noexcept
+      : length{static_cast<std::uint32_t>(state.now) - recalled(state, remembered::run_started)},
+        acquisitions{state.acquisitions - recalled(state, remembered::run_acquisitions)} {}
+
+  /// Whether it did little but lock. Such threads get more done taking turns than in parallel,
+  /// because moving the cache line costs more than their work. A short run is mostly cache misses.
+  [[nodiscard]] bool is_lock_bound() const noexcept {
+    const nanoseconds pace = acquisitions < 16 ? 200 : 50;
+    return length < pace * acquisitions;
+  }
+};
+
+/// Spinning for the lock: stay away for the owner's turn, then look ever less often for a round.
+/// A round that fails suggests a preempted owner, so a yield comes before the next.
+class adaptive_entry {
+ public:
   static spin_step next(spin_state& state) noexcept {
     if (state.steps == 0) {
-      if (!spin_state::multiprocessor() || should_give_way(state) ||
-          !gate(state, lock_gate).pass()) {
+      return first_step(state);
+    }
+    if (state.scratch == after_yield) {
+      // With nobody else to run, the owner was not preempted here: it is just slow.
+      if (state.last_yield < 4 * microsecond && state.steps > 1) {
         return spin_step::stop();
       }
-      const nanoseconds turn = owners_turn(state);
-      state.scratch = state.now + turn + budget;
-      return spin_step::pause(turn);
+      state.scratch = state.now;
     }
-    if (state.now >= state.scratch) {
+    if (const nanoseconds looking = state.now - state.scratch; looking < round) {
+      return spin_step::pause(looking / 16);
+    }
+    state.scratch = after_yield;
+    return state.yields < most_yields ? spin_step::yield() : spin_step::stop();
+  }
+
+  static void learn(const spin_state& state, spin_outcome outcome) noexcept {
+    if (outcome == spin_outcome::cut_short || state.scratch == 0) {
+      return;
+    }
+    if (outcome == spin_outcome::succeeded && state.last_yield < lost_time_slice) {
+      gate(state, remembered::lock_gate).succeed();
+    } else {
+      gate(state, remembered::lock_gate).fail(1, 8);
+    }
+  }
+
+ private:
+  static constexpr nanoseconds round = 20 * microsecond;
+  static constexpr nanoseconds longest_turn = 32 * microsecond;
+  static constexpr std::uint32_t most_yields = 4;
+  /// `scratch` is when the current round began, or this, or zero if there is no spin.
+  static constexpr std::int64_t after_yield = -1;
+
+  static spin_step first_step(spin_state& state) noexcept {
+    if (!spin_state::multiprocessor() || !gate(state, remembered::lock_gate).pass()) {
       return spin_step::stop();
     }
-    return spin_step::pause((state.now - (state.scratch - budget)) / 16);
-  }
-
-  static void learn(spin_state& state, spin_outcome outcome) noexcept {
-    if (outcome == spin_outcome::succeeded) {
-      gate(state, lock_gate).succeed();
-    } else if (outcome == spin_outcome::exhausted && state.scratch != 0) {
-      gate(state, lock_gate).fail(1, 6);
+    if (should_give_way(state)) {
+      state.scratch = after_yield;
+      return spin_step::yield();
     }
+    const nanoseconds turn = owners_turn(state);
+    state.scratch = state.now + turn;
+    return turn != 0 ? spin_step::pause(turn) : spin_step::look();
   }
 
-  static bool should_give_way(spin_state& state) noexcept {
-    std::uint32_t& checked = state.memory.values[queue_checked];
+  /// Two lock-bound threads thus double each other's turns.
+  static nanoseconds owners_turn(const spin_state& state) noexcept {
+    const lock_run run{state};
+    if (run.acquisitions == 0) {
+      return recalled(state, remembered::turn_after_wait);
+    }
+    return run.is_lock_bound() ? earlier(2 * nanoseconds{run.length}, longest_turn) : 0;
+  }
+
+  /// Spinners could otherwise keep a woken successor, and all behind it, off the cores.
+  static bool should_give_way(const spin_state& state) noexcept {
+    std::uint32_t& checked = recalled(state, remembered::queue_checked);
     const auto now = static_cast<std::uint32_t>(state.now);
-    if (state.phase == spin_phase::succeeding) {
-      checked = now;
-    }
     if (now - checked < 500 * microsecond) {
       return false;
     }
     checked = now;
-    return state.has_queue();
-  }
-
-  static nanoseconds owners_turn(const spin_state& state) noexcept {
-    const std::uint32_t run =
-        static_cast<std::uint32_t>(state.now) - state.memory.values[run_started];
-    const std::uint32_t count = state.acquisitions - state.memory.values[run_acquisitions];
-    const nanoseconds pace = count < 16 ? 200 : 50;
-    return run < pace * count ? earlier(2 * nanoseconds{run}, longest_turn) : 0;
+    return state.phase == spin_phase::entering && state.has_queue();
   }
 };
 
-/// Watching for a call. `scratch` is when the current yield began, or one of the stages below.
-struct adaptive_watch {
-  static constexpr nanoseconds pause_budget = 30 * microsecond;
-  static constexpr nanoseconds yield_budget = 100 * microsecond;
-  static constexpr nanoseconds lost_time_slice = 500 * microsecond;
-  static constexpr std::int64_t pausing = -1;
-  static constexpr std::int64_t finished = -2;
-
+/// Watching for a call. Pausing pays when the caller is running on another core, and yielding when
+/// it needs this one. Each is tried only as often as it has been working.
+class adaptive_watch {
+ public:
   static spin_step next(spin_state& state) noexcept {
-    if (state.steps == 0 && spin_state::multiprocessor() && gate(state, pause_gate).pass()) {
-      state.scratch = pausing;
-      return spin_step::pause(pause_budget);
-    }
-    if (state.scratch == pausing) {
-      gate(state, pause_gate).fail(2, 10);
-    }
-    if (state.scratch <= 0 ? gate(state, yield_gate).pass() : state.elapsed() < yield_budget) {
-      state.scratch = state.now;
-      return spin_step::yield();
-    }
-    if (state.scratch <= 0) {
-      state.scratch = finished;
-    }
-    return spin_step::stop();
-  }
-
-  static void learn(spin_state& state, spin_outcome outcome) noexcept {
-    if (state.scratch == pausing && outcome == spin_outcome::succeeded) {
-      gate(state, pause_gate).succeed();
-    } else if (state.scratch > 0) {
-      if (state.now - state.scratch > lost_time_slice) {
-        gate(state, yield_gate).fail(8, 16);
-      } else if (outcome == spin_outcome::exhausted) {
-        gate(state, yield_gate).fail(3, 12);
-      } else {
-        gate(state, yield_gate).succeed();
+    if (state.steps == 0) {
+      note_batch(state);
+      if (spin_state::multiprocessor() && gate(state, remembered::pause_gate).pass()) {
+        state.scratch = paused;
+        return spin_step::pause(pause_budget);
       }
     }
+    if (state.yields == 0) {
+      return gate(state, remembered::yield_gate).pass() ? spin_step::yield() : spin_step::stop();
+    }
+    return state.elapsed() < total_budget ? spin_step::yield() : spin_step::stop();
+  }
+
+  static void learn(const spin_state& state, spin_outcome outcome) noexcept {
+    if (outcome == spin_outcome::cut_short) {
+      return;
+    }
+    const bool succeeded = outcome == spin_outcome::succeeded;
+    if (state.scratch == paused) {
+      tactic_gate pausing = gate(state, remembered::pause_gate);
+      succeeded&& state.yields == 0 ? pausing.succeed() : pausing.fail(2, 12);
+    }
+    tactic_gate yielding = gate(state, remembered::yield_gate);
+    if (state.last_yield >= lost_time_slice) {
+      yielding.fail(8, 18);
+    } else if (state.yields != 0) {
+      succeeded ? yielding.succeed() : yielding.fail(3, 14);
+    }
+  }
+
+ private:
+  /// Longer than a wake-up takes, or two threads that had once slept would never get back in step.
+  static constexpr nanoseconds pause_budget = 30 * microsecond;
+  static constexpr nanoseconds total_budget = 100 * microsecond;
+  static constexpr std::int64_t paused = 1;
+
+  /// A thread that drained a queue in one batch gives its notifier as long to refill it.
+  static void note_batch(const spin_state& state) noexcept {
+    const lock_run run{state};
+    const bool batched = run.acquisitions >= 4 && run.is_lock_bound();
+    recalled(state, remembered::turn_after_wait) =
+        batched ? static_cast<std::uint32_t>(earlier(run.length, 4 * microsecond)) : 0;
   }
 };
 
@@ -164,8 +191,9 @@ struct adaptive {
   static void learn(spin_state& state, spin_outcome outcome) noexcept {
     state.watches_own_line() ? detail::adaptive_watch::learn(state, outcome)
                              : detail::adaptive_entry::learn(state, outcome);
-    state.memory.values[detail::run_started] = static_cast<std::uint32_t>(state.now);
-    state.memory.values[detail::run_acquisitions] = state.acquisitions;
+    detail::recalled(state, detail::remembered::run_started) =
+        static_cast<std::uint32_t>(state.now);
+    detail::recalled(state, detail::remembered::run_acquisitions) = state.acquisitions;
   }
 };
 
