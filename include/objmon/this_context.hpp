@@ -27,14 +27,15 @@ namespace detail {
 
 struct context_access;
 
-/// A notified waiter sleeps on in the entry queue, so only the record knows of the change.
-[[nodiscard]] inline bool is_queued_for(const lock_word* word, const context& thread) noexcept {
+/// A notified waiter may sleep on, so that only the record knows that its wait is over.
+[[nodiscard]] inline bool has_left_wait_set(const lock_word* word, const context& thread) noexcept {
   const locked_record inflated{word};
   visitor* each = inflated.exists() ? inflated->visitors.front() : nullptr;
   while (each != nullptr && &each->self != &thread) {
     each = inflated->visitors.after(*each);
   }
-  return each != nullptr && each->where == visitor::place::entry_queue;
+  return each != nullptr ? each->where != visitor::place::wait_set
+                         : thread.current_activity() == activity::entering;
 }
 
 /// What the context itself last announced.
@@ -93,8 +94,8 @@ class context_handle {
       word = thread.pending_monitor.get();
     });
     const bool waits = seen == context_status::waiting || seen == context_status::timed_waiting;
-    return waits && detail::is_queued_for(word, *context_) ? context_status::blocked_on_entry
-                                                           : seen;
+    return waits && detail::has_left_wait_set(word, *context_) ? context_status::blocked_on_entry
+                                                               : seen;
   }
 
   /// The address of the monitor that it is entering or waiting on, or null.
