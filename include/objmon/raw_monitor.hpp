@@ -1,0 +1,217 @@
+// JVMTI's raw monitors: named, known by id, and answering misuse with an error number.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <string>
+#include <utility>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/objmon.hpp>
+#include <objmon/runtime/raw_table.hpp>
+
+namespace objmon {
+
+/// The numbers are those of jvmtiError.
+enum class raw_error : std::uint8_t {
+  none = 0,
+  invalid_monitor = 50,
+  not_monitor_owner = 51,
+  interrupt = 52,
+  null_pointer = 100,
+  out_of_memory = 110,
+};
+
+/// A table of raw monitors. Until `go_live`, enters are only recorded, and nobody owns anything.
+/// No thread may be using the table, or holding one of its monitors, when it is destroyed.
+class raw_monitors {
+ public:
+  /// Copies the name. `id` changes only on success.
+  raw_error create(const char* name, raw_monitor_id& id) noexcept {
+    if (name == nullptr) {
+      return raw_error::null_pointer;
+    }
+    const std::size_t bytes = std::strlen(name) + 1;
+    std::unique_ptr<char[]> copy{new (std::nothrow) char[bytes]};
+    if (copy == nullptr) {
+      return raw_error::out_of_memory;
+    }
+    std::memcpy(copy.get(), name, bytes);
+
+    const detail::scoped_hold hold{table_.lock};
+    entry* made = table_.allocate();
+    if (made == nullptr) {
+      return raw_error::out_of_memory;
+    }
+    made->name = std::move(copy);
+    id = table_.issue_id(*made);
+    return raw_error::none;
+  }
+
+  /// Drops the caller's holds, and refuses if another thread has one. Threads that are entering or
+  /// waiting get `invalid_monitor`.
+  raw_error destroy(raw_monitor_id id) noexcept {
+    entry* target = nullptr;
+    {
+      const detail::scoped_hold hold{table_.lock};
+      target = table_.find(id);
+      if (target == nullptr) {
+        return raw_error::invalid_monitor;
+      }
+      if (!target->monitor.held_by_caller() && !target->monitor.try_lock()) {
+        return raw_error::not_monitor_owner;
+      }
+      table_.free(*target);
+    }
+    target->monitor.notify_all();
+    release_all(*target);
+    return raw_error::none;
+  }
+
+  /// Recursive, and deaf to interrupts.
+  OBJMON_INLINE raw_error enter(raw_monitor_id id) noexcept {
+    if (!is_live()) [[unlikely]] {
+      if (raw_error result{}; record_pending(id, change::enter, result)) {
+        return result;
+      }
+    }
+    entry* target = table_.find(id);
+    if (target == nullptr) [[unlikely]] {
+      return raw_error::invalid_monitor;
+    }
+    target->monitor.lock();
+    if (!target->is_named_by(id)) [[unlikely]] {
+      target->monitor.unlock();
+      return raw_error::invalid_monitor;
+    }
+    return raw_error::none;
+  }
+
+  OBJMON_INLINE raw_error exit(raw_monitor_id id) noexcept {
+    if (!is_live()) [[unlikely]] {
+      if (raw_error result{}; record_pending(id, change::exit, result)) {
+        return result;
+      }
+    }
+    entry* target = table_.find(id);
+    if (target == nullptr) [[unlikely]] {
+      return raw_error::invalid_monitor;
+    }
+    return target->monitor.try_unlock() ? raw_error::none : raw_error::not_monitor_owner;
+  }
+
+  /// Without a positive `millis` there is no time limit; running out of time is no error. An
+  /// interrupt is cleared and reported, unless a notification came too.
+  raw_error wait(raw_monitor_id id, std::int64_t millis) noexcept {
+    return as_owner(id, [&](entry& target) {
+      const wait_status status =
+          millis > 0 ? target.monitor.wait_for(interruptible, std::chrono::milliseconds{millis})
+                     : target.monitor.wait(interruptible);
+      if (target.is_named_by(id)) {
+        return status == wait_status::interrupted ? raw_error::interrupt : raw_error::none;
+      }
+      release_all(target);
+      if (status == wait_status::interrupted) {
+        this_context().interrupt();  // It was not reported, so it is still pending.
+      }
+      return raw_error::invalid_monitor;
+    });
+  }
+
+  raw_error notify(raw_monitor_id id) noexcept {
+    return as_owner(id, [](entry& target) {
+      target.monitor.notify_one();
+      return raw_error::none;
+    });
+  }
+
+  raw_error notify_all(raw_monitor_id id) noexcept {
+    return as_owner(id, [](entry& target) {
+      target.monitor.notify_all();
+      return raw_error::none;
+    });
+  }
+
+  /// Ends start-up: the caller now holds each monitor once for each recorded enter. Later calls do
+  /// nothing.
+  void go_live() noexcept {
+    const detail::scoped_hold hold{table_.lock};
+    table_.for_each([](entry& each) {
+      for (; each.pending_enters != 0; --each.pending_enters) {
+        each.monitor.lock();
+      }
+    });
+    // Release: partner of the acquire in is_live.
+    live_.store(1, arch::release);
+  }
+
+  /// Empty for an invalid id.
+  [[nodiscard]] std::string name(raw_monitor_id id) const {
+    const detail::scoped_hold hold{table_.lock};
+    const entry* target = table_.find(id);
+    return target != nullptr ? target->name.get() : "";
+  }
+
+  /// The monitor behind an id, to inspect or to compare with a pending monitor. Null if invalid.
+  [[nodiscard]] const object_monitor* monitor(raw_monitor_id id) const noexcept {
+    const entry* target = table_.find(id);
+    return target != nullptr ? &target->monitor : nullptr;
+  }
+
+ private:
+  using entry = detail::raw_entry;
+
+  enum class change : std::uint8_t { enter, exit };
+
+  [[nodiscard]] OBJMON_INLINE bool is_live() const noexcept {
+    // Acquire: partner of the release in go_live.
+    return live_.load(arch::acquire) != 0;
+  }
+
+  /// False if start-up has ended meanwhile.
+  OBJMON_COLD bool record_pending(raw_monitor_id id, change kind, raw_error& result) noexcept {
+    const detail::scoped_hold hold{table_.lock};
+    if (is_live()) {
+      return false;
+    }
+    entry* target = table_.find(id);
+    result = target != nullptr ? count_pending(target->pending_enters, kind)
+                               : raw_error::invalid_monitor;
+    return true;
+  }
+
+  static raw_error count_pending(std::uint32_t& enters, change kind) noexcept {
+    if (kind == change::exit && enters == 0) {
+      return raw_error::not_monitor_owner;
+    }
+    if (kind == change::enter && enters == platform::limits.depth) {
+      return raw_error::out_of_memory;
+    }
+    kind == change::enter ? ++enters : --enters;
+    return raw_error::none;
+  }
+
+  template <class Operation>
+  raw_error as_owner(raw_monitor_id id, Operation operation) noexcept {
+    entry* target = table_.find(id);
+    if (target == nullptr) {
+      return raw_error::invalid_monitor;
+    }
+    return target->monitor.held_by_caller() ? operation(*target) : raw_error::not_monitor_owner;
+  }
+
+  static void release_all(entry& target) noexcept {
+    while (target.monitor.try_unlock()) {
+    }
+  }
+
+  arch::atomic<std::uint32_t> live_{0};
+  detail::raw_table table_;
+};
+
+}  // namespace objmon
