@@ -1,0 +1,115 @@
+// Holds a monitor on behalf of threads that cannot own it.
+#pragma once
+
+#include <objmon/core/block.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/report.hpp>
+#include <objmon/runtime/surrogate_mailbox.hpp>
+#include <objmon/safepoint.hpp>
+
+namespace objmon {
+
+/// One thread calls `run`, and does the locking that others ask for. Any of them may be a mutator,
+/// and a coordinator may ask with the world stopped. The monitor must not move.
+template <monitor_type Monitor>
+class surrogate_locker {
+ public:
+  explicit surrogate_locker(Monitor& monitor) noexcept : monitor_{monitor} {}
+
+  /// Serves requests until `stop`. Call it once.
+  void run() noexcept {
+    detail::context& self = detail::attached_context();
+    const bool is_mutator = self.safepoints != nullptr;
+    const detail::blocking_region region{self};
+    if (!mailbox_.take_up_post(this_context())) {
+      report_misuse("a surrogate_locker is run twice");
+      return;
+    }
+    for (step asked = mailbox_.next_request(); asked != step::idle;
+         asked = mailbox_.next_request()) {
+      if (detail::surrogate_mailbox::asks_to_lock(asked)) {
+        lock(is_mutator && asked == step::lock);
+      } else {
+        unlock(asked == step::notify_and_unlock);
+      }
+    }
+  }
+
+  /// Returns once the surrogate holds the monitor for the caller. Callers take turns.
+  void acquire() noexcept {
+    const context_handle client = this_context();
+    const char* misuse =
+        monitor_.held_by_caller() ? "acquire by the monitor's own holder" : mailbox_.accept(client);
+    if (misuse != nullptr) {
+      report_misuse(misuse);
+      return;
+    }
+    detail::context& self = detail::current_context();
+    const detail::safepoint_gate gate{self, detail::safepoint_mode::checked};
+    // A mutator does its own stopping, which leaves the surrogate free to serve the coordinator.
+    const bool keep_going = self.safepoints != nullptr || self.acts_for_stopped_world;
+    for (;;) {
+      gate.enter();
+      mailbox_.ask_to_lock(client, keep_going ? step::lock_without_stopping : step::lock);
+      if (gate.try_exit()) {
+        break;
+      }
+      // It must not stop with a lock that it was only queued for.
+      mailbox_.ask_to_unlock(step::unlock);
+      gate.await_exit();
+    }
+    mailbox_.settle();
+  }
+
+  /// Returns once the surrogate has notified every waiter and released the monitor.
+  void release_and_notify() noexcept { release(step::notify_and_unlock); }
+
+  /// The same without the notification.
+  void release() noexcept { release(step::unlock); }
+
+  /// Makes `run` return once every `acquire` begun so far has had its release. If the monitor is
+  /// held for the caller, releases it and notifies.
+  void stop() noexcept {
+    if (mailbox_.close(this_context())) {
+      release_and_notify();
+    }
+  }
+
+ private:
+  using step = detail::surrogate_mailbox::step;
+
+  void lock(bool as_mutator) noexcept {
+    if (as_mutator) {
+      const mutator_scope scope;
+      monitor_.lock();
+    } else {
+      monitor_.lock();
+    }
+    mailbox_.answer(step::locked);
+  }
+
+  void unlock(bool with_notification) noexcept {
+    if (with_notification) {
+      monitor_.notify_all();
+    }
+    monitor_.unlock();
+    mailbox_.answer(step::unlocked);
+  }
+
+  /// Not a poll: the surrogate answers whether or not the world is stopping.
+  void release(step request) noexcept {
+    if (!mailbox_.ask_to_unlock(request)) {
+      report_misuse("release on a surrogate_locker that holds nothing");
+    }
+  }
+
+  void report_misuse(const char* text) const noexcept {
+    detail::report({failure_cause::runtime_misuse, &monitor_, text});
+  }
+
+  Monitor& monitor_;
+  detail::surrogate_mailbox mailbox_;
+};
+
+}  // namespace objmon
