@@ -15,6 +15,8 @@
 #include <objmon/monitor/access.hpp>
 #include <objmon/monitor/annotations.hpp>
 #include <objmon/monitor/call_site.hpp>
+#include <objmon/monitor/observation.hpp>
+#include <objmon/monitor/sanitized_holds.hpp>
 #include <objmon/monitor/wait_forms.hpp>
 #include <objmon/monitor/wrapping.hpp>
 #include <objmon/policy/select.hpp>
@@ -29,7 +31,15 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// The policy in force for each family.
   using policies = detail::select<Policies...>;
 
+#ifdef OBJMON_TSAN_ANNOTATIONS
+  constexpr basic_object_monitor() noexcept {
+    if (!std::is_constant_evaluated()) {
+      detail::sanitized_holds::forget(word_);
+    }
+  }
+#else
   basic_object_monitor() = default;
+#endif
   basic_object_monitor(const basic_object_monitor&) = delete;
   basic_object_monitor& operator=(const basic_object_monitor&) = delete;
   ~basic_object_monitor() = default;
@@ -57,8 +67,8 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   OBJMON_INLINE void unlock() noexcept OBJMON_TSA(release_capability()) {
-    wrapping::before_unlock(word_);
-    if (detail::try_unlock_fast<algorithm>(word_)) [[likely]] {
+    before_unlock();
+    if (observation::try_unlock_fast(word_)) [[likely]] {
       wrapping::after_unlock();
     } else {
       unlock_slow();
@@ -67,9 +77,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   /// Unlocks one level, or returns false if the caller is not the owner.
   [[nodiscard]] OBJMON_INLINE bool try_unlock() noexcept OBJMON_TSA(release_capability()) {
-    wrapping::before_unlock(word_);
+    before_unlock();
     const bool released =
-        detail::try_unlock_fast<algorithm>(word_) || detail::try_unlock_slow<algorithm>(word_);
+        observation::try_unlock_fast(word_) || observation::try_unlock_slow(word_);
     if (released) {
       wrapping::after_unlock();
     }
@@ -121,7 +131,12 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   [[nodiscard]] bool is_marked() const noexcept { return header().is_marked(); }
 
   /// Overwrites a monitor that is not in use, after it has been copied, with the copy's address.
-  void forward_to(const void* copy) noexcept { header().forward(word_, copy); }
+  void forward_to(const void* copy) noexcept {
+    header().forward(word_, copy);
+    if (detail::sanitized_holds::enabled && header().is_forwarded()) {
+      detail::sanitized_holds::forget(word_);
+    }
+  }
   /// Null unless forwarded.
   [[nodiscard]] void* forwardee() const noexcept { return header().forwardee(word_); }
 
@@ -132,6 +147,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   using algorithm = typename policies::algorithm;
   using wrapping = detail::wrapping<typename policies::rank, typename policies::safepoint_check,
                                     typename policies::ordering>;
+  using observation = detail::observation<algorithm, typename policies::observe>;
   using call_site = detail::call_site;
   using safepoint_mode = detail::safepoint_mode;
   using header_storage = typename policies::header::storage;
@@ -147,6 +163,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
                                       : lock_slow<safepoint_mode::unchecked>();
     }
     wrapping::after_lock(word_, site);
+    observation::after_lock(word_, detail::entry_kind::blocking);
   }
 
   template <class MakeDeadline>
@@ -160,8 +177,14 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   OBJMON_INLINE bool conclude(bool acquired) noexcept {
     if (acquired) {
       wrapping::after_lock(word_, call_site::unknown());
+      observation::after_lock(word_, detail::entry_kind::trying);
     }
     return acquired;
+  }
+
+  OBJMON_INLINE void before_unlock() noexcept {
+    observation::before_unlock(word_);
+    wrapping::before_unlock(word_);
   }
 
   OBJMON_INLINE bool try_fast() noexcept {
@@ -169,13 +192,13 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   detail::attempt try_slow(detail::insistence need) noexcept {
-    return detail::try_lock_slow<algorithm>(word_, recursive, need);
+    return observation::try_lock_slow(word_, recursive, need);
   }
 
   template <safepoint_mode Mode>
   OBJMON_OUT_OF_LINE void lock_slow() noexcept {
     if (try_slow(detail::insistence::must_succeed) == detail::attempt::contended) {
-      detail::lock_contended<algorithm>(ref(Mode), detail::deadline::never());
+      observation::lock_contended(ref(Mode), detail::deadline::never());
     }
   }
 
@@ -186,11 +209,11 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     if (first != detail::attempt::contended) {
       return first == detail::attempt::acquired;
     }
-    return detail::lock_contended<algorithm>(ref(mode), make_deadline());
+    return observation::lock_contended(ref(mode), make_deadline());
   }
 
   OBJMON_OUT_OF_LINE void unlock_slow() noexcept {
-    if (detail::try_unlock_slow<algorithm>(word_)) {
+    if (observation::try_unlock_slow(word_)) {
       wrapping::after_unlock();
     } else {
       detail::report(failure_cause::unlock_by_non_owner, this);
@@ -232,7 +255,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   void notify(notify_kind kind) noexcept {
     require_waiting();
     if (check_owner(failure_cause::notify_by_non_owner) && detail::may_have_visitors(word_)) {
-      detail::notify_monitor(detail::current_context(), word_, kind);
+      observation::notify(word_, kind);
     }
   }
 
@@ -251,7 +274,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   wait_status wait_once(detail::wait_request& request,
                         safepoint_mode mode = wrapping::plain_mode) noexcept {
-    const wait_status status = detail::wait<algorithm>(ref(wrapping::before_wait(mode)), request);
+    const wait_status status = observation::wait(ref(wrapping::before_wait(mode)), request);
     wrapping::after_wait();
     return status;
   }

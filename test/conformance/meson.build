@@ -6,6 +6,8 @@ conformance_dep = declare_dependency(
     dependencies: boost_test_dep,
     override_options: ['optimization=0'],  # the monitors' own code is in the files that enrol them
   ),
+  # The annotations would order the critical sections even if the library's own atomics did not.
+  compile_args: '-DOBJMON_NO_TSAN_ANNOTATIONS',
   dependencies: boost_test_dep,
 )
 

@@ -10,6 +10,7 @@
 #include <objmon/core/fixed_array.hpp>
 #include <objmon/core/runtime_record.hpp>
 #include <objmon/core/slot.hpp>
+#include <objmon/core/tally.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 
@@ -96,6 +97,7 @@ struct alignas(arch::cpu::cache_line) context {
 
   fixed_array<slot, platform::limits.slots> slots;
   fixed_array<contention_history, platform::limits.spin_memories> histories;
+  OBJMON_NO_UNIQUE_ADDRESS observer_record<platform::limits.observable> observers;
 
   // Written by other threads.
   alignas(arch::cpu::cache_line) platform::semaphore semaphore;
@@ -135,6 +137,15 @@ struct alignas(arch::cpu::cache_line) context {
 /// The caller's context, or the stand-in.
 OBJMON_INLINE context& current_context() noexcept {
   return platform::current<context>();
+}
+
+/// Notes it for the observers of whichever monitor the caller is busy with.
+OBJMON_INLINE void note(tallied what) noexcept {
+  if constexpr (platform::limits.observable) {
+    if (context& self = current_context(); self.id != 0) {
+      self.observers.note(what);
+    }
+  }
 }
 
 }  // namespace detail

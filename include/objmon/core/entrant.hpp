@@ -38,6 +38,7 @@ class entrant {
     if constexpr (hook::ticket<queue>) {
       me_.ticket = queue::ticket();
     }
+    me_.may_give_up = platform::limits.observable && !limit.is_never();
   }
 
   [[nodiscard]] visitor& as_visitor() noexcept { return me_; }
@@ -52,15 +53,12 @@ class entrant {
       if (so_far.spins != 0) {
         nap();
         if (take(standing::spinner) == take_result::taken) {
-          return true;
+          return leave_unqueued(true);
         }
       }
       const spin_outcome outcome = spin_for_lock(spin_phase::entering, standing::spinner);
-      if (outcome == spin_outcome::succeeded) {
-        return true;
-      }
-      if (limit_.expired()) {
-        return false;
+      if (outcome == spin_outcome::succeeded || limit_.expired()) {
+        return leave_unqueued(outcome == spin_outcome::succeeded);
       }
       if (outcome == spin_outcome::cut_short) {
         break;
@@ -70,7 +68,7 @@ class entrant {
       arrive();
       return await_turn();
     }
-    return false;
+    return leave_unqueued(false);
   }
 
   /// For a thread in the entry queue. False if the deadline passes first.
@@ -131,16 +129,21 @@ class entrant {
   }
 
   /// Sleeps without queueing, so that even a monitor that never inflates lets its owner run.
+  /// From then on it is a visitor, which pins the monitor for collectors and deadlock reports.
   void nap() noexcept {
-    if (gate_.can_stop()) {
+    if (me_.where == visitor::place::outside) {
       locked_record{&me_.word}.admit(me_, inflation_cause::none);
     }
     gate_.enter();
     sleep_until(me_.self, earlier(platform::now() + 50 * microsecond, limit_.next_check()));
     gate_.await_exit();
-    if (gate_.can_stop()) {
+  }
+
+  bool leave_unqueued(bool has_lock) noexcept {
+    if (me_.where != visitor::place::outside) {
       locked_record{&me_.word}.see_out(me_);
     }
+    return has_lock;
   }
 
   void arrive() noexcept {
@@ -152,6 +155,7 @@ class entrant {
   }
 
   void resign() noexcept {
+    note(tallied::futile_wakeup);
     claim_if_starving(platform::now());
     locked_record inflated{&me_.word};
     inflated->successor = nullptr;

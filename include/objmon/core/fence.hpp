@@ -28,6 +28,7 @@ namespace detail {
     return true;
   }
   if (platform::heavy_fence()) {
+    note(tallied::heavy_fence);
     return true;
   }
   mode = fence_mode::heavy;

@@ -60,6 +60,7 @@ inline void grant_bias(context& self, lock_word& word, std::uint32_t stamp) noex
   // Release: a revoker's mark acquires it, and so sees this first hold even without a fence.
   if (word.try_release(thin, word_value{tag::biased, self.id, stamp & max_stamp})) {
     ++self.thin_unlocks;
+    note(tallied::bias_grant);
     // A thread that keeps one monitor to itself is likely to keep more.
     self.next_sample = self.thin_locks;
   } else {

@@ -88,9 +88,14 @@ inline std::uint32_t flatten_hold(context& self, lock_word& word) noexcept {
     set_extra_levels(self, word, 0);
   }
   if (slot& own = self.slot_for(&word); own.holds(&word)) {
-    word.amend([&self](word_value seen) {
+    bool was_unmarked = false;
+    word.amend([&](word_value seen) {
+      was_unmarked = seen.is(tag::biased);
       return word_value{self.thin_word}.with_reserved(seen.reserved());
     });
+    if (was_unmarked) {
+      note(tallied::revocation);
+    }
     ++self.thin_locks;
     // A revoker that finds the slot empty from here on fails its compare-and-swap.
     own.clear();

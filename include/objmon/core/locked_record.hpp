@@ -37,20 +37,21 @@ class locked_record {
 
   /// Makes the thread a visitor, if it is not one yet. The first inflates the monitor.
   void admit(visitor& thread, inflation_cause cause) noexcept {
-    if (thread.where != visitor::place::outside) {
-      return;
-    }
     if (record_ == nullptr) {
       *thread.storage = record{};
       thread.storage->word = &thread.word;
       link(thread.storage);
       record_ = thread.storage;
     }
-    if (record_->cause == inflation_cause::none) {
+    if (record_->cause == inflation_cause::none && cause != inflation_cause::none) {
       record_->cause = cause;
+      note(cause == inflation_cause::wait ? tallied::inflation_by_wait
+                                          : tallied::inflation_by_contention);
     }
-    record_->visitors.push_back(thread);
-    thread.where = visitor::place::aside;
+    if (thread.where == visitor::place::outside) {
+      record_->visitors.push_back(thread);
+      thread.where = visitor::place::aside;
+    }
   }
 
   /// For a visitor that is in no queue. The last to go deflates the monitor.
@@ -58,6 +59,9 @@ class locked_record {
     record_->visitors.remove(thread);
     thread.where = visitor::place::outside;
     if (record_->visitors.empty()) {
+      if (record_->cause != inflation_cause::none) {
+        note(tallied::deflation);
+      }
       link(record_->next_in_bucket);
       record_ = nullptr;
     } else if (record_ == &thread.lent) {

@@ -1,6 +1,8 @@
 // Moves waiters from a wait set to the entry queue. They wake only when the lock can be had.
 #pragma once
 
+#include <cstdint>
+
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
@@ -13,10 +15,12 @@
 
 namespace objmon::detail {
 
-/// `holder` is the caller if it holds the monitor, or else null.
-inline void notify_waiters(locked_record& inflated, waiter_list& waiters, notify_kind kind,
-                           context* holder) noexcept {
+/// `holder` is the caller if it holds the monitor, or else null. Returns how many it moved.
+inline std::uint32_t notify_waiters(locked_record& inflated, waiter_list& waiters, notify_kind kind,
+                                    context* holder) noexcept {
+  std::uint32_t moved = 0;
   do {
+    ++moved;
     auto& oldest = static_cast<visitor&>(*waiters.front());
     waiters.remove(oldest);
     oldest.awake = oldest.signal.load(arch::relaxed) == visitor::watching;
@@ -28,15 +32,15 @@ inline void notify_waiters(locked_record& inflated, waiter_list& waiters, notify
     }
   } while (kind == notify_kind::all && !waiters.empty());
   attend(inflated, holder);
+  return moved;
 }
 
 /// For the monitor's holder.
-OBJMON_OUT_OF_LINE inline void notify_monitor(context& self, const lock_word& word,
-                                              notify_kind kind) noexcept {
+OBJMON_OUT_OF_LINE inline std::uint32_t notify_monitor(context& self, const lock_word& word,
+                                                       notify_kind kind) noexcept {
   locked_record inflated{&word};
-  if (inflated.exists() && !inflated->wait_set.empty()) {
-    notify_waiters(inflated, inflated->wait_set, kind, &self);
-  }
+  const bool has_waiters = inflated.exists() && !inflated->wait_set.empty();
+  return has_waiters ? notify_waiters(inflated, inflated->wait_set, kind, &self) : 0;
 }
 
 /// The monitor that the condition's waiters use, or null if there are none.
@@ -74,17 +78,24 @@ inline void unbind_if_idle(condition_queue& condition) noexcept {
 /// For any thread. No waiter can return, and so destroy the condition, until this is done with it.
 OBJMON_OUT_OF_LINE inline void notify_condition(condition_queue& condition,
                                                 notify_kind kind) noexcept {
-  while (const lock_word* word = bound_monitor(condition)) {
+  const lock_word* word = nullptr;
+  notify_reporter on_notify = nullptr;
+  std::uint32_t moved = 0;
+  while (moved == 0 && (word = bound_monitor(condition)) != nullptr) {
     locked_record inflated{word};
     if (predates_fork(condition)) {
       return;
     }
     if (condition.monitor.load(arch::relaxed) == word) {
       context& self = current_context();
-      notify_waiters(inflated, condition.waiters, kind, holds(self, *word) ? &self : nullptr);
+      context* holder = holds(self, *word) ? &self : nullptr;
+      on_notify = static_cast<visitor*>(condition.waiters.front())->on_notify;
+      moved = notify_waiters(inflated, condition.waiters, kind, holder);
       unbind_if_idle(condition);
-      return;
     }
+  }
+  if (platform::limits.observable && on_notify != nullptr) {
+    on_notify(word, kind, moved);
   }
 }
 

@@ -54,6 +54,9 @@ struct condition_queue {
   waiter_list waiters;
 };
 
+/// Tells a monitor's observers how many waiters a condition's notifier has moved.
+using notify_reporter = void (*)(const lock_word*, notify_kind, std::uint32_t) noexcept;
+
 /// One thread's stay in a record, on that thread's stack.
 struct visitor : waiter, ring_link<visitor> {
   enum class place : std::uint8_t { outside, aside, entry_queue, wait_set };
@@ -78,6 +81,8 @@ struct visitor : waiter, ring_link<visitor> {
   const queue_discipline& discipline;
   record* storage;  ///< Where the record goes if this visitor has to provide it.
   place where = place::outside;
+  bool may_give_up = false;  ///< It will not wait for the lock for ever.
+  notify_reporter on_notify = nullptr;
   record lent;
 
   /// A hint that carries no data: the word and the bucket lock order everything else. It has its

@@ -54,6 +54,9 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
     seen = seen.with_tag(tag::marked);
     const bool lacks_only_a_slot = seen.owner() == self.id && seen.payload() == Bias::stamp();
     expired = !lacks_only_a_slot && Bias::on_revoke(seen.payload()) == revocation::expired;
+    if (!expired) {
+      note(tallied::revocation);
+    }
   }
   if (!seen.is(tag::marked)) {
     return revoke_result::changed;

@@ -71,6 +71,11 @@ class slot {
     return (entry & vacant) != 0 ? nullptr : reinterpret_cast<const lock_word*>(entry & ~nested);
   }
 
+  /// For other contexts, as a hint: whether that monitor is held more than once.
+  [[nodiscard]] bool shows_nesting() const noexcept {
+    return (entry_.load(arch::relaxed) & nested) != 0;
+  }
+
   [[nodiscard]] bool shows(const lock_word* word) const noexcept { return shown() == word; }
 
   /// How many monitors have sleepers that rely on this context's unlock to wake one. It lives here

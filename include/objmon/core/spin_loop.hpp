@@ -94,6 +94,10 @@ spin_outcome run_spin(context& self, const lock_word& word, spin_phase phase, de
   spin_state state{phase, word, recall<Spin>(self, word, now), self.thin_locks, now};
   const spin_outcome outcome = follow_steps<Spin>(state, limit, look);
   Spin::learn(state, outcome);
+  // A policy whose first step is to stop has not spun.
+  if (outcome != spin_outcome::exhausted || state.steps > 1) {
+    note(outcome == spin_outcome::succeeded ? tallied::spin_won : tallied::spin_lost);
+  }
   return outcome;
 }
 

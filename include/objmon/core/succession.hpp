@@ -61,6 +61,7 @@ inline void elect(locked_record& inflated) noexcept {
     next = &static_cast<visitor&>(discipline_of(*inflated).pick(inflated->entrants));
   }
   inflated->successor = next;
+  note(tallied::election);
   inflated.call(*next, visitor::elected);
 }
 
@@ -106,13 +107,13 @@ OBJMON_OUT_OF_LINE inline void answer_wake_request(slot& own, const lock_word* w
 }
 
 /// Follows every store that makes a monitor available. Strict queues rely on the reserved bit.
-template <class Algorithm>
+template <class Algorithm, auto Answer = answer_wake_request>
 OBJMON_INLINE void check_wake_requests(slot& own, const lock_word* word) noexcept {
   if constexpr (Algorithm::inflates && !Algorithm::strict) {
     // Partner of the heavy fences in entrant::confirm_charge and disable_bias.
     arch::compiler_fence();
     if (own.wake_requests.load(arch::relaxed) != 0) [[unlikely]] {
-      answer_wake_request(own, word);
+      Answer(own, word);
     }
   }
 }

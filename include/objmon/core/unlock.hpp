@@ -36,7 +36,7 @@ OBJMON_INLINE bool try_release_thin(context& self, lock_word& word, word_value h
 }
 
 /// False, with nothing done, unless the caller's hold is in its slot or is plainly thin.
-template <class Algorithm>
+template <class Algorithm, auto Answer = answer_wake_request>
 OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
   context& self = current_context();
   slot& own = self.slot_for(&word);
@@ -52,7 +52,7 @@ OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
       return false;
     }
   }
-  check_wake_requests<Algorithm>(own, &word);
+  check_wake_requests<Algorithm, Answer>(own, &word);
   return true;
 }
 

@@ -47,13 +47,16 @@ struct wait_request {
   deadline limit = deadline::never();
   condition_queue* condition = nullptr;  ///< Null for the monitor's own wait set.
   interrupt_flag* interrupt = nullptr;   ///< Null for a wait that cannot be interrupted.
+  notify_reporter on_notify = nullptr;
 };
 
 template <class Algorithm>
 class waiting_thread {
  public:
   waiting_thread(context& self, monitor_ref monitor, wait_request& request) noexcept
-      : entrant_{self, monitor, no_limit_}, request_{request} {}
+      : entrant_{self, monitor, no_limit_}, request_{request} {
+    me_.on_notify = platform::limits.observable ? request.on_notify : nullptr;
+  }
 
   /// Gives up the caller's one thin level. False if the condition belongs to another monitor.
   [[nodiscard]] bool join_wait_set() noexcept {

@@ -21,6 +21,8 @@ struct platform_limits {
   std::size_t page = 4096;                ///< The smallest allocation worth making.
   /// How long a thread sleeps before it asks whether the owner has exited.
   nanoseconds abandonment_check = second;
+  /// Whether contexts have room for what observers and diagnostics need.
+  bool observable = true;
 };
 
 /// Guards a few instructions of the library's own bookkeeping. Any spin in it ends in a sleep.

@@ -78,6 +78,7 @@ OBJMON_COLD inline revocation count_revocation(std::uint32_t stamp, bulk_thresho
   const std::uint32_t epoch = kind.revocations < at.revoke ? epoch_of(stamp) + 1 : revoked_epoch;
   kind.stamp.set(stamp - epoch_of(stamp) + epoch);
   kind.last_bulk_operation = now;
+  note(epoch == revoked_epoch ? tallied::bulk_revoke : tallied::bulk_rebias);
   // Partner of the fence in try_enter_biased. It stands for every revocation of the old epochs.
   if (!fence_all_threads()) {
     return revocation::live;

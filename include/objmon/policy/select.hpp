@@ -9,6 +9,7 @@
 #include <objmon/policy/capability.hpp>
 #include <objmon/policy/header.hpp>
 #include <objmon/policy/inflate.hpp>
+#include <objmon/policy/observe.hpp>
 #include <objmon/policy/ordering.hpp>
 #include <objmon/policy/queue.hpp>
 #include <objmon/policy/rank.hpp>
@@ -23,7 +24,8 @@ concept has_known_family =
     policy_of<P, family::spin> || policy_of<P, family::queue> || policy_of<P, family::bias> ||
     policy_of<P, family::inflate> || policy_of<P, family::recursion> ||
     policy_of<P, family::waiting> || policy_of<P, family::header> || policy_of<P, family::rank> ||
-    policy_of<P, family::safepoint_check> || policy_of<P, family::ordering>;
+    policy_of<P, family::safepoint_check> || policy_of<P, family::ordering> ||
+    policy_of<P, family::observe>;
 
 /// Instantiated for its assertions, so that the error names the type at fault.
 template <class P>
@@ -127,6 +129,7 @@ struct choices {
   using rank = chosen_or<family::rank, unranked>;
   using safepoint_check = chosen_or<family::safepoint_check, objmon::safepoint_check::per_call>;
   using ordering = chosen_or<family::ordering, objmon::ordering::acquire_release>;
+  using observe = chosen_or<family::observe, objmon::observe<>>;
 
   using algorithm = detail::algorithm<spin, queue, bias, inflate>;
 

@@ -1,0 +1,224 @@
+// The algorithm's entry points, with events raised around them.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/holds.hpp>
+#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/lock.hpp>
+#include <objmon/core/notify.hpp>
+#include <objmon/core/tally.hpp>
+#include <objmon/core/unlock.hpp>
+#include <objmon/core/wait.hpp>
+#include <objmon/monitor/sanitized_holds.hpp>
+#include <objmon/policy/observe.hpp>
+
+namespace objmon::detail {
+
+/// With no observer and no sanitizer, each member is empty or is its namesake in the core.
+template <class Algorithm, class Observe>
+class observation {
+  static_assert(Observe::is_empty || platform::limits.observable,
+                "objmon: this port leaves no room for observers (platform_limits::observable)");
+
+ public:
+  OBJMON_INLINE static attempt try_lock_slow(lock_word& word, bool recursive,
+                                             insistence need) noexcept {
+    start_tally();
+    const attempt result = detail::try_lock_slow<Algorithm>(word, recursive, need);
+    report_tally(&word);
+    return result;
+  }
+
+  OBJMON_INLINE static bool lock_contended(monitor_ref monitor, deadline limit) noexcept {
+    if (sanitized_holds::enabled && limit.is_never()) {
+      sanitized_holds::about_to_block(monitor.word);
+    }
+    if constexpr (Observe::is_empty) {
+      return detail::lock_contended<Algorithm>(monitor, limit);
+    } else {
+      const context* holder = holder_of(monitor.word);
+      const context_id owner = holder != nullptr ? holder->id : 0;
+      raise(event::contended_enter{&monitor.word, owner, !limit.is_never()});
+      const nanoseconds began = now_for<event::contended_entered>();
+      start_tally();
+      const bool acquired = detail::lock_contended<Algorithm>(monitor, limit);
+      const nanoseconds lost = now_for<event::contended_entered>() - began;
+      report_tally(&monitor.word);
+      raise(event::contended_entered{&monitor.word, owner, lost, !acquired});
+      return acquired;
+    }
+  }
+
+  /// After every level that is gained.
+  OBJMON_INLINE static void after_lock(const lock_word& word, entry_kind kind) noexcept {
+    if constexpr (follows_holds) {
+      if (extra_levels(current_context(), word) == 0) {
+        gained(word, kind);
+      }
+    }
+  }
+
+  /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
+  OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
+    if constexpr (follows_holds) {
+      context& self = current_context();
+      if (holds(self, word) && extra_levels(self, word) == 0) {
+        giving_up(word);
+      }
+    }
+  }
+
+  OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
+    if constexpr (wants<event::contended_exit>) {
+      return detail::try_unlock_fast<Algorithm, answer_and_report>(word);
+    } else {
+      return detail::try_unlock_fast<Algorithm>(word);
+    }
+  }
+
+  OBJMON_INLINE static bool try_unlock_slow(lock_word& word) noexcept {
+    const lock_word* address = &word;
+    start_tally();
+    const bool released = detail::try_unlock_slow<Algorithm>(word);
+    report_exit(address);
+    return released;
+  }
+
+  OBJMON_INLINE static wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
+    if constexpr (Observe::is_empty && !sanitized_holds::enabled) {
+      return detail::wait<Algorithm>(monitor, request);
+    } else {
+      if constexpr (wants<event::notify>) {
+        request.on_notify = report_notify;
+      }
+      raise(event::wait{&monitor.word, !request.limit.is_never()});
+      giving_up(monitor.word);
+      const nanoseconds began = now_for<event::waited>();
+      start_tally();
+      const wait_status status = detail::wait<Algorithm>(monitor, request);
+      const nanoseconds duration = now_for<event::waited>() - began;
+      report_tally(&monitor.word);
+      gained(monitor.word, entry_kind::blocking);
+      raise(event::waited{&monitor.word, status, duration});
+      return status;
+    }
+  }
+
+  OBJMON_INLINE static void notify(const lock_word& word, notify_kind kind) noexcept {
+    const std::uint32_t waiters = notify_monitor(current_context(), word, kind);
+    if (wants<event::notify> && waiters != 0) {
+      report_notify(&word, kind, waiters);
+    }
+  }
+
+ private:
+  template <class... Events>
+  static constexpr bool wants = Observe::template wants<Events...>;
+
+  static constexpr bool follows_holds =
+      sanitized_holds::enabled || wants<event::acquired, event::releasing>;
+  /// An embedded record is always there, whoever visits it.
+  static constexpr bool deflates =
+      !std::is_same_v<typename Algorithm::inflate::storage, embedded_storage>;
+
+  /// Never instantiated where the port allows no observers.
+  static auto& own_record() noexcept { return attached_context().observers; }
+
+  template <class Event>
+  OBJMON_INLINE static void raise([[maybe_unused]] const Event& happened) noexcept {
+    if constexpr (wants<Event>) {
+      if (auto& own = own_record(); !own.in_observer) {
+        own.in_observer = true;
+        Observe::deliver(happened);
+        own.in_observer = false;
+      }
+    }
+  }
+
+  template <class Event>
+  static void raise_times(std::uint32_t times, const Event& happened) noexcept {
+    for (; times != 0; --times) {
+      raise(happened);
+    }
+  }
+
+  template <class Event>
+  OBJMON_INLINE static nanoseconds now_for() noexcept {
+    return wants<Event> ? platform::now() : 0;
+  }
+
+  OBJMON_INLINE static void gained(const lock_word& word, entry_kind kind) noexcept {
+    sanitized_holds::acquired(word, kind);
+    raise(event::acquired{&word});
+  }
+
+  OBJMON_INLINE static void giving_up(const lock_word& word) noexcept {
+    raise(event::releasing{&word});
+    sanitized_holds::releasing(word);
+  }
+
+  OBJMON_INLINE static void start_tally() noexcept {
+    if constexpr (Observe::wants_tally) {
+      if (tally& done = own_record().slow_paths; !done.empty()) {
+        done = {};
+      }
+    }
+  }
+
+  OBJMON_INLINE static void report_tally([[maybe_unused]] const void* monitor) noexcept {
+    if constexpr (Observe::wants_tally) {
+      if (const tally& done = own_record().slow_paths; !done.empty()) {
+        raise_all(monitor, done);
+      }
+    }
+  }
+
+  /// Takes a copy, since the observers' own locking adds to the context's.
+  OBJMON_OUT_OF_LINE static void raise_all(const void* monitor, tally done) noexcept {
+    raise_times(done[tallied::revocation], event::bias_revoked{monitor});
+    raise_times(done[tallied::bulk_rebias], event::bulk_rebias{monitor});
+    raise_times(done[tallied::bulk_revoke], event::bulk_revoke{monitor});
+    if constexpr (deflates) {
+      raise_times(done[tallied::inflation_by_wait], event::inflate{monitor, inflation_cause::wait});
+      raise_times(done[tallied::inflation_by_contention],
+                  event::inflate{monitor, inflation_cause::contention});
+      raise_times(done[tallied::deflation], event::deflate{monitor});
+    }
+    raise_times(done[tallied::bias_grant], event::bias_granted{monitor});
+    const event::effort cost{monitor,
+                             done[tallied::spin_won],
+                             done[tallied::spin_lost],
+                             done[tallied::park],
+                             done[tallied::futile_wakeup],
+                             done[tallied::heavy_fence]};
+    if ((cost.successful_spins | cost.failed_spins | cost.parks | cost.futile_wakeups |
+         cost.heavy_fences) != 0) {
+      raise(cost);
+    }
+  }
+
+  OBJMON_INLINE static void report_exit([[maybe_unused]] const lock_word* address) noexcept {
+    if constexpr (wants<event::contended_exit>) {
+      if (own_record().slow_paths[tallied::election] != 0) {
+        raise(event::contended_exit{address});
+      }
+    }
+  }
+
+  OBJMON_OUT_OF_LINE static void answer_and_report(slot& own, const lock_word* address) noexcept {
+    start_tally();
+    answer_wake_request(own, address);
+    report_exit(address);
+  }
+
+  static void report_notify(const lock_word* address, notify_kind kind,
+                            std::uint32_t waiters) noexcept {
+    raise(event::notify{address, kind, waiters});
+  }
+};
+
+}  // namespace objmon::detail

@@ -1,0 +1,82 @@
+// Shows monitors to ThreadSanitizer as mutexes. In any other build, all of this is empty.
+//
+// Each annotation is opened and closed at once, so the sanitizer never stops following the
+// library's own atomics: safepoints and notifications order the user's data through them.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/arch/sanitizer.hpp>
+#include <objmon/core/context.hpp>
+#include <objmon/core/word.hpp>
+
+#if defined(OBJMON_THREAD_SANITIZER) && !defined(OBJMON_NO_TSAN_ANNOTATIONS)
+#define OBJMON_TSAN_ANNOTATIONS
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace objmon::detail {
+
+/// Only an acquisition that cannot give up can deadlock, and so has a place in the lock order.
+enum class entry_kind : std::uint8_t { blocking, trying };
+
+#ifdef OBJMON_TSAN_ANNOTATIONS
+
+/// Recursion is not shown: the members are for a hold's first and last level.
+class sanitized_holds {
+ public:
+  static constexpr bool enabled = true;
+
+  /// Gets an inversion reported even if it is about to hang the thread.
+  static void about_to_block(const lock_word& word) noexcept {
+    __tsan_mutex_pre_lock(address(word), 0);
+    __tsan_mutex_post_lock(address(word), __tsan_mutex_try_lock | __tsan_mutex_try_lock_failed, 0);
+  }
+
+  static void acquired(const lock_word& word, entry_kind kind) noexcept {
+    auto& own = current_context().observers;
+    if (own.sanitized_count < own.most_sanitized_holds) {
+      own.sanitized_holds[own.sanitized_count++] = &word;
+      const unsigned flags = kind == entry_kind::trying ? __tsan_mutex_try_lock : 0;
+      __tsan_mutex_pre_lock(address(word), flags);
+      __tsan_mutex_post_lock(address(word), flags, 0);
+    }
+  }
+
+  static void releasing(const lock_word& word) noexcept {
+    auto& own = current_context().observers;
+    for (std::uint32_t index = 0; index < own.sanitized_count; ++index) {
+      if (own.sanitized_holds[index] == &word) {
+        own.sanitized_holds[index] = own.sanitized_holds[--own.sanitized_count];
+        __tsan_mutex_pre_unlock(address(word), 0);
+        __tsan_mutex_post_unlock(address(word), 0);
+        return;
+      }
+    }
+  }
+
+  /// Monitors have no destructor, so each ends the history of whichever had its address before.
+  static void forget(const lock_word& word) noexcept {
+    releasing(word);
+    __tsan_mutex_destroy(address(word), 0);
+  }
+
+ private:
+  static void* address(const lock_word& word) noexcept { return const_cast<lock_word*>(&word); }
+};
+
+#else
+
+struct sanitized_holds {
+  static constexpr bool enabled = false;
+
+  OBJMON_INLINE static void about_to_block(const lock_word& /*word*/) noexcept {}
+  OBJMON_INLINE static void acquired(const lock_word& /*word*/, entry_kind /*kind*/) noexcept {}
+  OBJMON_INLINE static void releasing(const lock_word& /*word*/) noexcept {}
+  OBJMON_INLINE static void forget(const lock_word& /*word*/) noexcept {}
+};
+
+#endif
+
+}  // namespace objmon::detail
