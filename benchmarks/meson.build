@@ -24,6 +24,7 @@ single_purpose_rows = files(
   'rows/bias_churn.cpp',
   'rows/interfaces.cpp',
   'rows/ranks.cpp',
+  'rows/ranks_checked.cpp',
 )
 
 harness_dep = declare_dependency(

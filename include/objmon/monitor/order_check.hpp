@@ -116,19 +116,25 @@ OBJMON_INLINE void list_hold(const lock_word& word, int rank, std::source_locati
   }
 }
 
-OBJMON_COLD inline void strike_hold_slow(context& self, const lock_word& word) noexcept {
+OBJMON_COLD inline void strike_hold_slow(const lock_word& word) noexcept {
+  context& self = current_context();
   if (self.ranks->find(word) != nullptr && extra_levels(self, word) == 0) {
     self.ranks->remove(word);
   }
 }
 
+OBJMON_INLINE bool is_plainly_last_level(context& self, const lock_word& word) noexcept {
+  const slot& own = self.slot_for(&word);
+  return own.holds_once(&word) || (!own.holds(&word) && !word.load().noted());
+}
+
 /// Before a release, by a context that has a list. The hold stays until its last level goes.
-OBJMON_OUT_OF_LINE inline void strike_hold(const lock_word& word) noexcept {
+OBJMON_INLINE void strike_hold(const lock_word& word) noexcept {
   context& self = current_context();
-  if (!self.ranks->is_innermost(word)) [[unlikely]] {
-    strike_hold_slow(self, word);
-  } else if (extra_levels(self, word) == 0) {
+  if (self.ranks->is_innermost(word) && is_plainly_last_level(self, word)) [[likely]] {
     self.ranks->pop();
+  } else {
+    strike_hold_slow(word);
   }
 }
 

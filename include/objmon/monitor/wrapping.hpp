@@ -51,8 +51,9 @@ struct wrapping {
 
   /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
   OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
-    if (may_be_listed()) [[unlikely]] {
-      strike_hold(word);
+    // The two do the same: a file without the checks only keeps it out of line.
+    if (may_be_listed()) {
+      this_files_checking != checking::off ? strike_hold(word) : strike_hold_slow(word);
     }
     Ordering::before_unlock();
   }
