@@ -15,6 +15,7 @@ constexpr int samples_per_step = 3;
 
 engine::zone forest{creatures};
 engine::zone town{creatures};
+engine::zone cave{0};
 engine::assets sounds;
 engine::audio output;
 int reports = 0;
@@ -44,7 +45,7 @@ void make_a_mistake() {
     std::printf("caught at run time: %s\n", what.message);
     ++reports;
   });
-  output.while_paused([] { (void)town.population(assume_no_locks); }, assume_no_locks);
+  output.while_paused([] { (void)cave.population(assume_no_locks); }, assume_no_locks);
 }
 
 }  // namespace

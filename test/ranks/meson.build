@@ -1,4 +1,6 @@
 with_asserts = ['b_ndebug=false']
+# These take locks out of order on purpose, which ThreadSanitizer would rightly report too.
+wrong_orders = {'TSAN_OPTIONS': 'detect_deadlocks=0'}
 
 test(
   'ranks and lockers',
@@ -10,6 +12,7 @@ test(
     # The cases instantiate many lockers, and optimizing them all is slow.
     override_options: with_asserts + ['optimization=0'],
   ),
+  env: wrong_orders,
   timeout: 120,
 )
 
@@ -42,5 +45,5 @@ foreach order : [['checked', 'unchecked'], ['unchecked', 'checked']]
     link_whole: [sides[order[0]], sides[order[1]], mixed],
     dependencies: doctest_main_dep,
   )
-  test('mixed builds, ' + order[0] + ' file first', program)
+  test('mixed builds, ' + order[0] + ' file first', program, env: wrong_orders)
 endforeach
