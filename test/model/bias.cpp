@@ -113,22 +113,8 @@ struct slot_collision : revoke<biased_monitor, 2, 2> {
   }
 };
 
-struct free_after_biased_unlock : scenario {
-  static constexpr int threads = 2;
-  freeable<biased_monitor> monitor;
-  counter users_done;
-
+struct free_after_biased_unlock : free_after_unlock<biased_monitor, 2> {
   free_after_biased_unlock() { bias_to(0, *monitor); }
-
-  void run(int /*thread*/) {
-    monitor->lock();
-    users_done.increment();
-    const bool is_last = users_done.get() == threads;
-    monitor->unlock();
-    if (is_last) {
-      monitor.free();
-    }
-  }
 };
 
 /// Thread 2 turns bias off and enters a sandbox, while the others contend.

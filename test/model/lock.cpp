@@ -7,21 +7,6 @@
 namespace model {
 namespace {
 
-template <class Monitor, int Threads, int Rounds>
-struct contend : scenario {
-  static constexpr int threads = Threads;
-  Monitor monitor;
-  counter count;
-
-  void run(int /*thread*/) {
-    for (int round = 0; round < Rounds; ++round) {
-      increment_under(monitor, count);
-    }
-  }
-
-  void check() { expect(count.get() == Threads * Rounds, "no increment is lost"); }
-};
-
 /// An entrant that gives up must pass on whatever duty it had to the one that stays.
 template <class Monitor>
 struct timeout_against_unlock : scenario {
@@ -101,24 +86,6 @@ struct spilled_recursion : scenario {
   }
 };
 
-/// The last user frees the monitor, while the others may still be returning from unlock.
-template <class Monitor, int Threads>
-struct free_after_unlock : scenario {
-  static constexpr int threads = Threads;
-  freeable<Monitor> monitor;
-  counter users_done;
-
-  void run(int /*thread*/) {
-    monitor->lock();
-    users_done.increment();
-    const bool is_last = users_done.get() == Threads;
-    monitor->unlock();
-    if (is_last) {
-      monitor.free();
-    }
-  }
-};
-
 template <class Monitor>
 void await_entrants(const Monitor& monitor, unsigned count) {
   while (monitor.queued().entrants < count) {
@@ -179,7 +146,6 @@ struct no_starvation : scenario {
   }
 };
 
-using spinning_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none>;
 using embedded_monitor = sleeper<objmon::inflate::always, objmon::queue::lifo>;
 using napping_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none,
                                                      objmon::inflate::never>;
@@ -190,6 +156,7 @@ const std::array added{
     add<contend<thin_monitor, 3, 1>>("lock/three threads", every_platform),
     add<contend<thin_monitor, 4, 1>>("lock/four threads"),
     add<contend<spinning_monitor, 3, 1>>("lock/spinning"),
+    add<contend<objmon::object_monitor, 3, 1>>("lock/default policies"),
     add<contend<embedded_monitor, 3, 1>>("lock/embedded record, lifo"),
     add<contend<napping_monitor, 2, 2>>("lock/never inflating"),
     add<contend<fifo_monitor, 3, 1>>("lock/fifo"),

@@ -3,6 +3,7 @@ model_files = [
   'lock',
   'bias',
   'wait',
+  'parts',
 ]
 
 # Relacy switches stacks with longjmp, which a fortified build takes for corruption.

@@ -1,9 +1,7 @@
 // Waiting and notifying: on the monitor, on conditions, with timeouts and with interrupts.
 #include <array>
-#include <cstddef>
+#include <chrono>
 #include <mutex>
-
-#include <objmon/policy/queue_hotspot.hpp>
 
 #include "model/harness/scenario.hpp"
 
@@ -238,6 +236,7 @@ const std::array added{
     add<release_all<thin_monitor, 2>>("wait/one waiter", every_platform),
     add<release_all<thin_monitor, 3>>("wait/notify all", heavy_or_absent),
     add<release_all<fifo_monitor, 3>>("wait/notify all, fifo"),
+    add<release_all<spinning_monitor, 3>>("wait/notify all, spinning"),
     add<wait_on_bias>("wait/on a bias", heavy_or_refused),
     add<ping_pong<thin_monitor>>("wait/ping-pong"),
     add<ping_pong<biased_monitor>>("wait/ping-pong, biased"),

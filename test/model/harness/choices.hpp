@@ -14,6 +14,9 @@
 
 namespace model {
 
+/// A longer execution counts as a livelock.
+inline constexpr unsigned most_steps = 20'000;
+
 enum class question : std::uint8_t { free, schedule, staleness };
 
 class choices {
@@ -117,7 +120,7 @@ class choices {
     return random_() % odds == 0 ? 1 + static_cast<unsigned>(random_() % (count - 1)) : 0;
   }
 
-  std::array<step, 20'000> path_{};
+  std::array<step, most_steps> path_{};
   std::size_t size_ = 0;
   std::size_t position_ = 0;
   mode mode_ = mode::random;

@@ -22,9 +22,9 @@ struct cell {
 
   rl::atomic<std::uint64_t> value;
   /// Written by construction and destruction, and read by every access.
-  rl::var<int> lifetime{0};
+  rl::var<int> lifetime{-1};
   bool destroyed = false;
-  sharing::entry* history = nullptr;
+  std::size_t place = sharing::elsewhere;
   unsigned users = 0;  ///< A bit for each thread.
   bool written = false;
 };
@@ -71,6 +71,7 @@ struct local {
 struct execution {
   bool threads_running = false;
   int acting_thread = 0;
+  unsigned accesses = 0;
   std::int64_t clock = objmon::second;
   std::size_t bytes_allocated = 0;
   std::array<local, 32> locals{};
@@ -88,7 +89,7 @@ bool reached_weakening = false;
 execution* run = nullptr;
 pool<cell, 1024> cells;
 pool<engine::variable, 64> variables;
-alignas(64) std::array<std::byte, 1 << 17> arena;
+alignas(64) std::array<std::byte, sharing::places * sizeof(cell*)> arena;
 
 rl::debug_info info(site where) {
   return {"", where.file_name(), where.line()};
@@ -125,7 +126,8 @@ enum class effect : std::uint8_t { reads, writes };
 class access {
  public:
   access(cell& word, effect kind, site where) {
-    if (word.history->known_shared) {
+    expect(++run->accesses < most_steps, "livelock", where);
+    if (search.atomics.is_shared(word.place)) {
       engine::allow_preemption();
     }
     expect(!word.destroyed, "access to freed memory", where);
@@ -134,7 +136,7 @@ class access {
       word.users |= 1U << rl::thread_index();
       word.written = word.written || kind == effect::writes;
       if (word.written && (word.users & (word.users - 1)) != 0) {
-        search.atomics.note_shared(*word.history);
+        search.atomics.note_shared(word.place);
       }
     }
     rl::ctx().disable_preemption();
@@ -190,7 +192,7 @@ bool simulate(rl::ostringstream& output, bool with_history) {
   params.output_stream = &output;
   params.progress_stream = &output;
   params.collect_history = with_history;
-  params.execution_depth_limit = 20'000;
+  params.execution_depth_limit = most_steps;
   return rl::run_test<suite, scheduler>(params, output, false) == rl::test_result_success;
 }
 
@@ -203,8 +205,17 @@ void print_failure(bool with_history) {
   rl::ostringstream output;
   search.decisions.start_replay();
   simulate(output, true);
-  const rl::string text = output.str();
-  std::cout << text.substr(0, text.find(with_history ? "\nthread 0:" : "\n")) << '\n';
+  rl::istringstream lines{output.str()};
+  // Relacy goes on to list each thread's steps again.
+  for (rl::string line; std::getline(lines, line) && line != "thread 0:";) {
+    const bool is_lifetime_check = line.find("> load, value=-1,") != rl::string::npos;
+    if (!is_lifetime_check) {
+      std::cout << line << '\n';
+    }
+    if (!with_history) {
+      break;
+    }
+  }
 }
 
 /// Raises the bound on deviations for as long as the search looks affordable.
@@ -275,7 +286,9 @@ namespace engine {
 cell& make_cell(const void* address, std::uint64_t value) {
   const rl::preemption_disabler at_once{rl::ctx()};
   cell& made = cells.make(value);
-  made.history = &search.atomics.find(address);
+  const std::uintptr_t offset =
+      reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(arena.data());
+  made.place = std::min<std::size_t>(offset / sizeof(cell*), sharing::elsewhere);
   return made;
 }
 
@@ -288,7 +301,7 @@ cell& static_cell(const void* address) {
 }
 
 void destroy(cell& word) {
-  word.lifetime(info(site::current())).store(1);
+  word.lifetime(info(site::current())).store(0);
   word.destroyed = true;
 }
 

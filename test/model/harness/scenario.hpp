@@ -80,6 +80,7 @@ using sleeper = objmon::basic_object_monitor<objmon::spin::none, Policies...>;
 using thin_monitor = sleeper<objmon::bias::none>;
 using biased_monitor = sleeper<objmon::bias::earned<1>>;
 using fifo_monitor = sleeper<objmon::queue::fifo>;
+using spinning_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none>;
 
 /// Longer than an entrant's first sleep, and shorter.
 inline constexpr std::chrono::milliseconds long_time{5};
@@ -91,6 +92,40 @@ void increment_under(Monitor& monitor, counter& count, site where = site::curren
   count.increment(where);
   monitor.unlock();
 }
+
+/// The plainest model: each thread takes the lock `Rounds` times.
+template <class Monitor, int Threads, int Rounds>
+struct contend : scenario {
+  static constexpr int threads = Threads;
+  Monitor monitor;
+  counter count;
+
+  void run(int /*thread*/) {
+    for (int round = 0; round < Rounds; ++round) {
+      increment_under(monitor, count);
+    }
+  }
+
+  void check() { expect(count.get() == Threads * Rounds, "no increment is lost"); }
+};
+
+/// The last user frees the monitor, while the others may still be returning from unlock.
+template <class Monitor, int Threads>
+struct free_after_unlock : scenario {
+  static constexpr int threads = Threads;
+  freeable<Monitor> monitor;
+  counter users_done;
+
+  void run(int /*thread*/) {
+    monitor->lock();
+    users_done.increment();
+    const bool is_last = users_done.get() == Threads;
+    monitor->unlock();
+    if (is_last) {
+      monitor.free();
+    }
+  }
+};
 
 /// During set-up, leaves the monitor biased to a thread, where the platform has bias.
 template <class Monitor>

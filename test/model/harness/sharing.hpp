@@ -1,35 +1,25 @@
 // Learns which atomics are shared. Preempting a thread before any other access shows nothing new.
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <cstddef>
-#include <cstdint>
 
 namespace model {
 
-/// Knows an atomic by its address, which repeats from one execution to the next.
+/// Knows an atomic by its place in the model's memory, which repeats in each execution.
 class sharing {
  public:
-  struct entry {
-    const void* address = nullptr;
-    bool known_shared = false;
-    bool seen_shared = false;
-  };
+  static constexpr std::size_t places = 1 << 14;
+  /// For an atomic that lives elsewhere, such as on a stack. It always counts as shared.
+  static constexpr std::size_t elsewhere = places;
 
-  void forget() { entries_ = {}; }
+  void forget() { known_ = seen_.reset().set(elsewhere); }
 
-  entry& find(const void* address) {
-    std::size_t index = reinterpret_cast<std::uintptr_t>(address) / 8 % capacity;
-    while (entries_[index].address != nullptr && entries_[index].address != address) {
-      index = (index + 1) % capacity;
-    }
-    entries_[index].address = address;
-    return entries_[index];
-  }
+  [[nodiscard]] bool is_shared(std::size_t place) const { return known_[place]; }
 
-  void note_shared(entry& atomic) {
-    has_news_ = has_news_ || !atomic.seen_shared;
-    atomic.seen_shared = true;
+  void note_shared(std::size_t place) {
+    has_news_ = has_news_ || !seen_[place];
+    seen_[place] = true;
   }
 
   /// Only between executions, so that one can be replayed. True if anything was learned.
@@ -37,17 +27,14 @@ class sharing {
     if (!has_news_) {
       return false;
     }
-    for (entry& each : entries_) {
-      each.known_shared = each.seen_shared;
-    }
+    known_ = seen_;
     has_news_ = false;
     return true;
   }
 
  private:
-  static constexpr std::size_t capacity = 4093;
-
-  std::array<entry, capacity> entries_{};
+  std::bitset<places + 1> known_;
+  std::bitset<places + 1> seen_;
   bool has_news_ = false;
 };
 
