@@ -180,6 +180,16 @@ struct epoch : scenario {
   }
 };
 
+template <class Monitor>
+struct bulk_revoke : epoch<Monitor, 2> {
+  void check() {
+    Monitor later;
+    later.lock();
+    expect(later.state() == objmon::lock_state::thin, "the class has given up bias for good");
+    later.unlock();
+  }
+};
+
 /// The class is looked up by whichever threads come first.
 template <class Monitor>
 struct first_of_class : scenario {
@@ -262,7 +272,7 @@ const std::array added{
     add<revoke_in_sandbox>("bias/revoke in a sandbox"),
     add<epoch<rebiasing_monitor, 2>>("bias/bulk rebias", heavy_or_refused),
     add<epoch<rebiasing_monitor, 3>>("bias/bulk rebias by a third thread"),
-    add<epoch<revoking_monitor, 2>>("bias/bulk revoke"),
+    add<bulk_revoke<revoking_monitor>>("bias/bulk revoke"),
     add<first_of_class<rebiasing_monitor>>("bias/first of a class"),
     add<id_reuse<biased_monitor>>("bias/id reuse", every_platform),
     add<abandoned_id<biased_monitor>>("bias/abandoned id", heavy_or_absent),

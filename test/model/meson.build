@@ -7,11 +7,12 @@ model_files = [
 ]
 
 # Relacy switches stacks with longjmp, which a fortified build takes for corruption.
+# The engine reaches into Relacy to bring one of its rules up to C++20.
 model_engine = static_library(
   'model_engine',
   'harness/engine.cpp',
   'harness/main.cpp',
-  cpp_args: '-U_FORTIFY_SOURCE',
+  cpp_args: ['-U_FORTIFY_SOURCE', '-fno-access-control'],
   dependencies: test_dep,
   build_by_default: false,
 )

@@ -146,6 +146,15 @@ class access {
   ~access() { rl::ctx().enable_preemption(); }
 };
 
+/// Relacy lets a thread's store continue its own release sequence. Since C++20 it does not.
+void end_release_sequence(cell& word, rl::memory_order store_order) {
+  auto& stores = static_cast<rl::atomic_data_impl<max_threads>&>(*word.value.impl_);
+  auto& thread = static_cast<rl::thread_info<max_threads>&>(*rl::ctx().threadx_);
+  const bool releases = store_order == rl::mo_release;
+  std::ranges::copy(releases ? thread.acq_rel_order_ : thread.release_fence_order_,
+                    stores.history_[word.value.last_index_].acq_rel_order_);
+}
+
 void wake(int thread, site where) {
   run->sleeping_on.at(static_cast<std::size_t>(thread)) = nullptr;
   rl::ctx().unpark_thread(thread, false, info(where));
@@ -312,7 +321,9 @@ std::uint64_t load(cell& word, order how, site where) {
 
 void store(cell& word, std::uint64_t value, order how, site where) {
   const access scope{word, effect::writes, where};
-  word.value.store(value, translate(how, where), info(where));
+  const rl::memory_order applied = translate(how, where);
+  word.value.store(value, applied, info(where));
+  end_release_sequence(word, applied);
 }
 
 std::uint64_t exchange(cell& word, std::uint64_t value, order how, site where) {

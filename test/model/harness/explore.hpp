@@ -30,9 +30,9 @@ struct weakening {
 };
 
 struct search_options {
-  std::uint64_t random_executions = 4'000;
+  std::uint64_t random_executions = 8'000;
   /// The exhaustive search raises its bound until it expects to need more executions than this.
-  std::uint64_t exhaustive_executions = 20'000;
+  std::uint64_t exhaustive_executions = 60'000;
   std::uint64_t seed = 1;
   bool print_history = true;
   weakening weaken;

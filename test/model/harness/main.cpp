@@ -101,7 +101,7 @@ void print(const model::description& entry, const model::search_result& result) 
   if (result.complete) {
     std::cout << ", exhaustive";
   } else if (result.bound >= 0) {
-    std::cout << ", all with up to " << result.bound << " deviations";
+    std::cout << ", exhaustive to bound " << result.bound;
   }
   std::cout << (result.reached_weakening ? ", weakened\n" : "\n") << std::flush;
 }
