@@ -292,7 +292,7 @@ void interleave() {
 
 namespace engine {
 
-cell& make_cell(const void* address, std::uint64_t value) {
+cell& make_cell(void* address, std::uint64_t value) {
   const rl::preemption_disabler at_once{rl::ctx()};
   cell& made = cells.make(value);
   const std::uintptr_t offset =

@@ -39,7 +39,7 @@ enum class order : std::uint8_t { relaxed, acquire, release, acq_rel };
 /// An atomic word. It fails an access that its construction and destruction do not bracket.
 struct cell;
 
-cell& make_cell(const void* address, std::uint64_t value);
+cell& make_cell(void* address, std::uint64_t value);
 /// Zero at the start of each execution.
 cell& static_cell(const void* address);
 void destroy(cell& word);
