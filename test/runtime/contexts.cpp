@@ -20,7 +20,6 @@ using namespace std::chrono_literals;
 using actors::actor;
 using actors::mutator;
 using actors::poller;
-using support::event;
 
 // The three things that one waits on, behind one interface.
 
@@ -88,7 +87,7 @@ TEST_SUITE_BEGIN("contexts");
 
 TEST_CASE("a handle follows its thread through every status") {
   object_monitor monitor;
-  event may_exit;
+  support::event may_exit;
   monitor.lock();
   actor thread{[&] {
     {
@@ -196,11 +195,11 @@ TEST_CASE_TEMPLATE("a thread suspended while queued lets the others have the mon
   monitor.lock();
   mutator first{enter_as('a')};
   support::await_entrants(monitor, 1);
-  mutator second{enter_as('b')};
+  mutator next{enter_as('b')};
   support::await_entrants(monitor, 2);
   suspend(first.thread.handle);
   monitor.unlock();
-  second.thread.join();
+  next.thread.join();
   first.thread.await(context_status::stopped);
   enter_as('c')();
   resume(first.thread.handle);
@@ -209,7 +208,7 @@ TEST_CASE_TEMPLATE("a thread suspended while queued lets the others have the mon
 }
 
 TEST_CASE("a mutator can suspend itself") {
-  event continued;
+  support::event continued;
   const mutator sleeper{[&] {
     CHECK(suspend(this_context()));
     continued.set();
@@ -220,8 +219,8 @@ TEST_CASE("a mutator can suspend itself") {
 }
 
 TEST_CASE("a thread that is no mutator stops when it would become one") {
-  event suspended;
-  event attached;
+  support::event suspended;
+  support::event attached;
   const actor outsider{[&] {
     suspended.await();
     safepoint_poll();
@@ -236,7 +235,7 @@ TEST_CASE("a thread that is no mutator stops when it would become one") {
 }
 
 TEST_CASE("a suspender stops waiting when somebody resumes its target") {
-  event returned;
+  support::event returned;
   const mutator never_polls{[&] { returned.await(); }};
   const actor resumer{
       [&] { support::poll_until([&] { return resume(never_polls.thread.handle); }); }};
@@ -276,7 +275,7 @@ TEST_CASE_TEMPLATE("an interrupt ends a wait, with every level held again", Sett
 
 TEST_CASE_TEMPLATE("a pending interrupt ends a wait without releasing", Setting, SETTINGS) {
   Setting with;
-  event entered;
+  support::event entered;
   std::jthread entrant;
   monitor_locker lock{with.monitor};
   auto&& on = with.waitable(lock);
@@ -315,7 +314,7 @@ TEST_CASE_TEMPLATE("when an interrupt races a notify, one waiter gets the notifi
       CHECK((outcome == wait_status::interrupted || with.is_pending()));
     }};
     support::await_waiters(with.monitor, 1);
-    const actor second{[&] {
+    const actor next{[&] {
       monitor_locker lock{with.monitor};
       with.waitable(lock).wait(interruptible);
     }};
@@ -334,7 +333,7 @@ TEST_CASE_TEMPLATE("when an interrupt races a notify, one waiter gets the notifi
     first.join();
     CHECK(outcome != wait_status::timeout);
     CHECK(with.monitor.queued().waiters == (outcome == wait_status::notified ? 1 : 0));
-    second.handle.interrupt();
+    next.handle.interrupt();
   }
 }
 

@@ -24,7 +24,6 @@ using actors::actor;
 using actors::mutator;
 using fixtures::live_raw_monitor;
 using fixtures::running_surrogate;
-using support::event;
 
 /// Calls `look` over and over while two other threads inflate and deflate the monitor.
 void while_it_deflates(java_monitor& monitor, auto look) {
@@ -38,7 +37,7 @@ void while_it_deflates(java_monitor& monitor, auto look) {
     --busy;
   };
   const actor first{churn};
-  const actor second{churn};
+  const actor next{churn};
   do {
     look(first.handle);
     std::this_thread::yield();
@@ -97,11 +96,11 @@ TEST_CASE("8366659: a notified waiter that is suspended does not hold up the oth
   const auto wait = [&] { monitor_locker{monitor}.wait(); };
   const mutator first{wait};
   support::await_waiters(monitor, 1);
-  const mutator second{wait};
+  const mutator next{wait};
   support::await_waiters(monitor, 2);
   suspend(first.thread.handle);
   monitor_locker{monitor}.notify_all();
-  second.thread.await(context_status::exited);
+  next.thread.await(context_status::exited);
   first.thread.await(context_status::stopped);
   CHECK(support::is_free_for_others(monitor));
   resume(first.thread.handle);
@@ -109,7 +108,7 @@ TEST_CASE("8366659: a notified waiter that is suspended does not hold up the oth
 
 TEST_CASE("8382088: a waiter that times out while suspended stops without the monitor") {
   object_monitor monitor;
-  event may_finish;
+  support::event may_finish;
   const mutator waiter{[&] {
     monitor_locker lock{monitor};
     while (!may_finish.is_set()) {
@@ -172,7 +171,7 @@ TEST_CASE("8324677: a notified waiter is counted among the entrants only") {
   object_monitor monitor;
   const auto wait = [&] { monitor_locker{monitor}.wait(); };
   const auto first = support::start_waiter(monitor, wait);
-  const auto second = support::start_waiter(monitor, wait);
+  const auto next = support::start_waiter(monitor, wait);
   monitor_locker lock{monitor};
   for (std::uint32_t notified = 1; notified <= 2; ++notified) {
     lock.notify_one();
@@ -201,7 +200,7 @@ TEST_CASE_FIXTURE(live_raw_monitor, "8253442: a raw monitor is pending only unti
 
 TEST_CASE_FIXTURE(running_surrogate,
                   "4962516: a safepoint during a request leaves the mailbox free") {
-  event granted;
+  support::event granted;
   std::optional<stop_the_world> stop{std::in_place};
   const actor collector{[&] {
     surrogate.acquire();
@@ -217,8 +216,8 @@ TEST_CASE_FIXTURE(running_surrogate,
 
 TEST_CASE_FIXTURE(running_surrogate, "7147724: the holder of the surrogate's monitor can collect") {
   object_monitor heap_lock;
-  event holding;
-  event granted;
+  support::event holding;
+  support::event granted;
   const mutator holder{[&] {
     const std::scoped_lock hold{monitor};
     holding.set();

@@ -24,7 +24,6 @@ using namespace std::chrono_literals;
 using actors::actor;
 using actors::mutator;
 using actors::poller;
-using support::event;
 using support::expect;
 
 using fifo_monitor = basic_object_monitor<queue::fifo>;
@@ -111,10 +110,10 @@ TEST_CASE("a thread that is no mutator never stops") {
 }
 
 TEST_CASE("a safe region runs on during a stop, and cannot be left") {
-  event inside;
-  event stopped;
-  event ran_on;
-  event left;
+  support::event inside;
+  support::event stopped;
+  support::event ran_on;
+  support::event left;
   const mutator native{[&] {
     {
       const safe_region region;
@@ -138,8 +137,8 @@ TEST_CASE("a safe region runs on during a stop, and cannot be left") {
 }
 
 TEST_CASE("a stop waits for a mutator until it enters a safe region, or leaves its scope") {
-  event arrived;
-  event stopped;
+  support::event arrived;
+  support::event stopped;
   const mutator to_region{[&] {
     actors::await_stop_request();
     CHECK_FALSE(at_safepoint());
@@ -157,8 +156,8 @@ TEST_CASE("a stop waits for a mutator until it enters a safe region, or leaves i
 }
 
 TEST_CASE("a scope that begins during a stop waits for its end") {
-  event inside;
-  event stopped;
+  support::event inside;
+  support::event stopped;
   std::atomic<int> attached{0};
   const mutator callback{[&] {
     const safe_region region;
@@ -182,8 +181,8 @@ TEST_CASE("a scope that begins during a stop waits for its end") {
 }
 
 TEST_CASE("the end of an inner scope leaves the thread a mutator") {
-  event left_inner;
-  event polled;
+  support::event left_inner;
+  support::event polled;
   const mutator nested{[&] {
     {
       const mutator_scope inner;
@@ -210,12 +209,12 @@ TEST_CASE_TEMPLATE("an entrant counts as stopped, and the coordinator can take i
   };
   monitor.lock();
   mutator first{enter};
-  mutator second{enter};
+  mutator next{enter};
   {
     const stop_the_world stop;
     monitor.unlock();
     first.thread.await(context_status::stopped);
-    second.thread.await(context_status::stopped);
+    next.thread.await(context_status::stopped);
     CHECK(first.thread.handle.pending_monitor() == &monitor);
     CHECK(monitor.in_use());
     REQUIRE(monitor.try_lock());
@@ -223,7 +222,7 @@ TEST_CASE_TEMPLATE("an entrant counts as stopped, and the coordinator can take i
     monitor.unlock();
   }
   first.thread.join();
-  second.thread.join();
+  next.thread.join();
   CHECK(entries == 2);
   CHECK_FALSE(monitor.in_use());
 }
@@ -254,7 +253,7 @@ TEST_CASE_TEMPLATE("a waiter counts as stopped, and stays so however its wait en
 TEST_CASE("a timed lock that runs out during a stop fails only after it") {
   object_monitor monitor;
   const std::scoped_lock hold{monitor};
-  event returned;
+  support::event returned;
   const mutator entrant{[&] {
     actors::await_stop_request();
     CHECK_FALSE(monitor.try_lock_for(200ms));
@@ -273,7 +272,7 @@ TEST_CASE("an unchecked entrant delays the stop, and the timeout names it alone"
   support::held_elsewhere holder{monitor};
   const poller punctual;
   punctual.handle().set_name("punctual");
-  event entered;
+  support::event entered;
   const mutator late{[&] {
     const mutex_locker_ex hold{monitor, no_safepoint_check};
     entered.set();
@@ -328,7 +327,7 @@ TEST_CASE_TEMPLATE("whatever might stop a thread that must not stop is reported"
 
 TEST_CASE("a forbidden poll does not stop") {
   support::failure_log failures;
-  event passed;
+  support::event passed;
   const mutator banned{[&] {
     const no_safepoint_scope ban;
     actors::await_stop_request();
@@ -356,8 +355,8 @@ TEST_CASE("a coordinator that is a mutator does not stop itself, and stops nest"
 TEST_CASE("a stop takes its locks first, and gc_mutex_locker then skips locking") {
   object_monitor heap_lock;
   fifo_monitor other_lock;
-  event holding;
-  event finished;
+  support::event holding;
+  support::event finished;
   const mutator allocator{[&] {
     const gc_mutex_locker hold{heap_lock};
     CHECK(heap_lock.held_by_caller());
@@ -419,8 +418,8 @@ TEST_CASE("once the fence is refused, a thread already in a safe region has to a
   const auto child = support::in_child_process([] {
     support::failure_log failures;
     const bool relies_on_fence = detail::heavy_fence_works();
-    event inside;
-    event stopped;
+    support::event inside;
+    support::event stopped;
     {
       const mutator native{[&] {
         const safe_region region;

@@ -24,7 +24,6 @@ using actors::actor;
 using actors::mutator;
 using fixtures::live_raw_monitor;
 using fixtures::running_surrogate;
-using support::event;
 
 bool all_refuse(raw_monitors& table, raw_monitor_id id, raw_error error) {
   return table.exit(id) == error && table.wait(id, 0) == error && table.notify(id) == error &&
@@ -170,7 +169,7 @@ TEST_SUITE_BEGIN("surrogate locker");
 TEST_CASE_FIXTURE(running_surrogate, "the surrogate holds, and notifies only when asked") {
   const auto wait = [&] { monitor_locker{monitor}.wait(); };
   const auto first = support::start_waiter(monitor, wait);
-  const auto second = support::start_waiter(monitor, wait);
+  const auto next = support::start_waiter(monitor, wait);
   surrogate.acquire();
   CHECK_FALSE(monitor.try_lock());
   surrogate.release();
@@ -233,7 +232,7 @@ TEST_CASE_FIXTURE(running_surrogate, "stop releases the caller's hold") {
 
 TEST_CASE_FIXTURE(running_surrogate, "stop leaves other clients their turns") {
   surrogate.acquire();
-  event served;
+  support::event served;
   const actor queued{[&] {
     surrogate.acquire();
     served.set();
