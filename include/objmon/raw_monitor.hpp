@@ -49,6 +49,7 @@ class raw_monitors {
       return raw_error::out_of_memory;
     }
     made->name = std::move(copy);
+    made->listing.attach(detail::monitor_access::word(made->monitor), made->name.get());
     id = table_.issue_id(*made);
     return raw_error::none;
   }

@@ -46,6 +46,7 @@ struct process_state {
   bool multiprocessor = platform::is_multiprocessor();
   arch::atomic<failure_handler> handler{};
   arch::atomic<safepoint_state*> safepoints{};  ///< Made by the first use of safepoints.
+  arch::atomic<void*> diagnostics{};            ///< Made by the first use of diagnostics.
   /// Counts forks, so that optional parts can tell that their other threads are gone.
   std::uint32_t forks = 0;
   context_registry contexts;

@@ -44,6 +44,7 @@ class slot {
 
   /// Levels beyond the first.
   [[nodiscard]] std::uint32_t levels() const noexcept { return count_ / one_level; }
+  [[nodiscard]] bool counts_for_thin_hold() const noexcept { return (count_ & thin_hold) != 0; }
 
   void set_levels(const lock_word* word, std::uint32_t levels, bool thin) noexcept {
     publish(address(word) + nested);

@@ -10,6 +10,7 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/fixed_array.hpp>
+#include <objmon/diagnostics/name_table.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/platform/platform.hpp>
 
@@ -31,6 +32,7 @@ struct raw_entry {
   std::uint32_t pending_enters = 0;
   raw_entry* next_free = nullptr;
   std::unique_ptr<char[]> name;
+  name_link listing;  ///< Shows the monitor and its name in thread dumps.
 
   [[nodiscard]] OBJMON_INLINE bool is_named_by(raw_monitor_id id) const noexcept {
     const std::uint32_t own = serial.load(arch::relaxed);
@@ -80,6 +82,7 @@ class raw_table {
   void free(raw_entry& entry) noexcept {
     entry.serial.store(0, arch::relaxed);
     entry.pending_enters = 0;
+    entry.listing.detach();
     entry.name.reset();
     entry.next_free = free_;
     free_ = &entry;

@@ -1,0 +1,62 @@
+// Finds the cycles of threads that each need a monitor which the next one holds.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include <objmon/diagnostics/snapshot.hpp>
+
+namespace objmon {
+
+struct deadlock_link {
+  context_report thread;
+  monitor_report monitor;  ///< What it needs. The next link's thread holds it.
+};
+
+/// The threads of one cycle, without those that are merely stuck behind it.
+using deadlock = std::vector<deadlock_link>;
+
+namespace detail {
+
+/// The thread that this one cannot go on without, or zero.
+[[nodiscard]] inline std::uint32_t blocker_of(const snapshot& all, std::uint32_t id) {
+  const auto thread = all.contexts.find(id);
+  const bool blocked = thread != all.contexts.end() && thread->second.is_committed;
+  return blocked ? all.monitors.at(thread->second.awaits).owner : 0;
+}
+
+[[nodiscard]] inline deadlock cycle_through(const snapshot& all, std::uint32_t first) {
+  deadlock cycle;
+  std::uint32_t id = first;
+  do {
+    const context_report& thread = all.contexts.at(id);
+    cycle.push_back({thread, all.monitors.at(thread.awaits)});
+    id = cycle.back().monitor.owner;
+  } while (id != first);
+  return cycle;
+}
+
+}  // namespace detail
+
+/// Every cycle is real and permanent. A timed lock is never part of one. A wait is, even a timed
+/// one, since it cannot return without its monitor.
+[[nodiscard]] inline std::vector<deadlock> find_deadlocks(const snapshot& all = take_snapshot()) {
+  std::vector<deadlock> found;
+  std::map<std::uint32_t, std::uint32_t> reached_from;
+  for (const auto& entry : all.contexts) {
+    const std::uint32_t start = entry.first;
+    std::uint32_t id = start;
+    bool is_new = false;
+    while (id != 0 && reached_from.emplace(id, start).second) {
+      is_new = true;
+      id = detail::blocker_of(all, id);
+    }
+    if (is_new && id != 0 && reached_from[id] == start) {
+      found.push_back(detail::cycle_through(all, id));
+    }
+  }
+  return found;
+}
+
+}  // namespace objmon

@@ -1,0 +1,34 @@
+// Gives a monitor a name for reports and traces.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include <objmon/diagnostics/name_table.hpp>
+#include <objmon/monitor.hpp>
+
+namespace objmon {
+
+/// Names a monitor of any type for as long as it lives. Declare it after the monitor, which must
+/// outlive it and must not move.
+class monitor_name {
+ public:
+  template <monitor_type Monitor>
+  [[nodiscard]] monitor_name(const Monitor& monitor, std::string text)
+      : entry_{std::make_unique<entry>()} {
+    entry_->text = std::move(text);
+    entry_->link.attach(detail::monitor_access::word(monitor), entry_->text.c_str());
+  }
+
+ private:
+  struct entry {
+    std::string text;
+    detail::name_link link;
+  };
+
+  /// On the heap, because the child of a fork reuses other threads' stacks.
+  std::unique_ptr<entry> entry_;
+};
+
+}  // namespace objmon

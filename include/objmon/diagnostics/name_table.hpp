@@ -1,0 +1,106 @@
+// Where the names of monitors are kept, so that monitors need not grow.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include <objmon/core/fixed_array.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/runtime_record.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/diagnostics/by_bucket.hpp>
+
+namespace objmon::detail {
+
+class name_link;
+
+struct name_chain {
+  name_link* first = nullptr;
+};
+
+using name_table = by_bucket<name_chain, part::names>;
+
+/// While it is attached, the monitor and the text must stay where they are.
+class name_link {
+ public:
+  name_link() = default;
+  name_link(const name_link&) = delete;
+  name_link& operator=(const name_link&) = delete;
+  ~name_link() { detach(); }
+
+  /// For a link that is not attached. A monitor's newest name hides its others.
+  void attach(const lock_word& word, const char* text) noexcept {
+    word_ = &word;
+    text_ = text;
+    name_table::with_cell_of(word_, [this](name_chain& chain) {
+      next_ = chain.first;
+      chain.first = this;
+    });
+  }
+
+  void detach() noexcept {
+    if (word_ == nullptr) {
+      return;
+    }
+    name_table::with_cell_of(word_, [this](name_chain& chain) {
+      name_link** place = &chain.first;
+      while (*place != this) {
+        place = &(*place)->next_;
+      }
+      *place = next_;
+    });
+    word_ = nullptr;
+  }
+
+  // These need the bucket's lock.
+  [[nodiscard]] const lock_word* word() const noexcept { return word_; }
+  [[nodiscard]] const char* text() const noexcept { return text_; }
+  [[nodiscard]] const name_link* next() const noexcept { return next_; }
+
+ private:
+  const lock_word* word_ = nullptr;
+  const char* text_ = nullptr;
+  name_link* next_ = nullptr;
+};
+
+/// A name that is copied without allocating.
+using short_name = context_name;
+
+/// Text that does not fit is cut between two UTF-8 characters, and ends in "...".
+[[nodiscard]] inline short_name shorten(const char* text) noexcept {
+  short_name name;
+  if (!name.assign(text)) {
+    constexpr fixed_array<char, 4> ellipsis{"..."};
+    std::size_t kept = short_name::max_size + 1 - sizeof ellipsis;
+    while (kept != 0 && (static_cast<unsigned char>(text[kept]) & 0xC0) == 0x80) {
+      --kept;
+    }
+    fixed_array<char, short_name::max_size + 1> cut{};
+    std::memcpy(cut, text, kept);
+    std::memcpy(cut + kept, ellipsis, sizeof ellipsis);
+    name.assign(cut);
+  }
+  return name;
+}
+
+/// Needs the monitor's bucket lock. Empty if it has no name.
+[[nodiscard]] inline short_name name_under_lock(const void* monitor) noexcept {
+  const name_link* link = name_table::at(name_table::index_of(monitor)).first;
+  while (link != nullptr && link->word() != monitor) {
+    link = link->next();
+  }
+  return link != nullptr ? shorten(link->text()) : short_name{};
+}
+
+[[nodiscard]] inline short_name name_of_monitor(const void* monitor) noexcept {
+  return name_table::with_cell_of(monitor,
+                                  [monitor](name_chain&) { return name_under_lock(monitor); });
+}
+
+/// Needs the registry's lock. A thread's name outlasts it until its id is reused.
+[[nodiscard]] inline short_name name_of_context(context_id id) noexcept {
+  const context* found = process().contexts.find(id);
+  return found != nullptr ? found->runtime.name : short_name{};
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,143 @@
+// An observer that keeps the latest events in a bounded buffer, to be viewed in Perfetto.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <objmon/core/context.hpp>
+#include <objmon/core/process.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/diagnostics/chrome_trace.hpp>
+#include <objmon/diagnostics/name_table.hpp>
+#include <objmon/diagnostics/shared_part.hpp>
+#include <objmon/platform/platform.hpp>
+#include <objmon/policy/observe.hpp>
+
+namespace objmon {
+
+/// A finished recording.
+class trace {
+ public:
+  /// Events kept.
+  [[nodiscard]] std::size_t size() const noexcept {
+    return static_cast<std::size_t>(std::min<std::uint64_t>(recorded_, ring_.size()));
+  }
+
+  /// Events that later ones overwrote.
+  [[nodiscard]] std::uint64_t dropped() const noexcept { return recorded_ - size(); }
+
+  /// In Chrome's trace format.
+  [[nodiscard]] std::string to_json() const {
+    detail::chrome_trace_writer writer;
+    for (std::uint64_t number = dropped(); number < recorded_; ++number) {
+      writer.add(ring_[position(number)]);
+    }
+    return writer.finish(dropped(), size() != 0 ? ring_[position(dropped())].time : 0);
+  }
+
+ private:
+  friend class trace_recorder;
+
+  [[nodiscard]] std::size_t position(std::uint64_t number) const noexcept {
+    return static_cast<std::size_t>(number % ring_.size());
+  }
+
+  std::vector<detail::trace_entry> ring_;
+  std::uint64_t recorded_ = 0;
+};
+
+/// The process has one recording at a time. Events never allocate.
+class trace_recorder {
+ public:
+  /// Allocates room for that many events. False, with nothing done, if that is zero or a recording
+  /// is already under way.
+  static bool start(std::size_t capacity = 32'768) {
+    trace fresh;
+    fresh.ring_.resize(capacity);
+    state& shared = shared_state();
+    const detail::scoped_hold hold{lock()};
+    if (capacity == 0 || shared.is_on.get() != 0) {
+      return false;
+    }
+    std::swap(shared.recording, fresh);
+    shared.is_on.set(1);
+    return true;
+  }
+
+  /// Empty if nothing was being recorded.
+  static trace stop() noexcept {
+    state& shared = shared_state();
+    const detail::scoped_hold hold{lock()};
+    shared.is_on.set(0);
+    return std::exchange(shared.recording, {});
+  }
+
+  static void on(const event::acquired& e) noexcept { record(e.monitor, type::acquired); }
+  static void on(const event::releasing& e) noexcept { record(e.monitor, type::releasing); }
+  static void on(const event::contended_enter& e) noexcept {
+    record(e.monitor, type::blocking, e.owner);
+  }
+  static void on(const event::contended_entered& e) noexcept {
+    record(e.monitor, e.timed_out ? type::gave_up : type::entered, e.owner, e.time_lost);
+  }
+  static void on(const event::wait& e) noexcept { record(e.monitor, type::waiting); }
+  static void on(const event::waited& e) noexcept {
+    const type failure = e.status == wait_status::timeout ? type::timed_out : type::interrupted;
+    record(e.monitor, e.status == wait_status::notified ? type::notified : failure, 0, e.duration);
+  }
+  static void on(const event::notify& e) noexcept { record(e.monitor, type::notify, e.waiters); }
+  static void on(const event::inflate& e) noexcept {
+    const bool by_wait = e.cause == inflation_cause::wait;
+    record(e.monitor, by_wait ? type::inflate_by_wait : type::inflate_by_contention);
+  }
+  static void on(const event::deflate& e) noexcept { record(e.monitor, type::deflate); }
+  static void on(const event::bias_granted& e) noexcept { record(e.monitor, type::bias_granted); }
+  static void on(const event::bias_revoked& e) noexcept { record(e.monitor, type::bias_revoked); }
+  static void on(const event::bulk_rebias& e) noexcept { record(e.monitor, type::bulk_rebias); }
+  static void on(const event::bulk_revoke& e) noexcept { record(e.monitor, type::bulk_revoke); }
+
+ private:
+  using type = detail::trace_entry::type;
+
+  struct state {
+    static constexpr detail::part place = detail::part::recording;
+
+    detail::published<std::uint32_t> is_on;
+    trace recording;
+  };
+
+  static state& shared_state() noexcept { return detail::shared_part<state>(); }
+
+  /// The registry's, since each event needs that one anyway, to read its thread's name.
+  static platform::lock& lock() noexcept { return detail::process().contexts.lock; }
+
+  static void record(const void* monitor, type what, std::uint32_t number = 0,
+                     nanoseconds duration = 0) noexcept {
+    if (state& shared = shared_state(); shared.is_on.get() != 0) {
+      append(shared, {monitor, what, number, duration, platform::now()});
+    }
+  }
+
+  OBJMON_OUT_OF_LINE static void append(state& shared, detail::trace_entry entry) noexcept {
+    const detail::context& self = detail::current_context();
+    entry.monitor_name = detail::name_of_monitor(entry.monitor);
+    const detail::scoped_hold hold{lock()};
+    if (shared.is_on.get() == 0) {
+      return;
+    }
+    entry.thread = self.id;
+    entry.generation = self.generation;
+    entry.thread_name = self.runtime.name;
+    if (entry.names_an_owner()) {
+      entry.owner_name = detail::name_of_context(entry.number);
+    }
+    trace& into = shared.recording;
+    into.ring_[into.position(into.recorded_++)] = entry;
+  }
+};
+
+}  // namespace objmon

@@ -1,0 +1,155 @@
+// An observer that shows monitors as locks in the Tracy profiler.
+#pragma once
+
+#include <tracy/TracyC.h>
+
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+#include <objmon/core/context.hpp>
+#include <objmon/core/fixed_array.hpp>
+#include <objmon/diagnostics/by_bucket.hpp>
+#include <objmon/diagnostics/monitor_name.hpp>
+#include <objmon/diagnostics/name_table.hpp>
+#include <objmon/diagnostics/shared_part.hpp>
+#include <objmon/objmon.hpp>
+
+namespace objmon {
+
+#ifdef TRACY_ENABLE
+
+namespace detail {
+
+/// Tracy's lock for one address. Neither is ever freed, since a monitor's end cannot be seen.
+class tracy_lock {
+ public:
+  /// Announces it on first use. Null when memory has run out.
+  static tracy_lock* of(const void* monitor) noexcept {
+    tracy_lock* found = find_or_add(monitor, nullptr);
+    if (found != nullptr) {
+      return found;
+    }
+    auto* made = new (std::nothrow) tracy_lock{monitor};
+    found = find_or_add(monitor, made);
+    if (found != made) {
+      delete made;
+    }
+    return found;
+  }
+
+  tracy_lock(const tracy_lock&) = delete;
+  tracy_lock& operator=(const tracy_lock&) = delete;
+  ~tracy_lock() { ___tracy_terminate_lockable_ctx(handle_); }
+
+  [[nodiscard]] TracyCLockCtx handle() const noexcept { return handle_; }
+
+  /// Tracy keeps one name for a lock: the latest.
+  void refresh_name() noexcept {
+    short_name name;
+    const bool changed = table::with_cell_of(monitor_, [&](chain& /*locks*/) {
+      name = name_under_lock(monitor_);
+      const bool is_new = !name.empty() && name != name_;
+      name_ = is_new ? name : name_;
+      return is_new;
+    });
+    if (changed) {
+      ___tracy_custom_name_lockable_ctx(handle_, name.c_str(), std::strlen(name.c_str()));
+    }
+  }
+
+ private:
+  struct chain {
+    tracy_lock* first = nullptr;
+  };
+  using table = by_bucket<chain, part::tracy_locks>;
+
+  static constexpr ___tracy_source_location_data location{nullptr, "objmon monitor", __FILE__,
+                                                          __LINE__, 0};
+
+  explicit tracy_lock(const void* monitor) noexcept
+      : monitor_{monitor}, handle_{___tracy_announce_lockable_ctx(&location)} {}
+
+  static tracy_lock* find_or_add(const void* monitor, tracy_lock* added) noexcept {
+    return table::with_cell_of(monitor, [&](chain& locks) {
+      tracy_lock** place = &locks.first;
+      while (*place != nullptr && (*place)->monitor_ != monitor) {
+        place = &(*place)->next_;
+      }
+      if (*place == nullptr) {
+        *place = added;
+      }
+      return *place;
+    });
+  }
+
+  const void* monitor_;
+  TracyCLockCtx handle_;
+  tracy_lock* next_ = nullptr;
+  short_name name_;
+};
+
+}  // namespace detail
+
+/// A monitor's first event allocates, so this is not for a monitor that malloc uses.
+class tracy {
+ public:
+  /// Tracy cannot withdraw a wait, so a timed lock shows only as a hold.
+  static void on(const event::contended_enter& blocking) noexcept {
+    if (detail::tracy_lock* lock = blocking.timed ? nullptr : named_lock(blocking.monitor)) {
+      const bool shown = ___tracy_before_lock_lockable_ctx(lock->handle()) != 0;
+      own_stall() = shown ? stall::shown : stall::hidden;
+    }
+  }
+
+  static void on(const event::acquired& gained) noexcept {
+    const stall before = own_stall();
+    own_stall() = stall::none;
+    detail::tracy_lock* lock = named_lock(gained.monitor);
+    if (lock != nullptr && before == stall::shown) {
+      ___tracy_after_lock_lockable_ctx(lock->handle());
+    } else if (lock != nullptr && before == stall::none) {
+      ___tracy_after_try_lock_lockable_ctx(lock->handle(), 1);
+    }
+  }
+
+  /// Ahead of the release, so that Tracy hears of it before it hears of the next owner.
+  static void on(const event::releasing& leaving) noexcept {
+    if (const detail::tracy_lock* lock = detail::tracy_lock::of(leaving.monitor)) {
+      ___tracy_after_unlock_lockable_ctx(lock->handle());
+    }
+  }
+
+ private:
+  /// A client that profiles on demand hides the stalls that begin while nobody is connected.
+  enum class stall : std::uint8_t { none, shown, hidden };
+
+  struct stalls {
+    static constexpr detail::part place = detail::part::tracy_stalls;
+
+    detail::fixed_array<stall, platform::limits.contexts + 1> by_context{};
+  };
+
+  static stall& own_stall() noexcept {
+    return detail::shared_part<stalls>().by_context[detail::current_context().id];
+  }
+
+  static detail::tracy_lock* named_lock(const void* monitor) noexcept {
+    detail::tracy_lock* lock = detail::tracy_lock::of(monitor);
+    if (lock != nullptr) {
+      lock->refresh_name();
+    }
+    return lock;
+  }
+};
+
+#else
+
+/// Like Tracy's own macros, it does nothing without TRACY_ENABLE.
+struct tracy {
+  static void on(const event::wait& /*waiting*/) noexcept {}
+};
+
+#endif
+
+}  // namespace objmon
