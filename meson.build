@@ -9,12 +9,20 @@ project(
 cpp = meson.get_compiler('cpp')
 add_project_arguments(cpp.get_supported_arguments('-Wshadow', '-Wconversion'), language: 'cpp')
 
+boost_dep = dependency('boost', version: '>=1.74', include_type: 'system')
+system_deps = [dependency('threads')]
+if host_machine.system() == 'windows'
+  system_deps += cpp.find_library('synchronization')
+endif
+
 objmon_dep = declare_dependency(
   include_directories: include_directories('include'),
-  dependencies: [dependency('boost', version: '>=1.74', include_type: 'system'), dependency('threads')],
+  dependencies: [boost_dep, system_deps],
+  version: meson.project_version(),
 )
 meson.override_dependency('objmon', objmon_dep)
-install_subdir('include/objmon', install_dir: get_option('includedir'))
+
+subdir('packaging')
 
 if get_option('tests')
   subdir('test')

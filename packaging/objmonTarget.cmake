@@ -1,0 +1,15 @@
+# Defines objmon::objmon, for both the installed package and FetchContent.
+function(objmon_add_target include_directory)
+  if(TARGET objmon::objmon)
+    return()
+  endif()
+  if(NOT TARGET Boost::headers)
+    find_package(Boost 1.74 REQUIRED CONFIG)
+  endif()
+  find_package(Threads REQUIRED)
+  add_library(objmon::objmon INTERFACE IMPORTED GLOBAL)
+  target_include_directories(objmon::objmon INTERFACE "${include_directory}")
+  target_compile_features(objmon::objmon INTERFACE cxx_std_20)
+  target_link_libraries(objmon::objmon INTERFACE
+    Boost::headers Threads::Threads ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:synchronization>)
+endfunction()
