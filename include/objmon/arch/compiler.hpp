@@ -17,3 +17,13 @@
 #define OBJMON_NO_UNIQUE_ADDRESS [[no_unique_address]]
 #define OBJMON_FUNCTION_SIGNATURE __PRETTY_FUNCTION__
 #endif
+
+#if defined(_WIN32)
+#define OBJMON_MODULE_LOCAL
+#define OBJMON_KEEP
+#else
+/// Every module has its own, whatever its default visibility. So it keeps no module from unloading.
+#define OBJMON_MODULE_LOCAL [[gnu::visibility("hidden")]]
+/// Assembly names it, where the optimizer cannot see.
+#define OBJMON_KEEP [[gnu::used]]
+#endif

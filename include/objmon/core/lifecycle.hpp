@@ -1,6 +1,7 @@
 // Gives a thread its context, and keeps the state right as the process loads and forks.
 #pragma once
 
+#include <cstdint>
 #include <new>
 
 #include <objmon/arch/atomic.hpp>
@@ -51,6 +52,7 @@ OBJMON_COLD inline void forget_other_threads() noexcept {
     ::new (&each) bucket;
   }
   ::new (&state.biases.lock) platform::lock;
+  state.contexts.for_each([](context& each) { ::new (&each.semaphore) platform::semaphore; });
   context& survivor = current_context();
   state.contexts.keep_only(survivor);
   if (survivor.id != 0) {
@@ -63,6 +65,25 @@ OBJMON_COLD inline void forget_other_threads() noexcept {
 
 /// Makes the state at load time, because enabling the heavy fence takes milliseconds once the
 /// process has threads. Monitors work before this has run.
-inline const bool module_started = platform::start([] { (void)process(); }, &forget_other_threads);
+OBJMON_MODULE_LOCAL inline const bool module_started =
+    platform::start([] { (void)process(); }, &forget_other_threads);
 
 }  // namespace objmon::detail
+
+// A port on which modules share the state defines this macro.
+#ifdef OBJMON_DEFINE_MODULE
+namespace objmon::detail {
+
+/// Goes up with every release that changes the meaning of the word or of anything shared.
+inline constexpr std::uint32_t protocol_version = 1;
+
+constexpr std::uint32_t shared_layout(platform_limits limits = platform::limits) noexcept {
+  return ports::hash_layout(protocol_version, sizeof(context), sizeof(process_state),
+                            limits.contexts, limits.contexts_per_chunk, limits.depth, limits.slots,
+                            limits.buckets, limits.spin_memories, limits.bias_classes);
+}
+
+}  // namespace objmon::detail
+
+OBJMON_DEFINE_MODULE(objmon::detail::context, objmon::detail::shared_layout())
+#endif

@@ -41,7 +41,7 @@ concept sleep_semaphore = std::default_initializable<S> && requires(S semaphore,
 };
 
 /// Tells whether the thread that called `begin` has exited, after which `begin` may be called anew.
-/// Never answering yes is safe: ids are then not reused.
+/// A yes acquires all that the thread did. Never answering yes is safe: ids are then not reused.
 template <class L>
 concept thread_life = std::default_initializable<L> && requires(L life) {
   life.begin();
@@ -56,6 +56,7 @@ concept platform_port =
       { P::limits } -> std::convertible_to<platform_limits>;
 
       // The calling thread's object, or a shared default-constructed one until it is bound.
+      // A program binds one type, and makes one type process-wide.
       { P::template current<int>() } -> std::same_as<int&>;
       P::bind(object);
       // The process's only object of a type, made on first use and never destroyed.

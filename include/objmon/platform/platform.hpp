@@ -6,10 +6,20 @@
 
 #if defined(OBJMON_PLATFORM)
 #include OBJMON_PLATFORM
-#elif defined(__linux__)
+#elif defined(_WIN32)
+#include <objmon/platform/windows.hpp>
+namespace objmon {
+using platform = ports::windows_port;
+}
+#elif defined(__linux__) && !defined(__ANDROID__) && !defined(OBJMON_PLAIN_POSIX)
 #include <objmon/platform/linux.hpp>
 namespace objmon {
 using platform = ports::linux_port;
+}
+#elif defined(__unix__) || defined(__APPLE__)
+#include <objmon/platform/posix.hpp>
+namespace objmon {
+using platform = ports::posix_port;
 }
 #else
 #error "objmon has no port for this system: name a header that defines one in OBJMON_PLATFORM"

@@ -1,0 +1,174 @@
+// How the modules of a Linux process share one state, and one context pointer for each thread.
+//
+// Every module defines a thread-local cell, but only one is ever used: the first that belongs to a
+// module loaded with the program. Such TLS lies at the same distance from every thread's thread
+// pointer, so any module can read it with no call. Failing such a module, threads have seats.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/arch/thread_pointer.hpp>
+#include <objmon/platform/elf_modules.hpp>
+#include <objmon/platform/linux_anchor.hpp>
+#include <objmon/platform/linux_seats.hpp>
+#include <objmon/platform/linux_system.hpp>
+#include <objmon/platform/module.hpp>
+#include <objmon/platform/one_state.hpp>
+
+#define OBJMON_DEFINE_MODULE(Bound, layout)                                         \
+  extern "C" {                                                                      \
+  OBJMON_MODULE_LOCAL OBJMON_KEEP constinit inline thread_local void* objmon_cell = \
+      &objmon::ports::unbound<Bound>;                                               \
+  OBJMON_MODULE_LOCAL inline void** objmon_locate_cell() noexcept {                 \
+    return &objmon_cell;                                                            \
+  }                                                                                 \
+  }                                                                                 \
+  OBJMON_DEFINE_MODULE_RECORD(layout, &objmon_locate_cell)                          \
+  OBJMON_DEFINE_ELF_NOTE()
+
+namespace objmon::ports {
+
+#ifdef OBJMON_NO_MEMBARRIER
+inline constexpr bool may_call_membarrier = false;
+#else
+inline constexpr bool may_call_membarrier = true;
+#endif
+
+// <sys/auxv.h> would bring in <elf.h>.
+[[gnu::visibility("default")]] unsigned long auxiliary_value(unsigned long key) asm("getauxval");
+
+/// The record of the first module that was loaded with the program, or null.
+inline const module_record* resident_module() noexcept {
+  constexpr unsigned long program_segments = 3;  // AT_PHDR
+  constexpr unsigned long loader_base = 7;       // AT_BASE
+  const module_record* first = nullptr;
+  bool has_program = false;  // Not so in a namespace of dlmopen.
+  bool is_resident = false;
+  elf::for_each_module([&](const elf::loaded_module& module) {
+    const bool is_program =
+        reinterpret_cast<std::uintptr_t>(module.segments) == auxiliary_value(program_segments);
+    has_program = has_program || is_program;
+    first = first != nullptr ? first : elf::record_of(module);
+    // Whatever dlopen adds is listed after the loader itself.
+    if (first != nullptr && has_program &&
+        (is_program || module.base == auxiliary_value(loader_base))) {
+      is_resident = true;
+    }
+  });
+  return is_resident ? first : nullptr;
+}
+
+struct linux_modules : linux_system {
+  /// No pointer lies at this offset.
+  static constexpr std::uintptr_t no_cell = 1;
+
+  struct threads {
+    threads() noexcept {
+      if (const module_record* resident = resident_module()) {
+        cell = reinterpret_cast<std::uintptr_t>(resident->locate_cell()) - arch::thread_pointer();
+      } else {
+        seats = seat_table::create();
+      }
+    }
+    threads(const threads&) = delete;
+    threads& operator=(const threads&) = delete;
+
+    ~threads() {
+      if (seats != nullptr) {
+        deallocate(seats, sizeof(seat_table));
+      }
+    }
+
+    void recover_from_fork(void (*hook)()) const noexcept {
+      // The hook has to find the caller's context.
+      if (void* bound = seats != nullptr ? seats->clear() : nullptr) {
+        (void)seats->store(bound);
+      }
+      hook();
+    }
+
+    std::uintptr_t cell = no_cell;
+    seat_table* seats = nullptr;
+  };
+
+  static constexpr std::uint32_t variant = may_call_membarrier ? 1 : 2;
+
+  static void* find_root() noexcept {
+    void* root = elf::find_root();
+    return root != nullptr || resident_module() != nullptr ? root : linux_anchor::find();
+  }
+
+  static void* offer_root(void* root) noexcept { return elf::offer_root(root); }
+
+  static void keep_root(void* root) noexcept {
+    if (resident_module() == nullptr) {
+      linux_anchor::drop(root);
+    }
+  }
+};
+
+/// The calling thread's pointer.
+class OBJMON_MODULE_LOCAL linux_binding {
+ public:
+  using state = one_state<linux_modules>;
+
+  template <class T>
+  OBJMON_INLINE static T& current() noexcept {
+#ifdef OBJMON_LOAD_PROGRAM_TLS
+    void* bound = nullptr;
+    OBJMON_LOAD_PROGRAM_TLS(bound, "objmon_cell");
+    return *static_cast<T*>(bound);
+#else
+    const std::uintptr_t cell = cached_cell.load(arch::relaxed);
+    if (cell == linux_modules::no_cell) [[unlikely]] {
+      return seated<T>();
+    }
+    return *static_cast<T*>(arch::load_tls_at(cell));
+#endif
+  }
+
+  OBJMON_OUT_OF_LINE static void bind(void* object) noexcept {
+    const linux_modules::threads& all = state::joined().threads;
+    if (all.cell != linux_modules::no_cell) {
+      arch::tls_at(all.cell) = object;
+    } else if (all.seats == nullptr || !all.seats->store(object)) {
+      state::fail("objmon: no memory or no room for another thread\n");
+    }
+#ifdef OBJMON_LOAD_PROGRAM_TLS
+    if (static_cast<void*>(&current<char>()) != object) {
+      state::fail("objmon: the executable has lost its section .note.objmon\n");
+    }
+#endif
+  }
+
+ private:
+  template <class T>
+  OBJMON_OUT_OF_LINE static T& seated() noexcept {
+    // Acquire: partner of the release in `look_up`.
+    seat_table* seats = cached_seats.load(arch::acquire);
+    void* bound = seats != nullptr ? seats->guess() : nullptr;
+    return bound != nullptr ? *static_cast<T*>(bound) : look_up<T>();
+  }
+
+  template <class T>
+  OBJMON_OUT_OF_LINE static T& look_up() noexcept {
+    const linux_modules::threads& all = state::joined().threads;
+    if (all.cell != linux_modules::no_cell) {
+      cached_cell.store(all.cell, arch::relaxed);
+      return *static_cast<T*>(arch::load_tls_at(all.cell));
+    }
+    if (cached_seats.load(arch::relaxed) == nullptr) {
+      // Release: partner of the acquire in `seated`.
+      cached_seats.store(all.seats, arch::release);
+    }
+    void* bound = all.seats != nullptr ? all.seats->load() : nullptr;
+    return bound != nullptr ? *static_cast<T*>(bound) : unbound<T>;
+  }
+
+  static constinit inline arch::atomic<std::uintptr_t> cached_cell{linux_modules::no_cell};
+  static constinit inline arch::atomic<seat_table*> cached_seats{};
+};
+
+}  // namespace objmon::ports

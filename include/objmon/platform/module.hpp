@@ -1,0 +1,49 @@
+// What each module (an executable, a shared object or a DLL) keeps for itself and shows to others.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+
+namespace objmon::ports {
+
+/// Modules of different versions read each other's, so this never changes.
+struct module_record {
+  arch::atomic<void*> root;
+  std::uint32_t layout;              ///< A hash of all that modules must agree on.
+  void** (*locate_cell)() noexcept;  ///< The thread's context pointer, where the port has one.
+};
+
+/// What a thread is bound to at first.
+template <class T>
+OBJMON_MODULE_LOCAL constinit inline T unbound{};
+
+/// Puts `offered` in an empty place, and returns what the place then holds.
+inline void* fill_once(arch::atomic<void*>& place, void* offered) noexcept {
+  void* earlier = nullptr;
+  // Release: partner of the acquires here and by whoever reads the place.
+  const bool was_empty =
+      place.compare_exchange_strong(earlier, offered, arch::acq_rel, arch::acquire);
+  return was_empty ? offered : earlier;
+}
+
+/// FNV-1a over whole numbers.
+template <class... Numbers>
+constexpr std::uint32_t hash_layout(Numbers... numbers) noexcept {
+  std::uint32_t hash = 0x811C'9DC5;
+  ((hash = (hash ^ static_cast<std::uint32_t>(numbers)) * 0x100'0193), ...);
+  return hash;
+}
+
+}  // namespace objmon::ports
+
+extern "C" {
+OBJMON_MODULE_LOCAL extern objmon::ports::module_record objmon_module;
+}
+
+#define OBJMON_DEFINE_MODULE_RECORD(layout, locate_cell)                   \
+  extern "C" {                                                             \
+  OBJMON_KEEP constinit inline objmon::ports::module_record objmon_module{ \
+      {}, layout, locate_cell};                                            \
+  }
