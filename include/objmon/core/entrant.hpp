@@ -55,6 +55,9 @@ class entrant {
         if (take(standing::spinner) == take_result::taken) {
           return leave_unqueued(true);
         }
+        if (so_far.elapsed >= long_sleep_) {
+          check_for_abandonment();
+        }
       }
       const spin_outcome outcome = spin_for_lock(spin_phase::entering, standing::spinner);
       if (outcome == spin_outcome::succeeded || limit_.expired()) {

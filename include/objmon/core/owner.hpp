@@ -11,14 +11,19 @@
 
 namespace objmon::detail {
 
+/// The caller may hold a bucket lock, which rules out the user's handler.
+[[noreturn]] OBJMON_COLD inline void abort_on_corrupt(const lock_word& word) noexcept {
+  abort_on_failure({failure_cause::corrupt_word, &word, describe(failure_cause::corrupt_word)});
+}
+
 /// Words are read with no ordering, so one can be ahead of the registry's count until its lock says
-/// otherwise. The caller may hold a bucket lock, which rules out the user's handler.
+/// otherwise.
 OBJMON_COLD inline context& find_owner_locked(const lock_word& word, context_id id) noexcept {
   context_registry& contexts = process().contexts;
   const scoped_hold hold{contexts.lock};
   context* found = contexts.find(id);
   if (found == nullptr) {
-    abort_on_failure({failure_cause::corrupt_word, &word, describe(failure_cause::corrupt_word)});
+    abort_on_corrupt(word);
   }
   return *found;
 }

@@ -7,6 +7,7 @@
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/grant.hpp>
 #include <objmon/core/locked_record.hpp>
+#include <objmon/core/owner.hpp>
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/revoke.hpp>
 #include <objmon/core/word.hpp>
@@ -78,6 +79,8 @@ take_result try_take(context& self, lock_word& word, standing who, deadline& lim
       if (result != revoke_result::changed) {
         return result == revoke_result::held ? take_result::held : take_result::taken;
       }
+    } else {
+      abort_on_corrupt(word);
     }
   }
 }

@@ -63,7 +63,11 @@ struct bulk_thresholds {
 OBJMON_COLD inline revocation count_revocation(std::uint32_t stamp, bulk_thresholds at) noexcept {
   bias_ledger& ledger = process().biases;
   const scoped_hold hold{ledger.lock};
-  bias_class& kind = ledger.classes[stamp / epochs_per_class - 1];
+  const std::uint32_t index = stamp / epochs_per_class - 1;
+  if (index >= ledger.class_count) {
+    return revocation::live;  // Only a corrupt word has such a stamp.
+  }
+  bias_class& kind = ledger.classes[index];
   if (stamp != kind.stamp.get()) {
     return epoch_of(stamp) < kind.oldest_unfenced_epoch ? revocation::expired : revocation::live;
   }
