@@ -1,0 +1,51 @@
+behaviour_dep = declare_dependency(
+  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',  # to compile
+  dependencies: doctest_main_dep,
+)
+
+behaviour = executable(
+  'behaviour',
+  'header.cpp',
+  'locking.cpp',
+  'policies.cpp',
+  'process.cpp',
+  'queues.cpp',
+  'time.cpp',
+  'waiting.cpp',
+  cpp_args: '-DWAKE_ORDER_JAVA="@0@"'.format(meson.current_source_dir() / 'WakeOrder.java'),
+  dependencies: behaviour_dep,
+)
+test('behaviour', behaviour, timeout: 300)
+
+test(
+  'small limits',
+  executable(
+    'small_limits',
+    'small_limits.cpp',
+    cpp_args: ['-DOBJMON_PLATFORM="behaviour/small_port.hpp"', '-DOBJMON_NO_TSAN_ANNOTATIONS'],
+    dependencies: behaviour_dep,
+  ),
+  timeout: 300,
+)
+
+# The sanitizers have a malloc of their own, and nothing to say about Java.
+if get_option('b_sanitize') == 'none'
+  test(
+    'inside malloc',
+    executable(
+      'inside_malloc',
+      'inside_malloc.cpp',
+      dependencies: test_dep,
+      override_options: ['cpp_eh=none', 'cpp_rtti=false'],
+    ),
+    timeout: 120,
+  )
+  if find_program('javac', required: false).found()
+    test(
+      'wake order beside the JDK',
+      behaviour,
+      args: ['--no-skip', '--test-case=*installed JDK'],
+      timeout: 120,
+    )
+  endif
+endif

@@ -24,7 +24,9 @@ using every_policy = pairwise<
     bias::earned<3>, bias::eager<bias_class, 20, 1'000'000'000>, bias::none,
     recursion::allowed, recursion::forbidden,
     waiting::allowed, waiting::forbidden,
-    header::none, header::hash_and_age>;
+    header::none, header::hash_and_age,
+    ordering::acquire_release, ordering::fenced,
+    safepoint_check::per_call, safepoint_check::always, safepoint_check::never>;
 // clang-format on
 
 using covering = every_policy::monitors;
@@ -33,7 +35,8 @@ static_assert(!covers_every_pair<mp::mp_pop_back<covering>>(every_policy{}));
 
 // Notified waiters take a way of their own under the last one.
 using candidates =
-    mp::mp_push_back<covering, object_monitor, mutex, basic_object_monitor<queue::hotspot<2, 4>>>;
+    mp::mp_push_back<covering, object_monitor, mutex, java_monitor, vm_monitor<ranks::safepoint>,
+                     basic_object_monitor<queue::hotspot<2, 4>>>;
 
 constexpr std::size_t start_of(std::size_t shard) {
   return mp::mp_size<candidates>::value * shard / SHARDS;

@@ -50,7 +50,10 @@ class spin_bench {
       if (step.what == action::pause) {
         trace.pauses.push_back(step.length);
       }
-      trace.yields += step.what == action::yield ? 1 : 0;
+      if (step.what == action::yield) {
+        trace.yields = ++state.yields;
+        state.last_yield = step_cost;
+      }
       trace.steps = ++state.steps;
       state.now += step.length + step_cost;
     }

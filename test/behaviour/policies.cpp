@@ -1,0 +1,297 @@
+// What sets each spin, inflate and bias policy apart from its neighbours.
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "behaviour/common.hpp"
+#include "support/spins.hpp"
+
+namespace behaviour {
+namespace {
+
+constexpr spin_phase every_phase[] = {spin_phase::entering, spin_phase::succeeding,
+                                      spin_phase::queued, spin_phase::waiting};
+
+bool is_uniprocessor() {
+  return !spin_state::multiprocessor();
+}
+
+TEST_CASE("spin::none, fixed and backoff keep to their schedules") {
+  CHECK(spin_bench<spin::none>{}.fail().steps == 0);
+  CHECK(spin_bench<spin::fixed<3>>{}.fail().pauses == std::vector<nanoseconds>{0, 0, 0});
+  CHECK(spin_bench<spin::backoff<100, 500>>{}.fail().pauses ==
+        std::vector<nanoseconds>{100, 200, 400, 500});
+  CHECK(spin_bench<spin::backoff<7, 7>>{}.fail().pauses == std::vector<nanoseconds>{7});
+}
+
+TEST_CASE("spin::adaptive spins at first, always stops, and spins less where that keeps failing") {
+  for (const spin_phase phase : every_phase) {
+    CAPTURE(phase);
+    spin_bench<spin::adaptive> bench;
+    bench.phase = phase;
+    const std::uint32_t first = bench.fail().steps;
+    CHECK((first != 0 || is_uniprocessor()));
+    std::uint32_t later = 0;
+    int stopped = 0;
+    for (int round = 0; round < 100; ++round) {
+      const spin_trace trace = bench.fail();
+      later += trace.steps;
+      stopped += trace.stopped ? 1 : 0;
+    }
+    CHECK(stopped == 100);
+    CHECK((later < 100 * first || is_uniprocessor()));
+  }
+}
+
+TEST_CASE("spin::hotspot loses 200 of its budget by failing and regains 100 by succeeding" *
+          doctest::skip(is_uniprocessor())) {
+  spin_bench<spin::hotspot> bench;
+  bench.succeed_after(1);
+  for (std::uint32_t failures = 0; failures <= 25; ++failures) {
+    CHECK(bench.fail().steps == 11 + 5000 - 200 * failures);
+  }
+  CHECK(bench.fail().steps == 11);
+  bench.succeed_after(1);
+  CHECK(spin::hotspot::budget(bench.memory) == 1100);
+  bench.succeed_after(500);
+  CHECK(bench.fail().steps == 11 + 1200);
+
+  bench.phase = spin_phase::waiting;
+  CHECK(bench.fail().steps == 0);
+}
+
+TEST_CASE("spin::hotspot gives up, at no cost, on an owner that changes or is blocked" *
+          doctest::skip(is_uniprocessor())) {
+  object_monitor monitor;
+  spin_bench<spin::hotspot> bench;
+  bench.watch(monitor);
+  SUBCASE("changes") {
+    std::optional<held_elsewhere> next_owner;
+    monitor.lock();
+    const auto hand_over = [&](std::uint32_t steps) {
+      if (steps == 100) {
+        monitor.unlock();
+        next_owner.emplace(monitor);
+      }
+    };
+    CHECK(bench.run(spin_bench<spin::hotspot>::no_end, hand_over).steps == 100);
+  }
+  SUBCASE("is blocked") {
+    object_monitor inner;
+    inner.lock();
+    const std::jthread owner = start_entrant(inner, [&] {
+      const mutex_locker lock{monitor};
+      lock_and_unlock(inner);
+    });
+    CHECK(bench.fail().steps == 11);
+    inner.unlock();
+  }
+  CHECK(spin::hotspot::budget(bench.memory) == 5000);
+}
+
+/// Would spin for ever, and records what the core makes of that.
+struct greedy_spin : spin::none {
+  static spin_step next(spin_state& /*state*/) noexcept { return spin_step::pause(forever); }
+
+  static void learn(spin_state& state, spin_outcome outcome) noexcept {
+    if (state.phase == spin_phase::entering) {
+      last_outcome = outcome;
+      remembered = ++state.memory.values[0];
+    }
+  }
+
+  static inline std::atomic<spin_outcome> last_outcome{spin_outcome::succeeded};
+  static inline std::atomic<std::uint32_t> remembered{0};
+};
+
+TEST_CASE("the core ends any spin, tells the policy how, and keeps its memory between spins") {
+  static basic_object_monitor<greedy_spin, bias::none> monitor;
+  monitor.lock();
+  std::jthread entrant = start_entrant(monitor, [] {
+    const auto deadline = manual_clock::now() + 1ms;
+    CHECK_FALSE(monitor.try_lock_until(deadline));
+    lock_and_unlock(monitor);
+  });
+  CHECK(greedy_spin::last_outcome == spin_outcome::exhausted);
+  CHECK(greedy_spin::remembered == 1);
+  manual_clock::jump(1ms);
+  poll_until([] { return greedy_spin::remembered == 2; });
+  monitor.unlock();
+}
+
+/// Halts a contender at the end of its first spin, which must be in that phase.
+template <class Inflate>
+inflation_cause cause_during_first_spin(spin_phase phase) {
+  basic_object_monitor<Inflate, halting_spin> monitor;
+  halting_spin::halt halt{phase};
+  monitor.lock();
+  const std::jthread contender{[&] {
+    halting_spin::planned = &halt;
+    lock_and_unlock(monitor);
+  }};
+  halt.reached.await();
+  const inflation_cause cause = monitor.inflated_by();
+  halt.resume.set();
+  monitor.unlock();
+  return cause;
+}
+
+TEST_CASE("inflate::after_spin spins before it queues, and on_contention afterwards") {
+  CHECK(cause_during_first_spin<inflate::after_spin>(spin_phase::entering) ==
+        inflation_cause::none);
+  CHECK(cause_during_first_spin<inflate::on_contention>(spin_phase::queued) ==
+        inflation_cause::contention);
+}
+
+TEST_CASE("inflate::always is inflated from birth") {
+  basic_object_monitor<inflate::always> monitor;
+  static_assert(sizeof monitor > sizeof(object_monitor));
+  CHECK(monitor.state() == lock_state::inflated);
+  CHECK(monitor.inflated_by() == inflation_cause::policy);
+  CHECK_FALSE(monitor.in_use());
+}
+
+TEST_CASE("inflate::never spins again where the others would queue") {
+  basic_object_monitor<inflate::never, halting_spin, bias::none> monitor;
+  halting_spin::halt first{spin_phase::entering};
+  halting_spin::halt second{spin_phase::entering};
+  first.resume.set();
+  monitor.lock();
+  const std::jthread contender{[&] {
+    halting_spin::planned = &first;
+    halting_spin::then = &second;
+    lock_and_unlock(monitor);
+  }};
+  second.reached.await();
+  CHECK(monitor.state() == lock_state::thin);
+  second.resume.set();
+  monitor.unlock();
+}
+
+template <class Monitor>
+lock_state state_after(Monitor& monitor, int acquisitions) {
+  for (int round = 0; round < acquisitions; ++round) {
+    lock_and_unlock(monitor);
+  }
+  return monitor.state();
+}
+
+TEST_CASE("bias::none never biases") {
+  thin_monitor monitor;
+  CHECK(state_after(monitor, 300'000) == lock_state::unlocked);
+}
+
+TEST_CASE("bias::earned needs an unbroken streak, and can be earned again") {
+  basic_object_monitor<bias::earned<5>> monitor;
+  CHECK(state_after(monitor, 4) == lock_state::unlocked);
+  CHECK(is_free_for_others(monitor));
+  CHECK(state_after(monitor, 4) == lock_state::unlocked);
+  CHECK(state_after(monitor, 1) == lock_state::biased);
+  CHECK(is_free_for_others(monitor));
+  CHECK(state_after(monitor, 4) == lock_state::unlocked);
+  CHECK(state_after(monitor, 1) == lock_state::biased);
+}
+
+TEST_CASE("by default a monitor that changes hands is never biased") {
+  object_monitor monitor;
+  int biased = 0;
+  for (int round = 0; round < 50; ++round) {
+    const auto take_a_turn = [&] { return state_after(monitor, 2'000) == lock_state::biased; };
+    biased += (take_a_turn() ? 1 : 0) + (on_another_thread(take_a_turn) ? 1 : 0);
+  }
+  CHECK(biased == 0);
+}
+
+/// Monitors that share a class.
+template <class Bias>
+class eager_class {
+ public:
+  using monitor = basic_object_monitor<Bias>;
+
+  /// A new monitor, after its first lock by the caller.
+  monitor& locked_once() {
+    lock_and_unlock(monitors_.emplace_back());
+    return monitors_.back();
+  }
+
+  /// True if the revoker was given the bias, which happens only to one that has expired.
+  static bool passes_to_next_locker(monitor& biased) {
+    CHECK(biased.state() == lock_state::biased);
+    CHECK(is_free_for_others(biased));
+    return biased.state() == lock_state::biased;
+  }
+
+  /// Returns how many of the revocations were bulk rebiases.
+  int revoke(int count) {
+    int bulk = 0;
+    for (int done = 0; done < count; ++done) {
+      bulk += passes_to_next_locker(locked_once()) ? 1 : 0;
+    }
+    return bulk;
+  }
+
+  bool still_biases() { return locked_once().state() == lock_state::biased; }
+
+ private:
+  std::deque<monitor> monitors_;
+};
+
+TEST_CASE("bias::eager biases to the first locker, and a revoked monitor stays thin") {
+  eager_class<bias::eager<struct first_locker>> objects;
+  auto& monitor = objects.locked_once();
+  CHECK_FALSE(objects.passes_to_next_locker(monitor));
+  CHECK(state_after(monitor, 300'000) == lock_state::unlocked);
+  CHECK(objects.still_biases());
+}
+
+template <class Bias>
+void check_thresholds(int rebias_at, int revoke_at) {
+  eager_class<Bias> objects;
+  auto& bystander = objects.locked_once();
+  auto& reused = objects.locked_once();
+  auto& held = objects.locked_once();
+  held.lock();
+  CHECK(objects.revoke(rebias_at - 1) == 0);
+  CHECK(objects.revoke(1) == 1);
+
+  // Expired biases move on uncounted, but a hold outlives its epoch.
+  CHECK(objects.passes_to_next_locker(bystander));
+  CHECK(state_after(reused, 1) == lock_state::biased);
+  CHECK_FALSE(is_free_for_others(held));
+  held.lock();
+  held.unlock();
+  held.unlock();
+  CHECK(is_free_for_others(held));
+
+  CHECK(objects.revoke(revoke_at - rebias_at - 1) == 0);
+  CHECK(objects.still_biases());
+  CHECK(objects.revoke(1) == 0);
+  CHECK_FALSE(objects.still_biases());
+  CHECK(state_after(reused, 1) == lock_state::unlocked);
+}
+
+TEST_CASE("bias::eager rebiases a class at 20 revocations and revokes it at 40, but no other") {
+  check_thresholds<bias::eager<struct default_thresholds>>(20, 40);
+  CHECK(eager_class<bias::eager<struct first_locker>>{}.still_biases());
+}
+
+TEST_CASE("bias::eager takes its thresholds as parameters") {
+  check_thresholds<bias::eager<struct low_thresholds, 3, 5, forever>>(3, 5);
+}
+
+TEST_CASE("bias::eager forgives old revocations, until the epochs run out") {
+  eager_class<bias::eager<struct decaying, 2, 3, millisecond>> objects;
+  auto& from_the_first_epoch = objects.locked_once();
+  int rebiases = 0;
+  while (objects.still_biases() && rebiases < 100) {
+    rebiases += objects.revoke(2);
+    std::this_thread::sleep_for(1ms);
+  }
+  CHECK(rebiases == 30);
+  CHECK(state_after(from_the_first_epoch, 1) == lock_state::unlocked);
+}
+
+}  // namespace
+}  // namespace behaviour
