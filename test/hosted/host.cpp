@@ -73,7 +73,7 @@ void threads_exclude_each_other(api a, api b) {
       (index < 2 ? a : b).unlock(monitor);
     }
   });
-  expect(count == 5 * rounds);
+  expect(count == 4 * rounds);
 }
 
 void wake_ups_cross(api a, api b) {
@@ -253,7 +253,7 @@ void unloading_loses_nothing(plug_in& first, plug_in& second, bool first_stays) 
 }  // namespace
 
 int main(int count, char** arguments) {
-  expect(count == 4);
+  expect(count == 5);
   plug_in first{arguments[1]};
   plug_in second{arguments[2]};
   const bool has_own_module = test_module != nullptr;

@@ -12,6 +12,7 @@ plug_ins = [
   shared_module('misfit', 'misfit.cpp', dependencies: test_dep, override_options: ['optimization=0']),
 ]
 
+dl_dep = dependency('dl')
 host_code = static_library('host', 'host.cpp', dependencies: test_dep)
 
 # What the host has besides its plug-ins. None exports its symbols.
@@ -28,7 +29,7 @@ foreach name, parts : hosts
   host = executable(
     'host_' + name.underscorify(),
     link_whole: host_code,
-    kwargs: module_options + parts + {'dependencies': [test_dep, dependency('dl')]},
+    kwargs: module_options + parts + {'dependencies': [test_dep, dl_dep]},
   )
   test('plug-ins in a host ' + name, host, args: [plug_ins, parts == {} ? 'bare' : 'own'], timeout: 120)
 endforeach
