@@ -25,6 +25,8 @@ single_purpose_rows = files(
   'rows/interfaces.cpp',
   'rows/ranks.cpp',
   'rows/ranks_checked.cpp',
+  'rows/runtime_services.cpp',
+  'rows/safepoints.cpp',
 )
 
 harness_dep = declare_dependency(
@@ -39,6 +41,19 @@ peer_deps = [
   dependency('tbb', include_type: 'system'),
   cpp.find_library('nsync_cpp'),
 ]
+
+if add_languages('java', required: false, native: false)
+  jvm_dep = dependency('jni', modules: ['jvm'], required: false, include_type: 'system')
+  if jvm_dep.found()
+    # Meson leaves the JVM's folder out of the run path.
+    javac = run_command('realpath', find_program('javac').full_path(), check: true).stdout().strip()
+    peer_deps += declare_dependency(
+      compile_args: '-DBENCH_WITH_JDK',
+      link_args: '-Wl,-rpath,' + import('fs').parent(javac) / '../lib/server',
+      dependencies: jvm_dep,
+    )
+  endif
+endif
 
 bench = executable(
   'bench',

@@ -1,0 +1,105 @@
+// What safepoints cost a mutator that is left alone, and how long stopping the world takes.
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <latch>
+#include <mutex>
+#include <objmon/safepoint.hpp>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "workloads/locking.hpp"
+
+namespace bench {
+namespace {
+
+// The barrier stands for a loop's body: nothing that a poll reads can stay in a register.
+template <bool Polls>
+void loop(benchmark::State& state, const shape&) {
+  const objmon::mutator_scope scope;
+  for ([[maybe_unused]] auto iteration : state) {
+    if constexpr (Polls) {
+      objmon::safepoint_poll();
+    }
+    benchmark::ClobberMemory();
+  }
+}
+
+[[gnu::noinline]] void increment_in_region(counter<std::mutex>& target) {
+  const objmon::safe_region region;
+  ++target.count;
+  benchmark::ClobberMemory();
+}
+
+void regions(benchmark::State& state, const shape& size) {
+  const objmon::mutator_scope scope;
+  uncontended<std::mutex, increment_in_region>(state, size);
+}
+
+// Times the constructor alone. Each mutator has been released since the last stop, so each has to
+// get a processor and reach a poll.
+void time_to_safepoint(benchmark::State& state, const shape& size) {
+  using clock = std::chrono::steady_clock;
+  std::atomic<bool> over{false};
+  std::latch attached{size.threads};
+  std::vector<std::jthread> mutators;
+  mutators.reserve(static_cast<std::size_t>(size.threads));
+  for (int index = 0; index < size.threads; ++index) {
+    mutators.emplace_back([&] {
+      const objmon::mutator_scope scope;
+      attached.count_down();
+      while (!over.load(std::memory_order_relaxed)) {
+        objmon::safepoint_poll();
+      }
+    });
+  }
+  attached.wait();
+
+  std::chrono::duration<double> stopping{};
+  double stops = 0;
+  const auto end = clock::now() + std::chrono::duration<double>{size.seconds};
+  for ([[maybe_unused]] auto iteration : state) {
+    do {
+      std::this_thread::sleep_for(std::chrono::microseconds{100});
+      const auto asked = clock::now();
+      const objmon::stop_the_world stop;
+      stopping += clock::now() - asked;
+      ++stops;
+      require(objmon::at_safepoint(), "the world is stopped");
+    } while (clock::now() < end);
+    state.SetIterationTime(stopping.count());
+  }
+  state.counters["operations"] = stops;
+  over = true;
+}
+
+row stopping_row(int threads) {
+  return {.name = "time-to-safepoint-" + std::to_string(threads),
+          .title = "Stopping " + std::to_string(threads) + " mutators that poll in a tight loop",
+          .size = {.threads = threads},
+          .contestants = {{"objmon", role::subject, time_to_safepoint}}};
+}
+
+const add_row polls{{
+    .name = "safepoint-poll",
+    .title = "A loop with a poll in it",
+    .contestants = {{"objmon", role::subject, loop<true>},
+                    {"no poll", role::reference, loop<false>}},
+}};
+
+const add_row safe_regions{{
+    .name = "safe-region",
+    .title = "Entering and leaving a safe region, through a call",
+    .target = 2,
+    .contestants = {{"objmon", role::subject, regions},
+                    {"std::mutex", role::peer,
+                     uncontended<std::mutex, increment_by_call<std::mutex>>}},
+}};
+
+const add_row stop_2{stopping_row(2)};
+const add_row stop_8{stopping_row(8)};
+const add_row stop_64{stopping_row(64)};
+
+}  // namespace
+}  // namespace bench
