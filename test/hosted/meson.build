@@ -12,6 +12,7 @@ plug_ins = [
   shared_module('misfit', 'misfit.cpp', dependencies: test_dep, override_options: ['optimization=0']),
 ]
 
+engine = shared_library('engine', link_whole: module_code)
 dl_dep = dependency('dl')
 host_code = static_library('host', 'host.cpp', dependencies: test_dep)
 
@@ -19,10 +20,8 @@ host_code = static_library('host', 'host.cpp', dependencies: test_dep)
 hosts = {
   'that includes objmon': {'sources': 'module.cpp'},
   'built with -fPIC': {'objects': module_code.extract_all_objects(recursive: false)},
-  'linked to a library': {
-    'link_with': shared_library('engine', link_whole: module_code),
-    'link_args': '-Wl,--no-as-needed',
-  },
+  # The host's weak reference would not keep the library.
+  'linked to a library': {'link_with': engine, 'link_args': ['-Wl,--no-as-needed', engine.full_path()]},
   'without objmon': {},
 }
 foreach name, parts : hosts
