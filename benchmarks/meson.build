@@ -23,6 +23,7 @@ policies = [
 single_purpose_rows = files(
   'rows/bias_churn.cpp',
   'rows/interfaces.cpp',
+  'rows/observers.cpp',
   'rows/ranks.cpp',
   'rows/ranks_checked.cpp',
   'rows/runtime_services.cpp',

@@ -1,7 +1,9 @@
 // An observer that shows monitors as locks in the Tracy profiler.
 #pragma once
 
+#ifdef TRACY_ENABLE
 #include <tracy/TracyC.h>
+#endif
 
 #include <cstdint>
 #include <cstring>

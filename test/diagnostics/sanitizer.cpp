@@ -1,6 +1,7 @@
 // What ThreadSanitizer makes of monitors. Each scene runs in a child, whose reports are its output.
 #include <doctest/doctest.h>
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -84,7 +85,7 @@ TEST_CASE("a thread may hold more monitors than the sanitizer can follow") {
 TEST_CASE("a race under two different monitors is reported, with the monitors") {
   const auto child = in_child_process([] {
     static object_monitor monitors[2];
-    static volatile int shared = 0;
+    static int shared = 0;
     // Relaxed, so that it sequences the writes without ordering them.
     static std::atomic<int> step{0};
     const auto reach = [](int wanted) {
@@ -94,10 +95,11 @@ TEST_CASE("a race under two different monitors is reported, with the monitors") 
       const mutex_locker hold{monitors[self]};
       step.fetch_add(1, std::memory_order_relaxed);
       reach(2 + self);
-      shared = self;
+      shared += self + 1;
       step.fetch_add(1, std::memory_order_relaxed);
       reach(4);
     });
+    support::expect(shared == 3);
   });
   CHECK_MESSAGE(child.printed("ThreadSanitizer: data race"), child);
   CHECK_MESSAGE(child.printed("(mutexes: write M"), child);

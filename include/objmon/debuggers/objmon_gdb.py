@@ -1,0 +1,115 @@
+"""Prints objmon's monitors in gdb. Load it with `source objmon_gdb.py`.
+
+It only reads memory, so it serves for core files too. The program needs full debug information.
+"""
+
+import gdb
+import gdb.printing
+
+FREE, THIN = 0, 1
+NOTE = 8
+NESTED = 1
+
+
+def contents(atomic):
+    """The number or address in an atomic, whichever library's it is."""
+    width = {4: "unsigned int", 8: "unsigned long long"}[atomic.type.sizeof]
+    return int(atomic.address.cast(gdb.lookup_type(width).pointer()).dereference())
+
+
+def pointer_to(name, address):
+    return gdb.Value(address).cast(gdb.lookup_type(name).pointer())
+
+
+def elements(array):
+    first, last = array.type.strip_typedefs().range()
+    return [array[index] for index in range(first, last + 1)]
+
+
+def process_state():
+    """Every module's record starts with the root, whose pointer to the state is 8 bytes in."""
+    state = gdb.parse_and_eval("*(void**)(*(char**)&objmon_module + 8)")
+    return pointer_to("objmon::detail::process_state", int(state))
+
+
+def find_context(number):
+    registry = process_state()["contexts"]
+    if not 0 < number <= contents(registry["issued_"]):
+        return None
+    chunk, index = divmod(number - 1, int(registry["per_chunk"]))
+    return registry["chunks_"][chunk][index]
+
+
+def find_record(address):
+    buckets = process_state()["buckets"]
+    count = buckets.type.strip_typedefs().range()[1] + 1
+    index = (address * 0x9E3779B1 & 0xFFFFFFFF) * count >> 32
+    record = pointer_to("objmon::detail::record", contents(buckets[index]["first"]))
+    while int(record) != 0 and int(record["word"]) != address:
+        record = record["next_in_bucket"]
+    return record if int(record) != 0 else None
+
+
+def count_places(record):
+    """Gives the numbers of entrants and of waiters."""
+    places = []
+    link = gdb.lookup_type("objmon::detail::ring_link<objmon::detail::visitor>")
+    visitor = record["visitors"]["front_"]
+    # A program that was stopped in the middle of a change may have a broken ring.
+    seen = set()
+    while int(visitor) != 0 and int(visitor) not in seen:
+        seen.add(int(visitor))
+        places.append(str(visitor["where"]))
+        visitor = visitor.dereference().cast(link)["ring_next"]
+    waiters = sum(place.endswith("wait_set") for place in places)
+    return len(places) - waiters, waiters
+
+
+def depth_of(owner, address, bits):
+    for slot in elements(owner["slots"]):
+        if contents(slot["entry_"]) & ~NESTED == address:
+            return 1 + int(slot["count_"]) // 2
+    if bits & 3 != THIN:
+        return 0
+    table = owner["spilled_levels"]
+    for index in range(int(table["capacity_"]) if bits & NOTE else 0):
+        if int(table["entries_"][index]["word"]) == address:
+            return 1 + int(table["entries_"][index]["levels"])
+    return 1
+
+
+def thread_label(context):
+    name = context["runtime"]["name"]["letters_"]
+    label = f"thread {int(context['id'])}"
+    # gdb's own quoting keeps the name on one line.
+    text = name[0].address.format_string(address=False) if int(name[0]) != 0 else ""
+    return f"{label} {text}".strip()
+
+
+class MonitorPrinter:
+    def __init__(self, monitor):
+        self.monitor = monitor
+
+    def to_string(self):
+        word = self.monitor["word_"]
+        address, bits = int(word.address), contents(word)
+        state = ["unlocked", "thin", "biased", "biased"][bits & 3]
+        details = []
+        if bits & 3 != FREE:
+            owner = find_context(bits >> 16)
+            if owner is None:
+                return f"not a valid monitor: {bits:#010x}"
+            depth = depth_of(owner, address, bits)
+            details += [f"owner {thread_label(owner)}", f"depth {depth}"]
+        record = find_record(address)
+        if record is not None:
+            state = state if str(record["cause"]).endswith("none") else "inflated"
+            details += ["entrants {}, waiters {}".format(*count_places(record))]
+        if self.monitor["storage_"].type.sizeof > 1:
+            state = "inflated"
+        return ", ".join([state, *details])
+
+
+printers = gdb.printing.RegexpCollectionPrettyPrinter("objmon")
+printers.add_printer("monitor", r"^objmon::basic_object_monitor<.*>$", MonitorPrinter)
+gdb.printing.register_pretty_printer(gdb.current_objfile(), printers, replace=True)
