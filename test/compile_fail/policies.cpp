@@ -59,27 +59,22 @@ WRONG(basic_object_monitor<rank<nullptr>> rank_of_another_type);
 RIGHT(basic_object_monitor<rank<0>> rank_of_another_type);
 
 // Says: takes a streak from 1 to 4096
-// Errors: 5
 WRONG(basic_object_monitor<bias::earned<0>> no_streak);
 RIGHT(basic_object_monitor<bias::earned<1>> no_streak);
 
 // Says: takes a streak from 1 to 4096
-// Errors: 5
 WRONG(basic_object_monitor<bias::earned<4097>> long_streak);
 RIGHT(basic_object_monitor<bias::earned<4096>> long_streak);
 
 // Says: 0 < Min <= Max
-// Errors: 5
 WRONG(basic_object_monitor<spin::backoff<200, 100>> backoff_reversed);
 RIGHT(basic_object_monitor<spin::backoff<100, 200>> backoff_reversed);
 
 // Says: takes numbers from 0 to 4
-// Errors: 5
 WRONG(basic_object_monitor<queue::hotspot<5, 2>> unknown_queue_mode);
 RIGHT(basic_object_monitor<queue::hotspot<4, 2>> unknown_queue_mode);
 
 // Says: 0 < RebiasAt <= RevokeAt
-// Errors: 5
 WRONG(basic_object_monitor<bias::eager<level, 40, 20>> revokes_before_rebias);
 RIGHT(basic_object_monitor<bias::eager<level, 20, 40>> revokes_before_rebias);
 
@@ -136,7 +131,6 @@ basic_object_monitor<without_pick> monitor_without_pick;
 
 // Says: queue policy needs `static constexpr nanoseconds patience
 // Shows: without_patience
-// Errors: 2
 struct without_patience : private queue::barging {
   using family = objmon::family::queue;
   using queue::barging::arrive;
@@ -148,7 +142,6 @@ basic_object_monitor<without_patience> monitor_without_patience;
 
 // Says: bias policy needs `static constexpr bias_trigger trigger
 // Shows: without_trigger
-// Errors: 2
 struct without_trigger : private bias::none {
   using family = objmon::family::bias;
   RIGHT(using bias::none::trigger);

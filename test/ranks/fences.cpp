@@ -9,8 +9,10 @@
 #include <objmon/arch/atomic.hpp>
 
 namespace objmon::arch {
+namespace {
 void note_fence(const char* kind);
 }
+}  // namespace objmon::arch
 
 // NOLINTBEGIN(readability-identifier-naming): each stands in for the function of its name
 #define full_fence() note_fence("full")
@@ -39,10 +41,14 @@ std::string take_fences() {
 
 }  // namespace
 
-void objmon::arch::note_fence(const char* kind) {
+namespace objmon::arch {
+namespace {
+void note_fence(const char* kind) {
   fences += kind;
   fences += fenced.held_by_caller() ? "/held " : "/free ";
 }
+}  // namespace
+}  // namespace objmon::arch
 
 TEST_CASE("a fenced monitor fences around every kind of entry and exit, even when biased") {
   support::make_biased(fenced);

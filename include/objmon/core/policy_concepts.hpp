@@ -87,14 +87,14 @@ concept pick = requires(entry_queue& queue) {
   { P::pick(queue) } -> std::same_as<waiter&>;
 };
 template <class P>
-concept patience = nanoseconds{P::patience} >= 0;
+concept patience = requires { P::patience; } && nanoseconds{P::patience} >= 0;
 template <class P>
 concept ticket = requires {
   { P::ticket() } -> std::convertible_to<std::int64_t>;
 };
 
 template <class P>
-concept trigger = bias_trigger{P::trigger} <= bias_trigger::sampled;
+concept trigger = requires { P::trigger; } && bias_trigger{P::trigger} <= bias_trigger::sampled;
 template <class P>
 concept stamp = requires {
   { P::stamp() } -> std::same_as<std::uint32_t>;

@@ -67,8 +67,10 @@ struct none {
 /// for experiments: it is counted exactly and granted at once.
 template <std::uint32_t Streak = 2048>
 struct earned : none {
-  static_assert(1 <= Streak && Streak <= max_streak + 1,
-                "objmon: bias::earned<Streak> takes a streak from 1 to 4096");
+  static constexpr void check_parameters() noexcept {
+    static_assert(1 <= Streak && Streak <= max_streak + 1,
+                  "objmon: bias::earned<Streak> takes a streak from 1 to 4096");
+  }
 
   static constexpr bool exact = Streak <= 64;
   static constexpr bias_trigger trigger = exact ? bias_trigger::every_lock : bias_trigger::sampled;

@@ -103,10 +103,12 @@ namespace bias {
 template <class ClassTag, std::uint32_t RebiasAt = 20, std::uint32_t RevokeAt = 40,
           nanoseconds Decay = 25 * second>
 class eager {
-  static_assert(0 < RebiasAt && RebiasAt <= RevokeAt && Decay >= 0,
-                "objmon: bias::eager needs 0 < RebiasAt <= RevokeAt, and Decay >= 0");
-
  public:
+  static constexpr void check_parameters() noexcept {
+    static_assert(0 < RebiasAt && RebiasAt <= RevokeAt && Decay >= 0,
+                  "objmon: bias::eager needs 0 < RebiasAt <= RevokeAt, and Decay >= 0");
+  }
+
   using family = objmon::family::bias;
 
   static constexpr bias_trigger trigger = bias_trigger::first_lock;

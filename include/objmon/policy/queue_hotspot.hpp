@@ -18,8 +18,10 @@ namespace objmon::queue {
 ///   4      at every wake, ahead of it           4             nowhere: it is woken at once
 template <int QMode = 0, int NotifyPolicy = 2>
 struct hotspot {
-  static_assert(0 <= QMode && QMode <= 4 && 0 <= NotifyPolicy && NotifyPolicy <= 4,
-                "objmon: queue::hotspot<QMode, NotifyPolicy> takes numbers from 0 to 4");
+  static constexpr void check_parameters() noexcept {
+    static_assert(0 <= QMode && QMode <= 4 && 0 <= NotifyPolicy && NotifyPolicy <= 4,
+                  "objmon: queue::hotspot<QMode, NotifyPolicy> takes numbers from 0 to 4");
+  }
 
   using family = objmon::family::queue;
 

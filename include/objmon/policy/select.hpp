@@ -33,6 +33,10 @@ constexpr bool check_policy() noexcept {
   static_assert(has_known_family<P>,
                 "objmon: unknown policy. Pass a member of spin::, queue::, bias:: and so on, or a "
                 "type with `using family = objmon::family::...`");
+  // An assertion in the policy's own class would make clang discard it, and blame all its users.
+  if constexpr (requires { P::check_parameters(); }) {
+    P::check_parameters();
+  }
   if constexpr (policy_of<P, family::spin>) {
     static_assert(hook::next<P>,
                   "objmon: a spin policy needs `static spin_step next(spin_state&)`");

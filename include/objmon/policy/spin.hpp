@@ -27,8 +27,10 @@ struct none : fixed<0> {};
 /// Pauses for `Min` nanoseconds, then twice as long each time, up to and including `Max`.
 template <nanoseconds Min, nanoseconds Max>
 struct backoff : fixed<0> {
-  static_assert(0 < Min && Min <= Max && Max <= spin_time_limit,
-                "objmon: spin::backoff<Min, Max> takes nanoseconds, 0 < Min <= Max <= 1'000'000");
+  static constexpr void check_parameters() noexcept {
+    static_assert(0 < Min && Min <= Max && Max <= spin_time_limit,
+                  "objmon: spin::backoff<Min, Max> takes nanoseconds, 0 < Min <= Max <= 1'000'000");
+  }
 
   static spin_step next(spin_state& state) noexcept {
     nanoseconds& last = state.scratch;
