@@ -32,3 +32,32 @@ foreach name, parts : hosts
   )
   test('plug-ins in a host ' + name, host, args: [plug_ins, parts == {} ? 'bare' : 'own'], timeout: 120)
 endforeach
+
+test(
+  'context storage',
+  executable(
+    'context_storage',
+    'context_storage.cpp',
+    cpp_args: '-DOBJMON_NO_TSAN_ANNOTATIONS',
+    dependencies: doctest_main_dep,
+  ),
+  timeout: 120,
+)
+
+# The sanitizers cannot follow the switches of stacks in Boost's compiled libraries.
+if get_option('b_sanitize') == 'none'
+  test(
+    'Boost.Fiber',
+    executable(
+      'fibers',
+      'fibers.cpp',
+      cpp_args: '-flto',
+      link_args: ['-flto=auto', '-O2'],
+      dependencies: [
+        doctest_main_dep,
+        dependency('boost', modules: ['fiber', 'context'], include_type: 'system'),
+      ],
+    ),
+    timeout: 300,
+  )
+endif

@@ -78,7 +78,7 @@ class tests {
   }
 
   static void sleep_times_out() {
-    platform::semaphore& own = objmon::detail::attached_context().semaphore;
+    auto& own = objmon::detail::attached_context().semaphore;
     own.wait_until(platform::now() - objmon::second);
     const nanoseconds end = platform::now() + 10 * objmon::millisecond;
     int sleeps = 0;
@@ -89,7 +89,7 @@ class tests {
   }
 
   static void post_is_remembered() {
-    platform::semaphore& own = objmon::detail::attached_context().semaphore;
+    auto& own = objmon::detail::attached_context().semaphore;
     const nanoseconds end = platform::now() + patience;
     own.post();
     own.post();

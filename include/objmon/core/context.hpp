@@ -7,6 +7,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/depth_table.hpp>
+#include <objmon/core/fiber_record.hpp>
 #include <objmon/core/fixed_array.hpp>
 #include <objmon/core/runtime_record.hpp>
 #include <objmon/core/slot.hpp>
@@ -100,13 +101,14 @@ struct alignas(arch::cpu::cache_line) context {
   OBJMON_NO_UNIQUE_ADDRESS observer_record<platform::limits.observable> observers;
 
   // Written by other threads.
-  alignas(arch::cpu::cache_line) platform::semaphore semaphore;
+  alignas(arch::cpu::cache_line) if_fibers<routed_semaphore, direct_semaphore> semaphore;
   arch::atomic<std::uint32_t> asleep{0};
   arch::atomic<std::uint32_t> interrupted{0};
   arch::atomic<std::uint32_t> renounced_bias{0};
   runtime_record runtime;
 
   // Guarded by the registry's lock.
+  OBJMON_NO_UNIQUE_ADDRESS if_fibers<fiber_record, no_fiber_record> fiber;
   tenancy tenure = tenancy::live;
   std::uint32_t generation = 0;  ///< Tells apart the threads that have had this id.
   context* next_vacant = nullptr;

@@ -16,19 +16,18 @@
 
 namespace objmon::detail {
 
-OBJMON_COLD inline context& attach_thread() noexcept {
+OBJMON_COLD inline context& claim_context(tenant kind) noexcept {
   context_registry& contexts = process().contexts;
   failure_cause cause = failure_cause::out_of_memory;
   {
     const scoped_hold hold{contexts.lock};
-    if (context* self = contexts.claim()) {
+    if (context* self = contexts.claim(kind)) {
       if (heavy_fence_works()) {
         self->biased_word.set(word_value{tag::biased, self->id}.bits());
       } else {
         require_fences(*self);
       }
       self->next_sample = self->thin_locks;
-      platform::bind(*self);
       return *self;
     }
     if (contexts.is_full()) {
@@ -38,10 +37,23 @@ OBJMON_COLD inline context& attach_thread() noexcept {
   report_fatal(cause, nullptr);
 }
 
+OBJMON_COLD inline context& attach_thread() noexcept {
+  context& self = claim_context(tenant::thread);
+  platform::bind(self);
+  return self;
+}
+
 /// The caller's own context.
 inline context& attached_context() noexcept {
   context& self = current_context();
   return self.id != 0 ? self : attach_thread();
+}
+
+inline void forget_wake_requests(context& survivor) noexcept {
+  for (slot& each : survivor.slots) {
+    const std::uint32_t requests = each.wake_requests.load(arch::relaxed);
+    each.wake_requests.store(requests & slot::must_fence, arch::relaxed);
+  }
 }
 
 /// The other threads are gone, with the records on their stacks and any internal lock they held.
@@ -52,15 +64,14 @@ OBJMON_COLD inline void forget_other_threads() noexcept {
     ::new (&each) bucket;
   }
   ::new (&state.biases.lock) platform::lock;
-  state.contexts.for_each([](context& each) { ::new (&each.semaphore) platform::semaphore; });
-  context& survivor = current_context();
-  state.contexts.keep_only(survivor);
-  if (survivor.id != 0) {
-    for (slot& each : survivor.slots) {
-      const std::uint32_t requests = each.wake_requests.load(arch::relaxed);
-      each.wake_requests.store(requests & slot::must_fence, arch::relaxed);
+  context& running = current_context();
+  state.contexts.keep_only(running.fiber.thread_of(running));
+  state.contexts.for_each([](context& each) {
+    each.semaphore.recover_from_fork();
+    if (each.tenure == tenancy::live) {
+      forget_wake_requests(each);
     }
-  }
+  });
 }
 
 /// Makes the state at load time, because enabling the heavy fence takes milliseconds once the

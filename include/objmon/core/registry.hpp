@@ -26,8 +26,8 @@ class context_registry {
 
   [[nodiscard]] bool is_full() const noexcept { return issued() == platform::limits.contexts; }
 
-  /// A context for the calling thread; null when ids or memory have run out.
-  [[nodiscard]] context* claim() noexcept {
+  /// A context for the calling thread or a new fiber; null when ids or memory have run out.
+  [[nodiscard]] context* claim(tenant kind) noexcept {
     // Sweeping after every so many claims keeps both their cost and the idle contexts bounded.
     ++claims_since_sweep_;
     if (vacant_ == nullptr && (2 * claims_since_sweep_ >= issued() || is_full())) {
@@ -36,16 +36,31 @@ class context_registry {
     }
     context* claimed = vacant_ != nullptr ? reuse() : create();
     if (claimed != nullptr) {
-      claimed->life.begin();
+      claimed->fiber.let_to(kind);
+      if (!claimed->fiber.is_fiber()) {
+        claimed->life.begin();
+      }
     }
     return claimed;
   }
 
   [[nodiscard]] bool has_ended(context& other) noexcept {
-    if (other.tenure == tenancy::live && other.life.has_ended()) {
+    if (other.tenure == tenancy::live && !other.fiber.is_fiber() && other.life.has_ended()) {
       vacate(other);
     }
     return other.tenure != tenancy::live;
+  }
+
+  void vacate(context& ended) noexcept {
+    bool holds_any = ended.thin_locks != ended.thin_unlocks;
+    // The caller has acquired all that the tenant did. Reading every slot shows as much to
+    // ThreadSanitizer, which matters because the next thread inherits its biases.
+    for (const slot& each : ended.slots) {
+      holds_any = !each.shows(nullptr) || holds_any;
+    }
+    ++ended.generation;
+    ended.tenure = holds_any ? tenancy::retired : tenancy::vacant;
+    offer_if_vacant(ended);
   }
 
   template <class Visit>
@@ -56,13 +71,14 @@ class context_registry {
   }
 
   /// In the child of a fork, which may have caught another thread anywhere in this class.
+  /// Fibers live on, since the surviving thread may resume any of them.
   void keep_only(context& survivor) noexcept {
     ::new (&lock) platform::lock;
     vacant_ = nullptr;
     for_each([&](context& each) {
       if (&each == &survivor) {
         each.life.begin();
-      } else {
+      } else if (!each.fiber.is_fiber() || each.tenure != tenancy::live) {
         // It may have been between taking a monitor and counting it.
         each.tenure = each.tenure == tenancy::vacant ? tenancy::vacant : tenancy::retired;
         offer_if_vacant(each);
@@ -106,24 +122,13 @@ class context_registry {
     context* reused = vacant_;
     vacant_ = reused->next_vacant;
     reused->tenure = tenancy::live;
+    reused->semaphore.forget_route();
     reused->interrupted.store(0, arch::relaxed);
     reused->runtime.forget_thread();
     reused->safepoints = nullptr;
     reused->unchecked_holds = 0;
     reused->acts_for_stopped_world = false;
     return reused;
-  }
-
-  void vacate(context& ended) noexcept {
-    bool holds_any = ended.thin_locks != ended.thin_unlocks;
-    // The port's `has_ended` has acquired all that the thread did. Reading every slot shows as much
-    // to ThreadSanitizer, which matters because the next thread inherits its biases.
-    for (const slot& each : ended.slots) {
-      holds_any = !each.shows(nullptr) || holds_any;
-    }
-    ++ended.generation;
-    ended.tenure = holds_any ? tenancy::retired : tenancy::vacant;
-    offer_if_vacant(ended);
   }
 
   void offer_if_vacant(context& ended) noexcept {

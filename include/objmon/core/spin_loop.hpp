@@ -56,7 +56,7 @@ inline void yield_core(spin_state& state) noexcept {
 }
 
 template <spin_policy Spin, class Look>
-spin_outcome follow_steps(spin_state& state, deadline& limit, Look& look) noexcept {
+spin_outcome follow_steps(context& self, spin_state& state, deadline& limit, Look& look) noexcept {
   constexpr std::uint32_t plain_looks_per_reading = 64;
   nanoseconds end = state.started + spin_time_limit;
   while (state.now < end) {
@@ -65,7 +65,10 @@ spin_outcome follow_steps(spin_state& state, deadline& limit, Look& look) noexce
     if (step.what == spin_step::action::stop) {
       break;
     }
-    if (step.what == spin_step::action::pause) {
+    // Whatever the step, a fiber makes way: the owner may be waiting for this very thread.
+    if (self.semaphore.try_yield()) {
+      state.now = platform::now();
+    } else if (step.what == spin_step::action::pause) {
       const nanoseconds until = state.now + earlier(step.length, end - state.now);
       pause_until(state, earlier(until, limit.next_check()), look);
     } else if (step.what == spin_step::action::yield) {
@@ -92,7 +95,7 @@ spin_outcome run_spin(context& self, const lock_word& word, spin_phase phase, de
                       Look look) noexcept {
   const nanoseconds now = platform::now();
   spin_state state{phase, word, recall<Spin>(self, word, now), self.thin_locks, now};
-  const spin_outcome outcome = follow_steps<Spin>(state, limit, look);
+  const spin_outcome outcome = follow_steps<Spin>(self, state, limit, look);
   Spin::learn(state, outcome);
   // A policy whose first step is to stop has not spun.
   if (outcome != spin_outcome::exhausted || state.steps > 1) {

@@ -23,6 +23,8 @@ struct platform_limits {
   nanoseconds abandonment_check = second;
   /// Whether contexts have room for what observers and diagnostics need.
   bool observable = true;
+  /// Whether contexts have room for a fiber scheduler. `current` must then read afresh each time.
+  bool fibers = false;
 };
 
 /// Guards a few instructions of the library's own bookkeeping. Any spin in it ends in a sleep.

@@ -21,7 +21,7 @@ namespace objmon::ports {
 
 class linux_port : public posix_system {
  public:
-  static constexpr platform_limits limits{};
+  static constexpr platform_limits limits{.fibers = true};
 
   using lock = address_lock<linux_system>;
   using semaphore = address_semaphore<linux_system>;

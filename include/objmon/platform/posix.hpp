@@ -85,7 +85,7 @@ class posix_semaphore : posix_lock {
 };
 
 struct posix_port : posix_system {
-  static constexpr platform_limits limits{};
+  static constexpr platform_limits limits{.fibers = true};
 
   using lock = posix_lock;
   using semaphore = posix_semaphore;

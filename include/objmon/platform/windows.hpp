@@ -92,7 +92,7 @@ class handle_life {
 
 class windows_port : public windows_system {
  public:
-  static constexpr platform_limits limits{};
+  static constexpr platform_limits limits{.fibers = true};
 
   using lock = address_lock<windows_system>;
   using semaphore = address_semaphore<windows_system>;

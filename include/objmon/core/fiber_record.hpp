@@ -1,0 +1,118 @@
+// The parts of a context that let a fiber scheduler, rather than the system, put it to sleep.
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <type_traits>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/scoped_hold.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon::detail {
+
+struct context;
+
+/// A fiber_parker with its type erased. It lives in the context_storage.
+struct scheduler_route {
+  void* parker = nullptr;
+  void (*park_until)(void* parker, nanoseconds at) noexcept = nullptr;
+  void (*unpark)(void* parker) noexcept = nullptr;
+  void (*yield)(void* parker) noexcept = nullptr;
+};
+
+/// The port's semaphore, unless a scheduler has been given the job.
+class routed_semaphore {
+ public:
+  void wait_until(nanoseconds at) noexcept {
+    if (const scheduler_route* route = own_route()) [[unlikely]] {
+      route->park_until(route->parker, at);
+    } else {
+      direct_.wait_until(at);
+    }
+  }
+
+  void post() noexcept {
+    // A post that matters is ordered after the routing, by a bucket's or the registry's lock.
+    if (route_.load(arch::relaxed) != nullptr) [[unlikely]] {
+      post_to_scheduler();
+    } else {
+      direct_.post();
+    }
+  }
+
+  /// Lets the thread's other fibers run. False if there is no scheduler.
+  [[nodiscard]] bool try_yield() noexcept {
+    const scheduler_route* route = own_route();
+    if (route != nullptr) [[unlikely]] {
+      route->yield(route->parker);
+    }
+    return route != nullptr;
+  }
+
+  /// Needs the registry's lock. Once it returns, no late post is using `from`.
+  bool reroute(const scheduler_route* from, const scheduler_route* to) noexcept {
+    const scoped_hold hold{lock_};
+    return route_.compare_exchange_strong(from, to, arch::relaxed, arch::relaxed);
+  }
+
+  /// In the child of a fork, which may have caught another thread in `post`.
+  void recover_from_fork() noexcept {
+    ::new (&direct_) platform::semaphore;
+    ::new (&lock_) platform::lock;
+  }
+
+  /// For a new tenant, in case the last one's thread exited with a route in place.
+  void forget_route() noexcept { (void)reroute(own_route(), nullptr); }
+
+ private:
+  [[nodiscard]] const scheduler_route* own_route() const noexcept {
+    return route_.load(arch::relaxed);
+  }
+
+  OBJMON_COLD void post_to_scheduler() noexcept {
+    const scoped_hold hold{lock_};
+    if (const scheduler_route* route = route_.load(arch::relaxed)) {
+      route->unpark(route->parker);
+    }
+  }
+
+  platform::semaphore direct_;
+  platform::lock lock_;
+  arch::atomic<const scheduler_route*> route_{};
+};
+
+struct direct_semaphore : platform::semaphore {
+  [[nodiscard]] static constexpr bool try_yield() noexcept { return false; }
+  void recover_from_fork() noexcept { ::new (this) direct_semaphore; }
+  static void forget_route() noexcept {}
+};
+
+/// A thread's context ends with the thread, and a fiber's with its context_storage.
+enum class tenant : std::uint8_t { thread, fiber };
+
+struct fiber_record {
+  tenant kind = tenant::thread;  ///< Changes need the registry's lock.
+  /// The own context of the thread that is running it, or null. It orders nothing.
+  arch::atomic<context*> carrier{};
+
+  void let_to(tenant next) noexcept { kind = next; }
+  [[nodiscard]] bool is_fiber() const noexcept { return kind == tenant::fiber; }
+
+  /// The context of the thread beneath `running`, which is the caller's and has this record.
+  [[nodiscard]] context& thread_of(context& running) const noexcept {
+    return is_fiber() ? *carrier.load(arch::relaxed) : running;
+  }
+};
+
+struct no_fiber_record {
+  static void let_to(tenant /*next*/) noexcept {}
+  [[nodiscard]] static constexpr bool is_fiber() noexcept { return false; }
+  [[nodiscard]] static context& thread_of(context& running) noexcept { return running; }
+};
+
+template <class With, class Without>
+using if_fibers = std::conditional_t<platform::limits.fibers, With, Without>;
+
+}  // namespace objmon::detail

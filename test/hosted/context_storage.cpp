@@ -1,0 +1,111 @@
+// Switches contexts without switching stacks, which the sanitizers can follow.
+#include <doctest/doctest.h>
+
+#include <cstdint>
+#include <objmon/fiber.hpp>
+#include <objmon/objmon.hpp>
+#include <optional>
+#include <thread>
+
+#include "support/child.hpp"
+#include "support/failures.hpp"
+#include "support/threads.hpp"
+
+using objmon::context_storage;
+using objmon::failure_cause;
+using objmon::switch_context;
+using support::on_another_thread;
+
+namespace {
+
+struct idle_parker {
+  static void park_for(objmon::nanoseconds) {}
+  static void unpark() {}
+  static void yield() {}
+};
+
+}  // namespace
+
+TEST_CASE("a hold belongs to the storage, and outlives the thread that took it") {
+  objmon::object_monitor monitor;
+  context_storage fiber;
+  on_another_thread([&] {
+    switch_context(&fiber);
+    monitor.lock();
+    switch_context(nullptr);
+    CHECK_FALSE(monitor.try_lock());
+  });
+  switch_context(&fiber);
+  CHECK(monitor.try_unlock());
+}
+
+TEST_CASE("destroying a storage frees its id, unless it still holds a monitor") {
+  const objmon::context_handle thread = objmon::this_context();
+  objmon::object_monitor abandoned;
+  objmon::context_handle holder;
+  {
+    context_storage fiber;
+    switch_context(&fiber);
+    holder = objmon::this_context();
+    abandoned.lock();
+  }
+  CHECK(objmon::this_context() == thread);
+  CHECK(holder.status() == objmon::context_status::exited);
+  bool inherits = false;
+  for (std::uint32_t count = 0; count <= objmon::platform::limits.contexts; ++count) {
+    context_storage fiber;
+    switch_context(&fiber);
+    inherits = inherits || abandoned.held_by_caller();
+  }
+  CHECK_FALSE(inherits);
+}
+
+TEST_CASE("a context that another thread runs can be neither entered nor destroyed") {
+  support::failure_log failures;
+  const objmon::context_handle thread = objmon::this_context();
+  std::optional<context_storage> fiber{std::in_place};
+  objmon::context_handle running;
+  support::event entered;
+  support::event checked;
+  std::thread other{[&] {
+    switch_context(&*fiber);
+    running = objmon::this_context();
+    entered.set();
+    checked.await();
+  }};
+  entered.await();
+  switch_context(&*fiber);
+  CHECK(failures.take_only(failure_cause::runtime_misuse));
+  CHECK(objmon::this_context() == thread);
+  fiber.reset();
+  CHECK(failures.take_only(failure_cause::runtime_misuse));
+  CHECK(running.status() == objmon::context_status::running);
+  checked.set();
+  other.join();
+}
+
+TEST_CASE("a thread's own context is adopted once, and stays on its thread") {
+  support::failure_log failures;
+  idle_parker parker;
+  context_storage own{objmon::adopt_thread, parker};
+  CHECK(failures.empty());
+  const context_storage again{objmon::adopt_thread, parker};
+  CHECK(failures.take_only(failure_cause::runtime_misuse));
+  on_another_thread([&] { switch_context(&own); });
+  CHECK(failures.take_only(failure_cause::runtime_misuse));
+}
+
+TEST_CASE("a fiber that forks takes its thread and its siblings along") {
+  const objmon::context_handle thread = objmon::this_context();
+  context_storage sibling;
+  switch_context(&sibling);
+  const objmon::context_handle suspended = objmon::this_context();
+  context_storage forking;
+  switch_context(&forking);
+  const support::child_result child = support::in_child_process([&] {
+    for (const objmon::context_handle& each : {thread, suspended, objmon::this_context()}) {
+      support::expect(each.status() == objmon::context_status::running);
+    }
+  });
+  CHECK_MESSAGE(child.succeeded(), child);
+}
