@@ -54,7 +54,7 @@ void add_checks(utf::test_suite& parent, const char* name, std::span<const check
                 const candidate& type, support::wait_set set) {
   const auto timeout =
       std::chrono::ceil<std::chrono::seconds>(2 * support::patience + stress_time());
-  utf::test_suite* suite = BOOST_TEST_SUITE(name);
+  auto* suite = BOOST_TEST_SUITE(name);
   for (const check& one : checks) {
     const auto body = [one, &type, set] { run(one, type, set); };
     suite->add(BOOST_TEST_CASE_NAME(body, one.name), 0, static_cast<unsigned>(timeout.count()));
@@ -65,7 +65,7 @@ void add_checks(utf::test_suite& parent, const char* name, std::span<const check
 bool build_suite() {
   utf::framework::master_test_suite().p_name.value = "conformance";
   for (const candidate& type : candidates()) {
-    utf::test_suite* suite = BOOST_TEST_SUITE(name_of(type));
+    auto* suite = BOOST_TEST_SUITE(name_of(type));
     add_checks(*suite, "locking", locking::all, type, support::wait_set::own);
     if (type.can.waits) {
       add_checks(*suite, "waiting", waiting::all, type, support::wait_set::own);
