@@ -14,6 +14,12 @@ ONLY_IF = {
     "platform/windows*.hpp": False,
     "arch/x86*.hpp": platform.machine() in ("x86_64", "i686"),
     "arch/aarch64.hpp": platform.machine() == "aarch64",
+    "arch/armv7.hpp": False,
+    "arch/riscv.hpp": False,
+    "arch/cortex_m.hpp": False,
+    "arch/masked_atomics.hpp": False,
+    "platform/bare_metal.hpp": False,
+    "platform/freertos.hpp": False,
 }
 
 

@@ -8,8 +8,10 @@
 //   compiler_fence(), acquire_fence(), release_fence(), full_fence()
 #pragma once
 
-#ifdef OBJMON_ATOMICS
+#if defined(OBJMON_ATOMICS)
 #include OBJMON_ATOMICS
+#elif defined(__ARM_ARCH_6M__)
+#include <objmon/arch/masked_atomics.hpp>
 #else
 #include <objmon/arch/boost_atomics.hpp>
 #endif
