@@ -8,6 +8,7 @@ policies = [
   'queue::fifo',
   'queue::lifo',
   'queue::priority',
+  'queue::priority_inherit',
   'queue::hotspot<0, 2>',
   'bias::none',
   'bias::earned<64>',

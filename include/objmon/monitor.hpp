@@ -87,26 +87,27 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   [[nodiscard]] bool held_by_caller() const noexcept {
-    return detail::holds(detail::current_context(), word_);
+    return ledger::holds(detail::current_context(), word_);
   }
 
   /// Goes to the failure handler unless the caller is the owner, and tells -Wthread-safety so.
-  void assert_held() const noexcept OBJMON_TSA(assert_capability()) { detail::require_held(word_); }
+  void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
+    wrapping::require_held(word_);
+  }
 
   void notify_one() noexcept { notify(notify_kind::one); }
   void notify_all() noexcept { notify(notify_kind::all); }
 
   [[nodiscard]] lock_state state() const noexcept {
-    return inflated_by() != inflation_cause::none ? lock_state::inflated
-                                                  : detail::state_of_word(word_);
+    return inflated_by() != inflation_cause::none ? lock_state::inflated : engine::state(word_);
   }
 
   /// Why the monitor is inflated.
   [[nodiscard]] inflation_cause inflated_by() const noexcept {
-    return policies::embeds_record ? inflation_cause::policy : detail::cause_of_inflation(word_);
+    return policies::embeds_record ? inflation_cause::policy : engine::inflated_by(word_);
   }
 
-  [[nodiscard]] queue_lengths queued() const noexcept { return detail::count_visitors(word_); }
+  [[nodiscard]] queue_lengths queued() const noexcept { return engine::queued(word_); }
 
   /// With the world stopped: a monitor that is not in use may be moved by memcpy.
   [[nodiscard]] bool in_use() const noexcept {
@@ -115,7 +116,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
         return false;
       }
     }
-    return detail::is_in_use(word_);
+    return engine::in_use(word_);
   }
 
   /// 26 bits, never zero, and the same for the monitor's life.
@@ -132,7 +133,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   /// Overwrites a monitor that is not in use, after it has been copied, with the copy's address.
   void forward_to(const void* copy) noexcept {
-    header().forward(word_, copy);
+    header().forward(word_, copy, in_use());
     if (detail::sanitized_holds::enabled && header().is_forwarded()) {
       detail::sanitized_holds::forget(word_);
     }
@@ -144,10 +145,11 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   friend detail::monitor_access;
   friend detail::wait_forms<basic_object_monitor>;
 
-  using algorithm = typename policies::algorithm;
+  using engine = typename policies::engine;
+  using ledger = typename engine::ledger;
   using wrapping = detail::wrapping<typename policies::rank, typename policies::safepoint_check,
-                                    typename policies::ordering>;
-  using observation = detail::observation<algorithm, typename policies::observe>;
+                                    typename policies::ordering, ledger>;
+  using observation = detail::observation<engine, typename policies::observe>;
   using call_site = detail::call_site;
   using safepoint_mode = detail::safepoint_mode;
   using header_storage = typename policies::header::storage;
@@ -188,7 +190,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   OBJMON_INLINE bool try_fast() noexcept {
-    return detail::try_lock_fast<algorithm, recursive>(word_);
+    return engine::template try_lock_fast<recursive>(word_);
   }
 
   detail::attempt try_slow(detail::insistence need) noexcept {
@@ -222,9 +224,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   std::uint32_t drop_extra_levels() noexcept {
     detail::context& self = detail::current_context();
-    const std::uint32_t levels = detail::extra_levels(self, word_);
+    const std::uint32_t levels = ledger::extra_levels(self, word_);
     if (levels != 0) {
-      detail::set_extra_levels(self, word_, 0);
+      ledger::set_extra_levels(self, word_, 0);
     }
     wrapping::levels_lost(levels);
     return levels;
@@ -233,7 +235,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   void add_levels(std::uint32_t levels) noexcept {
     detail::context& self = detail::current_context();
     if (levels != 0) {
-      detail::set_extra_levels(self, word_, detail::extra_levels(self, word_) + levels);
+      ledger::set_extra_levels(self, word_, ledger::extra_levels(self, word_) + levels);
     }
     wrapping::levels_gained(levels);
   }
@@ -254,7 +256,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   void notify(notify_kind kind) noexcept {
     require_waiting();
-    if (check_owner(failure_cause::notify_by_non_owner) && detail::may_have_visitors(word_)) {
+    if (check_owner(failure_cause::notify_by_non_owner) && engine::may_have_waiters(word_)) {
       observation::notify(word_, kind);
     }
   }

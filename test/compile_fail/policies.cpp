@@ -34,6 +34,10 @@ RIGHT(basic_object_monitor<ordering::fenced> two_orderings);
 WRONG(basic_object_monitor<queue::fifo, bias::earned<>> biased_fifo);
 RIGHT(basic_object_monitor<queue::fifo> biased_fifo);
 
+// Says: queue::priority_inherit goes straight to the kernel
+WRONG(basic_object_monitor<queue::priority_inherit, spin::adaptive> spinning_heir);
+RIGHT(basic_object_monitor<queue::priority_inherit, spin::none> spinning_heir);
+
 // Says: inflate::always cannot have bias
 WRONG(basic_object_monitor<bias::earned<>, inflate::always> biased_record);
 RIGHT(basic_object_monitor<inflate::always> biased_record);

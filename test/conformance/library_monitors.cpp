@@ -19,7 +19,8 @@ using namespace objmon;
 // clang-format off
 using every_policy = pairwise<
     spin::adaptive, spin::none, spin::fixed<50>, spin::backoff<100, 5'000>, spin::hotspot,
-    queue::barging, queue::fifo, queue::lifo, queue::priority, queue::hotspot<>,
+    queue::barging, queue::fifo, queue::lifo, queue::priority, queue::priority_inherit,
+    queue::hotspot<>,
     inflate::after_spin, inflate::on_contention, inflate::always, inflate::never,
     bias::earned<3>, bias::eager<bias_class, 20, 1'000'000'000>, bias::none,
     recursion::allowed, recursion::forbidden,

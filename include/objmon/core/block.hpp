@@ -46,14 +46,16 @@ enum class safepoint_mode : std::uint8_t { checked, unchecked };
 class safepoint_gate {
  public:
   safepoint_gate(context& self, safepoint_mode mode) noexcept
-      : self_{self}, hooks_{mode == safepoint_mode::checked ? self.safepoints : nullptr} {
+      : self_{self}, hooks_{mode == safepoint_mode::checked ? self.mutator_hooks() : nullptr} {
     if (can_stop() && self.unchecked_holds != 0) [[unlikely]] {
       hooks_ = nullptr;
       report(failure_cause::forbidden_safepoint, self.pending_monitor.get());
     }
   }
 
-  [[nodiscard]] bool can_stop() const noexcept { return hooks_ != nullptr; }
+  [[nodiscard]] bool can_stop() const noexcept {
+    return platform::limits.runtimes && hooks_ != nullptr;
+  }
 
   void enter() const noexcept {
     if (can_stop()) {

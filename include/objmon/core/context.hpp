@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
@@ -13,6 +14,7 @@
 #include <objmon/core/slot.hpp>
 #include <objmon/core/tally.hpp>
 #include <objmon/core/word.hpp>
+#include <objmon/platform/inheritance.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon {
@@ -38,6 +40,8 @@ class published {
  private:
   arch::atomic<T> value_{};
 };
+
+using inheritor = inheritor_of<platform>::type;
 
 struct context;
 struct held_ranks;
@@ -67,6 +71,24 @@ struct contention_history {
   spin_memory memory;
 };
 
+template <std::uint32_t Size>
+class history_table {
+ public:
+  [[nodiscard]] contention_history& at(const lock_word& word) noexcept {
+    return entries_[lock_word::index_of(&word, Size)];
+  }
+
+ private:
+  fixed_array<contention_history, Size> entries_;
+};
+
+/// Remembers nothing: each look is at a new history.
+template <>
+class history_table<0> {
+ public:
+  [[nodiscard]] static contention_history at(const lock_word& /*word*/) noexcept { return {}; }
+};
+
 /// Contexts are never freed, so a late wake-up or a look at a dead owner's slots is harmless.
 /// A default-constructed one stands in until a thread is attached: it fails every fast path, which
 /// therefore needs no test for null.
@@ -84,7 +106,7 @@ struct alignas(arch::cpu::cache_line) context {
   context_id id = 0;
   published<std::uint32_t> activity_code;
   published<const lock_word*> pending_monitor;
-  depth_table spilled_levels;
+  spill_table spilled_levels;
   std::uint32_t hashes_made = 0;
 
   // For the layers above. A record is made on first use and outlives the thread: it compares
@@ -97,29 +119,32 @@ struct alignas(arch::cpu::cache_line) context {
   bool acts_for_stopped_world = false;
 
   fixed_array<slot, platform::limits.slots> slots;
-  fixed_array<contention_history, platform::limits.spin_memories> histories;
   OBJMON_NO_UNIQUE_ADDRESS observer_record<platform::limits.observable> observers;
+  OBJMON_NO_UNIQUE_ADDRESS inheritor kernel;
+  OBJMON_NO_UNIQUE_ADDRESS history_table<platform::limits.spin_memories> histories;
 
   // Written by other threads.
   alignas(arch::cpu::cache_line) if_fibers<routed_semaphore, direct_semaphore> semaphore;
   arch::atomic<std::uint32_t> asleep{0};
   arch::atomic<std::uint32_t> interrupted{0};
   arch::atomic<std::uint32_t> renounced_bias{0};
-  runtime_record runtime;
+  OBJMON_NO_UNIQUE_ADDRESS std::conditional_t<platform::limits.runtimes, runtime_record, no_runtime>
+      runtime;
 
   // Guarded by the registry's lock.
   OBJMON_NO_UNIQUE_ADDRESS if_fibers<fiber_record, no_fiber_record> fiber;
   tenancy tenure = tenancy::live;
   std::uint32_t generation = 0;  ///< Tells apart the threads that have had this id.
   context* next_vacant = nullptr;
-  platform::life life;
+  OBJMON_NO_UNIQUE_ADDRESS platform::life life;
 
   [[nodiscard]] OBJMON_INLINE slot& slot_for(const lock_word* word) noexcept {
     return slots[lock_word::index_of(word, platform::limits.slots)];
   }
 
-  [[nodiscard]] contention_history& history_for(const lock_word& word) noexcept {
-    return histories[lock_word::index_of(&word, platform::limits.spin_memories)];
+  /// Null unless it is a mutator just now.
+  [[nodiscard]] OBJMON_INLINE const safepoint_hooks* mutator_hooks() const noexcept {
+    return platform::limits.runtimes ? safepoints : nullptr;
   }
 
   [[nodiscard]] OBJMON_INLINE bool sample_is_due() const noexcept {

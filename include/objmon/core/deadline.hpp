@@ -1,6 +1,9 @@
 // Turns any std::chrono duration or time point into a limit that never expires early.
 #pragma once
 
+#include <cstdint>
+#include <type_traits>
+
 #include <objmon/platform/platform.hpp>
 #include <objmon/platform/time.hpp>
 
@@ -40,6 +43,23 @@ constexpr nanoseconds saturate(double length) noexcept {
   return static_cast<nanoseconds>(length * (1 + 1e-15)) + 1;
 }
 
+/// Whole numbers of nanoseconds need no floating point, which a small processor has to emulate.
+template <duration_like D>
+constexpr nanoseconds length_of(const D& length) noexcept {
+  using count = decltype(length.count());
+  if constexpr (std::is_integral_v<count> && sizeof(count) <= sizeof(nanoseconds) &&
+                second % D::period::den == 0 && D::period::num <= second) {
+    constexpr nanoseconds per_tick = second / D::period::den * D::period::num;
+    if (length.count() <= 0) {
+      return 0;
+    }
+    const bool fits = static_cast<std::uint64_t>(length.count()) < forever / per_tick;
+    return fits ? static_cast<nanoseconds>(length.count()) * per_tick : forever;
+  } else {
+    return saturate(approximate_nanoseconds(length));
+  }
+}
+
 template <time_point_like T>
 nanoseconds time_left(const T& when) noexcept {
   const auto now = T::clock::now();
@@ -60,7 +80,7 @@ class deadline {
 
   template <duration_like D>
   static deadline after(const D& length) noexcept {
-    return deadline{from_now(saturate(approximate_nanoseconds(length)))};
+    return deadline{from_now(length_of(length))};
   }
 
   /// `when` must outlive the deadline, because only its own clock can say that it has come.
@@ -98,7 +118,8 @@ class deadline {
   constexpr explicit deadline(nanoseconds at) noexcept : next_check_{at} {}
 
   static nanoseconds from_now(nanoseconds length) noexcept {
-    return earlier(platform::now() + earlier(length, forever), forever);
+    const nanoseconds margin = length > 0 ? platform::limits.clock_step : 0;
+    return earlier(platform::now() + margin + earlier(length, forever), forever);
   }
 
   nanoseconds next_check_;

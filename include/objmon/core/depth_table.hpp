@@ -1,36 +1,58 @@
-// Recursion counts of one context's monitors that could not have a slot.
+// The depths of one context's monitors that could not have a slot, or that inherit priority.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <type_traits>
 
 #include <objmon/core/context_memory.hpp>
+#include <objmon/core/fixed_array.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
 
+struct depth_entry {
+  const lock_word* word = nullptr;
+  std::uint32_t levels = 0;
+};
+
 /// Open addressing on the port's pages, since the library may be running inside malloc.
 class depth_table {
  public:
-  /// The count of a monitor that is in the table.
-  [[nodiscard]] std::uint32_t& at(const lock_word& word) noexcept {
-    return entries_[position(&word)].levels;
+  /// Zero for a monitor that is not in the table.
+  [[nodiscard]] std::uint32_t levels_of(const lock_word* word) const noexcept {
+    return size_ != 0 ? entries_[position(word)].levels : 0;
   }
 
-  /// Adds a monitor with a count of zero. False when memory has run out.
-  [[nodiscard]] bool insert(const lock_word& word) noexcept {
-    if (2 * (size_ + 1) > capacity_ && !grow()) {
-      return false;
+  /// Zero removes a monitor that is in the table. False when memory has run out.
+  [[nodiscard]] bool set(const lock_word* word, std::uint32_t levels) noexcept {
+    if (levels == 0) {
+      erase(word);
+      return true;
     }
-    entries_[position(&word)] = {&word, 0};
-    ++size_;
+    if (levels_of(word) == 0) {
+      if (2 * (size_ + 1) > capacity_ && !grow()) {
+        return false;
+      }
+      ++size_;
+    }
+    update(word, levels);
     return true;
   }
 
-  void erase(const lock_word& word) noexcept {
-    std::uint32_t index = position(&word);
+  /// Unused entries name no monitor.
+  [[nodiscard]] const depth_entry* begin() const noexcept { return entries_; }
+  [[nodiscard]] const depth_entry* end() const noexcept { return entries_ + capacity_; }
+
+  /// These two are for a monitor that is in the table.
+  void update(const lock_word* word, std::uint32_t levels) noexcept {
+    entries_[position(word)] = {word, levels};
+  }
+
+  void erase(const lock_word* word) noexcept {
+    std::uint32_t index = position(word);
     entries_[index] = {};
     --size_;
     // The gap would hide the entries that had probed past it.
@@ -42,10 +64,7 @@ class depth_table {
   }
 
  private:
-  struct entry {
-    const lock_word* word = nullptr;
-    std::uint32_t levels = 0;
-  };
+  using entry = depth_entry;
 
   [[nodiscard]] std::uint32_t after(std::uint32_t index) const noexcept {
     return index + 1 == capacity_ ? 0 : index + 1;
@@ -86,5 +105,42 @@ class depth_table {
   std::uint32_t capacity_ = 0;
   std::uint32_t size_ = 0;
 };
+
+/// The same, in a few entries of fixed storage.
+template <std::uint32_t Capacity>
+class bounded_depth_table {
+ public:
+  [[nodiscard]] std::uint32_t levels_of(const lock_word* word) noexcept {
+    const depth_entry* found = find(word);
+    return found != nullptr ? found->levels : 0;
+  }
+
+  [[nodiscard]] bool set(const lock_word* word, std::uint32_t levels) noexcept {
+    depth_entry* found = find(word);
+    found = found != nullptr ? found : find(nullptr);
+    if (found != nullptr) {
+      *found = {levels != 0 ? word : nullptr, levels};
+    }
+    return found != nullptr;
+  }
+
+  [[nodiscard]] const depth_entry* begin() const noexcept { return &entries_[0]; }
+  [[nodiscard]] const depth_entry* end() const noexcept { return begin() + Capacity; }
+
+ private:
+  depth_entry* find(const lock_word* word) noexcept {
+    for (depth_entry& each : entries_) {
+      if (each.word == word) {
+        return &each;
+      }
+    }
+    return nullptr;
+  }
+
+  fixed_array<depth_entry, Capacity> entries_;
+};
+
+using spill_table = std::conditional_t<platform::limits.spilled_holds == 0, depth_table,
+                                       bounded_depth_table<platform::limits.spilled_holds>>;
 
 }  // namespace objmon::detail

@@ -193,19 +193,27 @@ class entrant {
       watch<typename Algorithm::spin>(me_, spin_phase::queued, limit_, called);
     }
     elect_if_holder_has_left();
-    const nanoseconds length = unconfirmed_ != nullptr ? unconfirmed_sleep : long_sleep_;
+    const nanoseconds length = is_unconfirmed() ? unconfirmed_sleep : long_sleep();
     sleep_as(me_, limit_, length < forever ? platform::now() + length : forever, called);
     if (!gate_.try_exit()) {
       return false;
     }
-    if (!called() && !limit_.expired()) {
-      unconfirmed_ != nullptr ? confirm_charge() : check_for_abandonment();
+    if (length < forever && !called() && !limit_.expired()) {
+      is_unconfirmed() ? confirm_charge() : check_for_abandonment();
     }
     return true;
   }
 
+  // Spelled so that the code goes where the queue or the port has no use for it.
+  [[nodiscard]] bool is_unconfirmed() const noexcept {
+    return !Algorithm::strict && unconfirmed_ != nullptr;
+  }
+  [[nodiscard]] nanoseconds long_sleep() const noexcept {
+    return notices_exits ? long_sleep_ : forever;
+  }
+
   void elect_if_holder_has_left() noexcept {
-    if (unconfirmed_ != nullptr && !me_.is_called() && holder_of(me_.word) != unconfirmed_) {
+    if (is_unconfirmed() && !me_.is_called() && holder_of(me_.word) != unconfirmed_) {
       unconfirmed_ = nullptr;
       elect(&me_.word);
     }

@@ -23,6 +23,7 @@ enum class failure_cause : std::uint8_t {
   corrupt_word,         ///< No handler runs: the process prints the cause and aborts.
   context_limit,        ///< The process aborts.
   out_of_memory,        ///< The process aborts.
+  outside_task,         ///< The program aborts.
 };
 
 constexpr const char* describe(failure_cause cause) noexcept {
@@ -61,6 +62,8 @@ constexpr const char* describe(failure_cause cause) noexcept {
       return "too many threads: the context limit is exceeded";
     case failure_cause::out_of_memory:
       return "out of memory for a thread's records";
+    case failure_cause::outside_task:
+      return "a lock is taken in an interrupt handler, or before the scheduler runs";
   }
   return "unknown failure";
 }

@@ -17,7 +17,7 @@ namespace objmon::detail {
 inline constexpr std::uint32_t sample_interval = 32 * (max_streak + 1);
 
 [[nodiscard]] inline bool was_contended_lately(context& self, const lock_word& word) noexcept {
-  const contention_history& history = self.history_for(word);
+  const contention_history& history = self.histories.at(word);
   return history.monitor == &word && platform::now() - history.last_contended < 20 * millisecond;
 }
 

@@ -53,17 +53,13 @@ namespace objmon::detail {
   if (const slot& own = self.slot_for(&word); own.holds(&word)) {
     return own.levels();
   }
-  return word.load().noted() ? self.spilled_levels.at(word) : 0;
+  return word.load().noted() ? self.spilled_levels.levels_of(&word) : 0;
 }
 
 OBJMON_COLD inline void set_spilled_levels(context& self, lock_word& word,
                                            std::uint32_t levels) noexcept {
-  if (!word.load().noted() && !self.spilled_levels.insert(word)) {
+  if (!self.spilled_levels.set(&word, levels)) {
     report_fatal(failure_cause::out_of_memory, &word);
-  }
-  self.spilled_levels.at(word) = levels;
-  if (levels == 0) {
-    self.spilled_levels.erase(word);
   }
   // The note keeps unlock off its fast path.
   word.amend([levels](word_value seen) { return seen.with_note(levels != 0); });
@@ -102,5 +98,19 @@ inline std::uint32_t flatten_hold(context& self, lock_word& word) noexcept {
   }
   return levels;
 }
+
+/// The above as an engine's ledger, for code that serves both engines.
+struct word_holds {
+  static constexpr auto& holds = detail::holds;
+  static constexpr auto& extra_levels = detail::extra_levels;
+  static constexpr auto& set_extra_levels = detail::set_extra_levels;
+  static constexpr auto& flatten = flatten_hold;
+
+  /// A quick look that may miss a last level.
+  OBJMON_INLINE static bool is_plainly_last_level(context& self, const lock_word& word) noexcept {
+    const slot& own = self.slot_for(&word);
+    return own.holds_once(&word) || (!own.holds(&word) && !word.load().noted());
+  }
+};
 
 }  // namespace objmon::detail

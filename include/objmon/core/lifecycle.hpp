@@ -16,7 +16,20 @@
 
 namespace objmon::detail {
 
+template <class Port>
+[[nodiscard]] bool is_outside_task() noexcept {
+  if constexpr (interruptible_port<Port>) {
+    return Port::is_outside_task();
+  } else {
+    return false;
+  }
+}
+
 OBJMON_COLD inline context& claim_context(tenant kind) noexcept {
+  // The stand-in fails every fast path, so whatever needs a context comes here.
+  if (is_outside_task<platform>()) {
+    report_fatal(failure_cause::outside_task, nullptr);
+  }
   context_registry& contexts = process().contexts;
   failure_cause cause = failure_cause::out_of_memory;
   {
@@ -49,6 +62,19 @@ inline context& attached_context() noexcept {
   return self.id != 0 ? self : attach_thread();
 }
 
+/// The kernel knows the thread that forked by a new name.
+template <class Inheritor>
+void adopt_holds(Inheritor& kernel, const spill_table& held) noexcept {
+  if constexpr (requires(kernel_word& word) { kernel.adopt(word); }) {
+    kernel = {};
+    for (const depth_entry& each : held) {
+      if (is_inheriting_key(each.word)) {
+        kernel.adopt(word_of_key(each.word)->for_kernel());
+      }
+    }
+  }
+}
+
 inline void forget_wake_requests(context& survivor) noexcept {
   for (slot& each : survivor.slots) {
     const std::uint32_t requests = each.wake_requests.load(arch::relaxed);
@@ -63,6 +89,9 @@ OBJMON_COLD inline void forget_other_threads() noexcept {
   for (bucket& each : state.buckets) {
     ::new (&each) bucket;
   }
+  for (guest_list& each : state.guest_lists) {
+    ::new (&each) guest_list;
+  }
   ::new (&state.biases.lock) platform::lock;
   context& running = current_context();
   state.contexts.keep_only(running.fiber.thread_of(running));
@@ -70,6 +99,7 @@ OBJMON_COLD inline void forget_other_threads() noexcept {
     each.semaphore.recover_from_fork();
     if (each.tenure == tenancy::live) {
       forget_wake_requests(each);
+      adopt_holds(each.kernel, each.spilled_levels);
     }
   });
 }

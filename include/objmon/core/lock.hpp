@@ -88,23 +88,24 @@ OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
 /// Whether the caller can be told "no".
 enum class insistence : std::uint8_t { may_fail, must_succeed };
 
-inline bool reenter(context& self, lock_word& word, bool recursive, insistence need) noexcept {
-  const std::uint32_t levels = extra_levels(self, word);
+enum class attempt : std::uint8_t { acquired, refused, contended };
+
+template <class Ledger>
+attempt reenter(context& self, lock_word& word, bool recursive, insistence need) noexcept {
+  const std::uint32_t levels = Ledger::extra_levels(self, word);
   if (!recursive || levels >= max_extra_levels) [[unlikely]] {
     if (levels == most_countable_levels) {
       report_fatal(failure_cause::depth_limit, &word);
     }
     report(recursive ? failure_cause::depth_limit : failure_cause::forbidden_recursion, &word);
     if (need == insistence::may_fail) {
-      return false;
+      return attempt::refused;
     }
   }
   // After a report too: the caller will unlock once for each lock, and must not lose exclusion.
-  set_extra_levels(self, word, extra_levels(self, word) + 1);
-  return true;
+  Ledger::set_extra_levels(self, word, Ledger::extra_levels(self, word) + 1);
+  return attempt::acquired;
 }
-
-enum class attempt : std::uint8_t { acquired, refused, contended };
 
 /// Everything short of waiting for another thread: re-entry, bias and its revocation.
 template <class Algorithm>
@@ -112,7 +113,7 @@ OBJMON_OUT_OF_LINE attempt try_lock_slow(lock_word& word, bool recursive,
                                          insistence need) noexcept {
   context& self = attached_context();
   if (holds(self, word)) {
-    return reenter(self, word, recursive, need) ? attempt::acquired : attempt::refused;
+    return reenter<word_holds>(self, word, recursive, need);
   }
   if constexpr (Algorithm::biases) {
     check_wake_requests<Algorithm>(self.slot_for(&word), &word);  // For try_enter_biased.

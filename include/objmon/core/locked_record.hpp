@@ -45,8 +45,7 @@ class locked_record {
     }
     if (record_->cause == inflation_cause::none && cause != inflation_cause::none) {
       record_->cause = cause;
-      note(cause == inflation_cause::wait ? tallied::inflation_by_wait
-                                          : tallied::inflation_by_contention);
+      note_inflation(cause);
     }
     if (thread.where == visitor::place::outside) {
       record_->visitors.push_back(thread);

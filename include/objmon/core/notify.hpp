@@ -7,6 +7,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/holds.hpp>
+#include <objmon/core/locked_guests.hpp>
 #include <objmon/core/locked_record.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/succession.hpp>
@@ -63,7 +64,7 @@ inline void unbind_if_idle(condition_queue& condition) noexcept {
 }
 
 /// Under the monitor's bucket lock. False if the condition's waiters use another monitor.
-[[nodiscard]] inline bool try_bind(condition_queue& condition, lock_word& word) noexcept {
+[[nodiscard]] inline bool try_bind(condition_queue& condition, lock_word* key) noexcept {
   if (predates_fork(condition)) {
     condition.waiters = {};
     condition.monitor.store(nullptr, arch::relaxed);
@@ -71,31 +72,57 @@ inline void unbind_if_idle(condition_queue& condition) noexcept {
   }
   lock_word* bound = nullptr;
   // Acquire: partner of the release in unbind_if_idle, which may be under another bucket lock.
-  condition.monitor.compare_exchange_strong(bound, &word, arch::acquire, arch::relaxed);
-  return bound == nullptr || bound == &word;
+  condition.monitor.compare_exchange_strong(bound, key, arch::acquire, arch::relaxed);
+  return bound == nullptr || bound == key;
+}
+
+/// Under the lock that `key` selects: whether the condition's waiters are still that monitor's.
+[[nodiscard]] inline bool is_bound(const condition_queue& condition,
+                                   const lock_word* key) noexcept {
+  return !predates_fork(condition) && condition.monitor.load(arch::relaxed) == key;
+}
+
+struct notification {
+  std::uint32_t moved = 0;
+  notify_reporter on_notify = nullptr;
+};
+
+inline notification notify_visitors(condition_queue& condition, const lock_word* word,
+                                    notify_kind kind) noexcept {
+  notification sent;
+  if (locked_record inflated{word}; is_bound(condition, word)) {
+    context& self = current_context();
+    context* holder = holds(self, *word) ? &self : nullptr;
+    sent.on_notify = static_cast<visitor*>(condition.waiters.front())->on_notify;
+    sent.moved = notify_waiters(inflated, condition.waiters, kind, holder);
+    unbind_if_idle(condition);
+  }
+  return sent;
+}
+
+inline notification notify_guests(condition_queue& condition, const lock_word* key,
+                                  notify_kind kind) noexcept {
+  notification sent;
+  if (const locked_guests guests{word_of_key(key)}; is_bound(condition, key)) {
+    sent.on_notify = static_cast<guest*>(condition.waiters.front())->on_notify;
+    sent.moved = guests.notify(condition.waiters, kind);
+    unbind_if_idle(condition);
+  }
+  return sent;
 }
 
 /// For any thread. No waiter can return, and so destroy the condition, until this is done with it.
 OBJMON_OUT_OF_LINE inline void notify_condition(condition_queue& condition,
                                                 notify_kind kind) noexcept {
-  const lock_word* word = nullptr;
-  notify_reporter on_notify = nullptr;
-  std::uint32_t moved = 0;
-  while (moved == 0 && (word = bound_monitor(condition)) != nullptr) {
-    locked_record inflated{word};
-    if (predates_fork(condition)) {
-      return;
-    }
-    if (condition.monitor.load(arch::relaxed) == word) {
-      context& self = current_context();
-      context* holder = holds(self, *word) ? &self : nullptr;
-      on_notify = static_cast<visitor*>(condition.waiters.front())->on_notify;
-      moved = notify_waiters(inflated, condition.waiters, kind, holder);
-      unbind_if_idle(condition);
-    }
+  const lock_word* key = nullptr;
+  notification sent;
+  while (sent.moved == 0 && (key = bound_monitor(condition)) != nullptr &&
+         !predates_fork(condition)) {
+    sent = is_inheriting_key(key) ? notify_guests(condition, key, kind)
+                                  : notify_visitors(condition, key, kind);
   }
-  if (platform::limits.observable && on_notify != nullptr) {
-    on_notify(word, kind, moved);
+  if (platform::limits.observable && sent.on_notify != nullptr) {
+    sent.on_notify(word_of_key(key), kind, sent.moved);
   }
 }
 

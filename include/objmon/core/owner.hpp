@@ -13,7 +13,7 @@ namespace objmon::detail {
 
 /// The caller may hold a bucket lock, which rules out the user's handler.
 [[noreturn]] OBJMON_COLD inline void abort_on_corrupt(const lock_word& word) noexcept {
-  abort_on_failure({failure_cause::corrupt_word, &word, describe(failure_cause::corrupt_word)});
+  abort_on_failure(failure_of(failure_cause::corrupt_word, &word));
 }
 
 /// Words are read with no ordering, so one can be ahead of the registry's count until its lock says

@@ -7,6 +7,7 @@
 #include <objmon/core/context.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/fixed_array.hpp>
+#include <objmon/core/guest_list.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/registry.hpp>
 #include <objmon/platform/platform.hpp>
@@ -52,6 +53,8 @@ struct process_state {
   context_registry contexts;
   bias_ledger biases;
   fixed_array<bucket, platform::limits.buckets> buckets;
+  static constexpr std::uint32_t guest_list_count = (platform::limits.buckets + 15) / 16;
+  fixed_array<guest_list, guest_list_count> guest_lists;
 };
 
 inline process_state& process() noexcept {

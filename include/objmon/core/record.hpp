@@ -21,6 +21,11 @@ enum class inflation_cause : std::uint8_t {
 
 namespace detail {
 
+inline void note_inflation(inflation_cause cause) noexcept {
+  note(cause == inflation_cause::wait ? tallied::inflation_by_wait
+                                      : tallied::inflation_by_contention);
+}
+
 struct visitor;
 
 /// Exists while the monitor has visitors. Guarded by its bucket's lock.
@@ -49,7 +54,7 @@ struct queue_discipline {
 
 /// The wait set of a condition. Guarded by the bucket lock of `monitor`.
 struct condition_queue {
-  arch::atomic<lock_word*> monitor{};  ///< Null while there are no waiters.
+  arch::atomic<lock_word*> monitor{};  ///< Its word or its key; null while there are no waiters.
   published<std::uint32_t> forks;      ///< The process's count of forks when `monitor` was set.
   waiter_list waiters;
 };

@@ -13,6 +13,9 @@
 
 namespace objmon::detail {
 
+/// If not, contexts are never reused, and no monitor is found abandoned.
+inline constexpr bool notices_exits = platform::limits.abandonment_check < forever;
+
 /// Every member but `find` needs `lock`.
 class context_registry {
  public:
@@ -30,11 +33,11 @@ class context_registry {
   [[nodiscard]] context* claim(tenant kind) noexcept {
     // Sweeping after every so many claims keeps both their cost and the idle contexts bounded.
     ++claims_since_sweep_;
-    if (vacant_ == nullptr && (2 * claims_since_sweep_ >= issued() || is_full())) {
+    if (notices_exits && vacant_ == nullptr && (2 * claims_since_sweep_ >= issued() || is_full())) {
       claims_since_sweep_ = 0;
       for_each([this](context& each) { (void)has_ended(each); });
     }
-    context* claimed = vacant_ != nullptr ? reuse() : create();
+    context* claimed = notices_exits && vacant_ != nullptr ? reuse() : create();
     if (claimed != nullptr) {
       claimed->fiber.let_to(kind);
       if (!claimed->fiber.is_fiber()) {
@@ -125,6 +128,7 @@ class context_registry {
     reused->semaphore.forget_route();
     reused->interrupted.store(0, arch::relaxed);
     reused->runtime.forget_thread();
+    reused->kernel = {};
     reused->safepoints = nullptr;
     reused->unchecked_holds = 0;
     reused->acts_for_stopped_world = false;

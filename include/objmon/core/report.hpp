@@ -4,17 +4,41 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/failure.hpp>
+#include <objmon/core/fixed_array.hpp>
 #include <objmon/core/message.hpp>
 #include <objmon/core/process.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon {
 
+namespace detail {
+
+constexpr failure failure_of(failure_cause cause, const void* monitor) noexcept {
+  return {cause, monitor, platform::limits.failure_texts ? describe(cause) : "failure_cause"};
+}
+
+/// " 07", with no division: a small processor would link a routine for it.
+struct cause_number {
+  fixed_array<char, 4> digits{' ', '0', '0', '\0'};
+
+  constexpr explicit cause_number(failure_cause cause) noexcept {
+    auto units = static_cast<unsigned>(cause);
+    for (; units >= 10; units -= 10) {
+      ++digits[1];
+    }
+    digits[2] = static_cast<char>('0' + units);
+  }
+};
+
+}  // namespace detail
+
 /// The default handler: prints the cause and aborts.
 [[noreturn]] inline void abort_on_failure(const failure& what) noexcept {
   platform::print_error("objmon: ");
   platform::print_error(what.message);
-  if (what.monitor != nullptr) {
+  if constexpr (!platform::limits.failure_texts) {
+    platform::print_error(detail::cause_number{what.cause}.digits);
+  } else if (what.monitor != nullptr) {
     platform::print_error(detail::message<32>{}.text(", monitor ").address(what.monitor).c_str());
   }
   platform::print_error("\n");
@@ -39,14 +63,18 @@ OBJMON_COLD inline void report(const failure& what) noexcept {
 }
 
 OBJMON_COLD inline void report(failure_cause cause, const void* monitor) noexcept {
-  report({cause, monitor, describe(cause)});
+  report(failure_of(cause, monitor));
 }
 
 /// For failures that the operation cannot survive.
+[[noreturn]] inline void report_fatal(const failure& what) noexcept {
+  report(what);
+  abort_on_failure(what);
+}
+
 [[noreturn]] OBJMON_COLD inline void report_fatal(failure_cause cause,
                                                   const void* monitor) noexcept {
-  report(cause, monitor);
-  abort_on_failure({cause, monitor, describe(cause)});
+  report_fatal(failure_of(cause, monitor));
 }
 
 }  // namespace detail

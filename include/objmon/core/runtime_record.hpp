@@ -84,5 +84,17 @@ struct runtime_record : ring_link<runtime_record> {
   }
 };
 
+/// Takes its place, and no room, on a port whose limits leave out runtimes.
+struct no_runtime {
+  struct no_name : context_name {
+    static constexpr bool assign(const char* /*text*/) noexcept { return false; }
+  };
+
+  static inline arch::static_atomic<std::uint32_t> state{};  ///< Always `safe`.
+  static constexpr no_name name{};
+
+  static void forget_thread() noexcept {}
+};
+
 }  // namespace detail
 }  // namespace objmon

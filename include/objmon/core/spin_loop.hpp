@@ -16,13 +16,16 @@ namespace objmon::detail {
 
 enum class look_result : std::uint8_t { not_yet, done, give_up };
 
+/// A policy that always stops at once may say so, which saves its loop on a small target.
+template <class Spin>
+concept never_spins = Spin::never_spins;
+
 /// Its address tells one policy's memories from another's.
 template <spin_policy Spin>
 inline constexpr char spin_identity = 0;
 
 template <spin_policy Spin>
-spin_memory& recall(context& self, const lock_word& word, nanoseconds now) noexcept {
-  contention_history& history = self.history_for(word);
+spin_memory& recall(contention_history& history, const lock_word& word, nanoseconds now) noexcept {
   if (history.monitor != &word || history.policy != &spin_identity<Spin>) {
     history = {&word, &spin_identity<Spin>, now, {}};
   }
@@ -93,8 +96,12 @@ spin_outcome follow_steps(context& self, spin_state& state, deadline& limit, Loo
 template <spin_policy Spin, class Look>
 spin_outcome run_spin(context& self, const lock_word& word, spin_phase phase, deadline& limit,
                       Look look) noexcept {
+  if (never_spins<Spin> && platform::limits.spin_memories == 0) {
+    return spin_outcome::exhausted;
+  }
   const nanoseconds now = platform::now();
-  spin_state state{phase, word, recall<Spin>(self, word, now), self.thin_locks, now};
+  auto&& history = self.histories.at(word);
+  spin_state state{phase, word, recall<Spin>(history, word, now), self.thin_locks, now};
   const spin_outcome outcome = follow_steps<Spin>(self, state, limit, look);
   Spin::learn(state, outcome);
   // A policy whose first step is to stop has not spun.

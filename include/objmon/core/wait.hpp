@@ -61,7 +61,7 @@ class waiting_thread {
   /// Gives up the caller's one thin level. False if the condition belongs to another monitor.
   [[nodiscard]] bool join_wait_set() noexcept {
     locked_record inflated{&me_.word};
-    if (request_.condition != nullptr && !try_bind(*request_.condition, me_.word)) {
+    if (request_.condition != nullptr && !try_bind(*request_.condition, &me_.word)) {
       return false;
     }
     inflated.admit(me_, inflation_cause::wait);
@@ -139,24 +139,24 @@ class waiting_thread {
 };
 
 /// For the monitor's holder. Gives `timeout` after reporting a mismatched condition.
-template <class Algorithm>
+template <class Ledger, class WaitingThread>
 OBJMON_OUT_OF_LINE wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
   if (consume_interrupt(request.interrupt)) {
     return wait_status::interrupted;
   }
   context& self = current_context();
-  const std::uint32_t levels = flatten_hold(self, monitor.word);
+  const std::uint32_t levels = Ledger::flatten(self, monitor.word);
   bool joined = false;
   bool notified = false;
   {
     const activity kind = request.limit.is_never() ? activity::waiting : activity::timed_waiting;
     const scoped_activity blocked{self, kind, monitor.word};
-    waiting_thread<Algorithm> thread{self, monitor, request};
+    WaitingThread thread{self, monitor, request};
     joined = thread.join_wait_set();
     notified = joined && thread.await_and_reacquire();
   }
   if (levels != 0) {
-    set_extra_levels(self, monitor.word, levels);
+    Ledger::set_extra_levels(self, monitor.word, levels);
   }
   if (!joined) {
     report(failure_cause::condition_mismatch, &monitor.word);

@@ -81,6 +81,19 @@ struct waiter : detail::ring_link<waiter> {
 
 using waiter_list = detail::ring<waiter>;
 
+/// Keeps the highest ticket at the front, and equals in order of arrival.
+inline void insert_by_ticket(waiter_list& list, waiter& thread) noexcept {
+  waiter* ahead = list.back();
+  while (ahead != nullptr && ahead->ticket < thread.ticket) {
+    ahead = list.before(*ahead);
+  }
+  if (ahead == nullptr) {
+    list.push_front(thread);
+  } else {
+    list.insert_after(*ahead, thread);
+  }
+}
+
 /// The threads queued for one monitor. The queue policy arranges them in either list as it likes.
 struct entry_queue {
   waiter_list entries;

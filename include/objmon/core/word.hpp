@@ -123,6 +123,9 @@ class lock_word {
     }
   }
 
+  /// For a monitor whose word has the kernel's format instead of this one.
+  [[nodiscard]] arch::atomic<std::uint32_t>& for_kernel() noexcept { return bits_; }
+
   /// Maps this word's address onto [0, count).
   [[nodiscard]] OBJMON_INLINE static std::uint32_t index_of(const lock_word* word,
                                                             std::uint32_t count) noexcept {

@@ -121,7 +121,9 @@ class OBJMON_TSA(capability("mutex")) ranked {
     return detail::holds(detail::current_context(), word_);
   }
 
-  void assert_held() const noexcept OBJMON_TSA(assert_capability()) { detail::require_held(word_); }
+  void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
+    wrapping::require_held(word_);
+  }
 
  private:
   friend detail::monitor_access;

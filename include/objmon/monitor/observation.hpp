@@ -1,8 +1,7 @@
-// The algorithm's entry points, with events raised around them.
+// An engine's entry points, with events raised around them.
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
@@ -18,8 +17,8 @@
 
 namespace objmon::detail {
 
-/// With no observer and no sanitizer, each member is empty or is its namesake in the core.
-template <class Algorithm, class Observe>
+/// With no observer and no sanitizer, each member is empty or is its namesake in the engine.
+template <class Engine, class Observe>
 class observation {
   static_assert(Observe::is_empty || platform::limits.observable,
                 "objmon: this port leaves no room for observers (platform_limits::observable)");
@@ -28,7 +27,7 @@ class observation {
   OBJMON_INLINE static attempt try_lock_slow(lock_word& word, bool recursive,
                                              insistence need) noexcept {
     start_tally();
-    const attempt result = detail::try_lock_slow<Algorithm>(word, recursive, need);
+    const attempt result = Engine::try_lock_slow(word, recursive, need);
     report_tally(&word);
     return result;
   }
@@ -38,14 +37,14 @@ class observation {
       sanitized_holds::about_to_block(monitor.word);
     }
     if constexpr (Observe::is_empty) {
-      return detail::lock_contended<Algorithm>(monitor, limit);
+      return Engine::lock_contended(monitor, limit);
     } else {
-      const context* holder = holder_of(monitor.word);
+      const context* holder = Engine::holder(monitor.word);
       const context_id owner = holder != nullptr ? holder->id : 0;
       raise(event::contended_enter{&monitor.word, owner, !limit.is_never()});
       const nanoseconds began = now_for<event::contended_entered>();
       start_tally();
-      const bool acquired = detail::lock_contended<Algorithm>(monitor, limit);
+      const bool acquired = Engine::lock_contended(monitor, limit);
       const nanoseconds lost = now_for<event::contended_entered>() - began;
       report_tally(&monitor.word);
       raise(event::contended_entered{&monitor.word, owner, lost, !acquired});
@@ -56,7 +55,7 @@ class observation {
   /// After every level that is gained.
   OBJMON_INLINE static void after_lock(const lock_word& word, entry_kind kind) noexcept {
     if constexpr (follows_holds) {
-      if (extra_levels(current_context(), word) == 0) {
+      if (ledger::extra_levels(current_context(), word) == 0) {
         gained(word, kind);
       }
     }
@@ -66,7 +65,7 @@ class observation {
   OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
     if constexpr (follows_holds) {
       context& self = current_context();
-      if (holds(self, word) && extra_levels(self, word) == 0) {
+      if (ledger::holds(self, word) && ledger::extra_levels(self, word) == 0) {
         giving_up(word);
       }
     }
@@ -74,23 +73,23 @@ class observation {
 
   OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
     if constexpr (wants<event::contended_exit>) {
-      return detail::try_unlock_fast<Algorithm, answer_and_report>(word);
+      return Engine::template try_unlock_fast<answer_and_report>(word);
     } else {
-      return detail::try_unlock_fast<Algorithm>(word);
+      return Engine::template try_unlock_fast<answer_wake_request>(word);
     }
   }
 
   OBJMON_INLINE static bool try_unlock_slow(lock_word& word) noexcept {
     const lock_word* address = &word;
     start_tally();
-    const bool released = detail::try_unlock_slow<Algorithm>(word);
+    const bool released = Engine::try_unlock_slow(word);
     report_exit(address);
     return released;
   }
 
   OBJMON_INLINE static wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
     if constexpr (Observe::is_empty && !sanitized_holds::enabled) {
-      return detail::wait<Algorithm>(monitor, request);
+      return Engine::wait(monitor, request);
     } else {
       if constexpr (wants<event::notify>) {
         request.on_notify = report_notify;
@@ -99,7 +98,7 @@ class observation {
       giving_up(monitor.word);
       const nanoseconds began = now_for<event::waited>();
       start_tally();
-      const wait_status status = detail::wait<Algorithm>(monitor, request);
+      const wait_status status = Engine::wait(monitor, request);
       const nanoseconds duration = now_for<event::waited>() - began;
       report_tally(&monitor.word);
       gained(monitor.word, entry_kind::blocking);
@@ -109,21 +108,20 @@ class observation {
   }
 
   OBJMON_INLINE static void notify(const lock_word& word, notify_kind kind) noexcept {
-    const std::uint32_t waiters = notify_monitor(current_context(), word, kind);
+    const std::uint32_t waiters = Engine::notify(word, kind);
     if (wants<event::notify> && waiters != 0) {
       report_notify(&word, kind, waiters);
     }
   }
 
  private:
+  using ledger = typename Engine::ledger;
+
   template <class... Events>
   static constexpr bool wants = Observe::template wants<Events...>;
 
   static constexpr bool follows_holds =
       sanitized_holds::enabled || wants<event::acquired, event::releasing>;
-  /// An embedded record is always there, whoever visits it.
-  static constexpr bool deflates =
-      !std::is_same_v<typename Algorithm::inflate::storage, embedded_storage>;
 
   /// Never instantiated where the port allows no observers.
   static auto& own_record() noexcept { return attached_context().observers; }
@@ -182,7 +180,7 @@ class observation {
     raise_times(done[tallied::revocation], event::bias_revoked{monitor});
     raise_times(done[tallied::bulk_rebias], event::bulk_rebias{monitor});
     raise_times(done[tallied::bulk_revoke], event::bulk_revoke{monitor});
-    if constexpr (deflates) {
+    if constexpr (Engine::deflates) {
       raise_times(done[tallied::inflation_by_wait], event::inflate{monitor, inflation_cause::wait});
       raise_times(done[tallied::inflation_by_contention],
                   event::inflate{monitor, inflation_cause::contention});

@@ -82,20 +82,22 @@ OBJMON_COLD inline void report_order(const char* action, const ranked_hold& want
   line.deliver(*wanted.word);
 }
 
-OBJMON_COLD inline void check_rank_slow(const lock_word& word, int rank,
-                                        std::source_location where) noexcept {
+template <class Ledger>
+OBJMON_COLD void check_rank_slow(const lock_word& word, int rank,
+                                 std::source_location where) noexcept {
   const ranked_hold lowest = own_ranks().lowest();
-  if (rank >= lowest.rank && !holds(current_context(), word)) {
+  if (rank >= lowest.rank && !Ledger::holds(current_context(), word)) {
     report_order("locking", {&word, rank, where}, " at ", lowest);
   }
 }
 
 /// Before an acquisition that may block.
+template <class Ledger>
 OBJMON_INLINE void check_rank(const lock_word& word, int rank,
                               std::source_location where) noexcept {
   const held_ranks* held = current_context().ranks;
   if (held != nullptr && !held->is_plainly_below_all(rank)) [[unlikely]] {
-    check_rank_slow(word, rank, where);
+    check_rank_slow<Ledger>(word, rank, where);
   }
 }
 
@@ -116,25 +118,22 @@ OBJMON_INLINE void list_hold(const lock_word& word, int rank, std::source_locati
   }
 }
 
-OBJMON_COLD inline void strike_hold_slow(const lock_word& word) noexcept {
+template <class Ledger>
+OBJMON_COLD void strike_hold_slow(const lock_word& word) noexcept {
   context& self = current_context();
-  if (self.ranks->find(word) != nullptr && extra_levels(self, word) == 0) {
+  if (self.ranks->find(word) != nullptr && Ledger::extra_levels(self, word) == 0) {
     self.ranks->remove(word);
   }
 }
 
-OBJMON_INLINE bool is_plainly_last_level(context& self, const lock_word& word) noexcept {
-  const slot& own = self.slot_for(&word);
-  return own.holds_once(&word) || (!own.holds(&word) && !word.load().noted());
-}
-
 /// Before a release, by a context that has a list. The hold stays until its last level goes.
+template <class Ledger>
 OBJMON_INLINE void strike_hold(const lock_word& word) noexcept {
   context& self = current_context();
-  if (self.ranks->is_innermost(word) && is_plainly_last_level(self, word)) [[likely]] {
+  if (self.ranks->is_innermost(word) && Ledger::is_plainly_last_level(self, word)) [[likely]] {
     self.ranks->pop();
   } else {
-    strike_hold_slow(word);
+    strike_hold_slow<Ledger>(word);
   }
 }
 
@@ -156,7 +155,7 @@ OBJMON_OUT_OF_LINE inline void check_wait_rank(const lock_word& word, int rank) 
 /// Whether the caller is a mutator that must not reach a safepoint.
 [[nodiscard]] OBJMON_INLINE bool must_not_stop() noexcept {
   const context& self = current_context();
-  return self.unchecked_holds != 0 && self.safepoints != nullptr;
+  return self.unchecked_holds != 0 && self.mutator_hooks() != nullptr;
 }
 
 OBJMON_COLD inline void report_forbidden_check(const char* action, const lock_word& word,

@@ -25,13 +25,13 @@ class rank_heap {
   [[nodiscard]] const ranked_hold& lowest() const noexcept { return holds_[1]; }
 
   [[nodiscard]] const ranked_hold* find(const lock_word& word) noexcept {
-    const std::uint32_t position = empty() ? 0 : positions_.at(word);
+    const std::uint32_t position = positions_.levels_of(&word);
     return position != 0 ? &holds_[position] : nullptr;
   }
 
   /// False when memory has run out.
   [[nodiscard]] bool add(const ranked_hold& hold) noexcept {
-    if ((size_ + 1 >= capacity_ && !grow()) || !positions_.insert(*hold.word)) {
+    if ((size_ + 1 >= capacity_ && !grow()) || !positions_.set(hold.word, size_ + 1)) {
       return false;
     }
     settle(hold, ++size_);
@@ -40,8 +40,8 @@ class rank_heap {
 
   /// For a word that is in the heap.
   void remove(const lock_word& word) noexcept {
-    const std::uint32_t gap = positions_.at(word);
-    positions_.erase(word);
+    const std::uint32_t gap = positions_.levels_of(&word);
+    positions_.erase(&word);
     const ranked_hold last = holds_[size_--];
     if (gap <= size_) {
       settle(last, gap);
@@ -69,7 +69,7 @@ class rank_heap {
 
   void place(const ranked_hold& hold, std::uint32_t position) noexcept {
     holds_[position] = hold;
-    positions_.at(*hold.word) = position;
+    positions_.update(hold.word, position);
   }
 
   bool grow() noexcept {

@@ -13,7 +13,7 @@
 namespace objmon::detail {
 
 /// With the default policies and the checks off, every member is empty.
-template <class Rank, class Check, class Ordering>
+template <class Rank, class Check, class Ordering, class Ledger = word_holds>
 struct wrapping {
   /// How the members that take no `no_safepoint_check` block.
   static constexpr safepoint_mode plain_mode =
@@ -21,7 +21,7 @@ struct wrapping {
 
   OBJMON_INLINE static void check_order(const lock_word& word, call_site site) noexcept {
     if (Rank::is_ranked && site.checks == checking::full) {
-      check_rank(word, Rank::value, site.where);
+      check_rank<Ledger>(word, Rank::value, site.where);
     }
   }
 
@@ -29,8 +29,8 @@ struct wrapping {
   OBJMON_INLINE static safepoint_mode before_lock(const lock_word& word, safepoint_mode mode,
                                                   call_site site) noexcept {
     check_order(word, site);
-    if (site.checks != checking::off && is_forbidden(mode) && !holds(current_context(), word))
-        [[unlikely]] {
+    if (site.checks != checking::off && is_forbidden(mode) &&
+        !Ledger::holds(current_context(), word)) [[unlikely]] {
       report_forbidden_check("locking", word, site.where);
       mode = safepoint_mode::unchecked;
     }
@@ -53,7 +53,8 @@ struct wrapping {
   OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
     // The two do the same: a file without the checks only keeps it out of line.
     if (may_be_listed()) {
-      this_files_checking != checking::off ? strike_hold(word) : strike_hold_slow(word);
+      this_files_checking != checking::off ? strike_hold<Ledger>(word)
+                                           : strike_hold_slow<Ledger>(word);
     }
     Ordering::before_unlock();
   }
@@ -93,6 +94,14 @@ struct wrapping {
     }
   }
 
+  /// The body of `assert_held`.
+  static void require_held(const lock_word& word) noexcept {
+    if (!Ledger::holds(current_context(), word)) {
+      report({failure_cause::runtime_misuse, &word,
+              "assert_held by a thread that does not hold the lock"});
+    }
+  }
+
  private:
   /// True in any file, once a file with the checks has taken a ranked lock on this context.
   OBJMON_INLINE static bool may_be_listed() noexcept {
@@ -103,13 +112,5 @@ struct wrapping {
     return mode == safepoint_mode::checked && must_not_stop();
   }
 };
-
-/// The body of `assert_held`.
-inline void require_held(const lock_word& word) noexcept {
-  if (!holds(current_context(), word)) {
-    report({failure_cause::runtime_misuse, &word,
-            "assert_held by a thread that does not hold the lock"});
-  }
-}
 
 }  // namespace objmon::detail

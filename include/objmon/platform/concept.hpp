@@ -19,13 +19,25 @@ struct platform_limits {
   std::uint32_t spin_memories = 8;        ///< Monitors per context whose contention is remembered.
   std::uint32_t bias_classes = 127;       ///< Distinct tags of bias::eager.
   std::size_t page = 4096;                ///< The smallest allocation worth making.
-  /// How long a thread sleeps before it asks whether the owner has exited.
+  /// How long a thread sleeps before it asks whether the owner has exited. `forever` says that the
+  /// port never notices an exit.
   nanoseconds abandonment_check = second;
   /// Whether contexts have room for what observers and diagnostics need.
   bool observable = true;
   /// Whether contexts have room for a fiber scheduler. `current` must then read afresh each time.
   bool fibers = false;
+  /// How far behind the truth `now()` may be. It is added to every timeout.
+  nanoseconds clock_step = 0;
+  /// Monitors that a context can hold with priority inheritance, or recursively beyond its slots.
+  /// Zero is a table that grows.
+  std::uint32_t spilled_holds = 0;
+  bool runtimes = true;       ///< Safepoints, suspension and the names of contexts.
+  bool failure_texts = true;  ///< Without them, the default handler prints the cause's number.
 };
+
+/// A port may name defaults of its own: `using defaults = default_policies<...>`.
+template <class... Policies>
+struct default_policies {};
 
 /// Guards a few instructions of the library's own bookkeeping. Any spin in it ends in a sleep.
 template <class L>
@@ -83,5 +95,12 @@ concept platform_port =
       P::print_error(text);
       P::abort();
     };
+
+/// A port on which code can run that is no thread, such as an interrupt handler. `current` must
+/// give that code the unbound object.
+template <class P>
+concept interruptible_port = requires {
+  { P::is_outside_task() } -> std::same_as<bool>;
+};
 
 }  // namespace objmon

@@ -14,6 +14,7 @@
 #include <objmon/platform/linux_modules.hpp>
 #include <objmon/platform/linux_system.hpp>
 #include <objmon/platform/module.hpp>
+#include <objmon/platform/pi_futex.hpp>
 #include <objmon/platform/posix_system.hpp>
 #include <objmon/platform/robust_life.hpp>
 
@@ -26,6 +27,7 @@ class linux_port : public posix_system {
   using lock = address_lock<linux_system>;
   using semaphore = address_semaphore<linux_system>;
   using life = robust_life;
+  using inheritor = pi_futex;
 
   template <class T>
   OBJMON_INLINE static T& current() noexcept {

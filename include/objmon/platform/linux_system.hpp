@@ -16,6 +16,15 @@
 namespace objmon::ports {
 
 struct linux_system : posix_system {
+  /// The kernel's timespec holds longs whatever time_t is.
+  struct kernel_time {
+    explicit kernel_time(nanoseconds time) noexcept
+        : seconds{static_cast<long>(time / second)}, fraction{static_cast<long>(time % second)} {}
+
+    long seconds;
+    long fraction;
+  };
+
   /// A system call that leaves errno alone. Errors are negative.
   template <class... Args>
   OBJMON_OUT_OF_LINE static long call(long number, Args... args) noexcept {
@@ -29,11 +38,7 @@ struct linux_system : posix_system {
     if (at >= forever) {
       call(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
     } else if (const nanoseconds length = time_until(at); length > 0) {
-      // The kernel's timespec holds longs whatever time_t is.
-      const struct {
-        long seconds;
-        long fraction;
-      } timeout{static_cast<long>(length / second), static_cast<long>(length % second)};
+      const kernel_time timeout{length};
       call(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &timeout);
     }
   }

@@ -13,7 +13,6 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/failure.hpp>
-#include <objmon/core/inspect.hpp>
 #include <objmon/core/lifecycle.hpp>
 #include <objmon/core/report.hpp>
 #include <objmon/core/word.hpp>
@@ -53,9 +52,9 @@ class header_word {
     return (before & (marked_bit | forwarded_bit)) != 0;
   }
 
-  void forward(lock_word& word, const void* destination) noexcept {
+  void forward(lock_word& word, const void* destination, bool in_use) noexcept {
     const std::uint64_t address{reinterpret_cast<std::uintptr_t>(destination)};
-    if (address == 0 || address % 2 != 0 || (!is_forwarded() && is_in_use(word))) {
+    if (address == 0 || address % 2 != 0 || in_use) {
       report(failure_cause::bad_forwarding, &word);
       return;
     }

@@ -61,16 +61,13 @@ struct priority : single_line<priority> {
   static std::int64_t ticket() noexcept { return platform::priority(); }
 
   static void arrive(entry_queue& queue, waiter& thread) noexcept {
-    waiter* ahead = queue.entries.back();
-    while (ahead != nullptr && ahead->ticket < thread.ticket) {
-      ahead = queue.entries.before(*ahead);
-    }
-    if (ahead == nullptr) {
-      queue.entries.push_front(thread);
-    } else {
-      queue.entries.insert_after(*ahead, thread);
-    }
+    insert_by_ticket(queue.entries, thread);
   }
 };
+
+/// The kernel queues entrants by priority, and raises the owner to that of the most urgent.
+/// `notify_one` chooses the most urgent waiter. It needs a port with such a kernel, and admits no
+/// spinning, bias or inflate policy.
+struct priority_inherit : priority {};
 
 }  // namespace objmon::queue

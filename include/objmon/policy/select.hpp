@@ -4,6 +4,8 @@
 #include <concepts>
 #include <type_traits>
 
+#include <objmon/core/engine.hpp>
+#include <objmon/core/inheriting_engine.hpp>
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/policy/bias.hpp>
 #include <objmon/policy/capability.hpp>
@@ -103,17 +105,23 @@ template <class P, class... Policies>
 inline constexpr bool is_alone_in_family = (int{same_family<P, Policies>} + ... + 0) <= 1;
 
 /// The choices, whether or not they are valid. A default gives way to what was chosen.
-template <class... Policies>
-struct choices {
+template <class PortDefaults, class... Policies>
+struct choices_under;
+
+template <class... PortDefaults, class... Policies>
+struct choices_under<default_policies<PortDefaults...>, Policies...> {
   template <class Family, class Default>
-  using chosen_or = typename choose<Family, Default, Policies...>::type;
+  using chosen_or = typename choose<Family, Default, Policies..., PortDefaults...>::type;
 
   template <class Family>
   static constexpr bool chose = (policy_of<Policies, Family> || ...);
 
-  using spin = chosen_or<family::spin, objmon::spin::adaptive>;
   using queue = chosen_or<family::queue, objmon::queue::barging>;
   static constexpr bool strict = queue::patience == 0;
+  static constexpr bool inherits = std::derived_from<queue, objmon::queue::priority_inherit>;
+
+  using spin = chosen_or<family::spin,
+                         std::conditional_t<inherits, objmon::spin::none, objmon::spin::adaptive>>;
 
   // A thread that spins before it queues would have no place in a strict order.
   using inflate =
@@ -136,6 +144,7 @@ struct choices {
   using observe = chosen_or<family::observe, objmon::observe<>>;
 
   using algorithm = detail::algorithm<spin, queue, bias, inflate>;
+  using engine = std::conditional_t<inherits, inheriting_engine, tiered_engine<algorithm>>;
 
   static constexpr bool has_duplicates = !(is_alone_in_family<Policies, Policies...> && ...);
   static constexpr bool bias_overtakes_queue = biases && strict;
@@ -144,12 +153,27 @@ struct choices {
   static constexpr bool orders_without_queue = !inflates && chose<family::queue>;
   static constexpr bool neither_spins_nor_queues =
       !inflates && std::same_as<spin, objmon::spin::none>;
+  static constexpr bool bypasses_kernel =
+      inherits && !(std::same_as<spin, objmon::spin::none> &&
+                    std::same_as<inflate, objmon::inflate::on_contention>);
+  static constexpr bool lacks_kernel = inherits && !inheriting_port<platform>;
 
   static constexpr bool valid = (well_formed_policy<Policies> && ...) && !has_duplicates &&
                                 !bias_overtakes_queue && !bias_bypasses_record &&
                                 !waits_without_queue && !orders_without_queue &&
-                                !neither_spins_nor_queues;
+                                !neither_spins_nor_queues && !bypasses_kernel && !lacks_kernel;
 };
+
+/// A port's own defaults stand together, unless one of them conflicts with what was chosen.
+template <class Port, class... Policies>
+struct choices_on : choices_under<default_policies<>, Policies...> {};
+
+template <class Port, class... Policies>
+  requires choices_under<typename Port::defaults, Policies...>::valid
+struct choices_on<Port, Policies...> : choices_under<typename Port::defaults, Policies...> {};
+
+template <class... Policies>
+using choices = choices_on<platform, Policies...>;
 
 /// The choices, with one assertion for each way in which they can be wrong.
 template <class... Policies>
@@ -171,6 +195,12 @@ struct select : choices<Policies...> {
                 "objmon: conflicting policies. inflate::never has no queue: drop the queue policy");
   static_assert(!chosen::neither_spins_nor_queues,
                 "objmon: conflicting policies. inflate::never only spins: drop spin::none");
+  static_assert(!chosen::bypasses_kernel,
+                "objmon: conflicting policies. queue::priority_inherit goes straight to the "
+                "kernel: drop the spin and inflate policies");
+  static_assert(!chosen::lacks_kernel,
+                "objmon: this port has no mutex with priority inheritance, so it has no "
+                "queue::priority_inherit. queue::priority orders entrants without it");
 };
 
 }  // namespace objmon::detail

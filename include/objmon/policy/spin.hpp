@@ -22,7 +22,9 @@ struct fixed {
 };
 
 /// Sleeps at once.
-struct none : fixed<0> {};
+struct none : fixed<0> {
+  static constexpr bool never_spins = true;
+};
 
 /// Pauses for `Min` nanoseconds, then twice as long each time, up to and including `Max`.
 template <nanoseconds Min, nanoseconds Max>

@@ -1,0 +1,61 @@
+// What a port adds if its kernel can lend a blocked thread's priority to the holder of a lock.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/platform/concept.hpp>
+#include <objmon/platform/time.hpp>
+
+namespace objmon {
+
+/// A monitor's four bytes, in the kernel's own format. Zero is unlocked.
+using kernel_word = arch::atomic<std::uint32_t>;
+
+enum class kernel_verdict : std::uint8_t {
+  acquired,
+  busy,       ///< It may say so before the time has come.
+  abandoned,  ///< The holder has exited.
+  exhausted,  ///< The port has no mutex left.
+};
+
+/// One thread's use of the kernel's mutexes, which are not recursive. Each context keeps one.
+///
+/// `lock_until` acquires and `unlock` releases; a time of zero never blocks. Once `unlock` has
+/// released, it leaves the word alone. `guard` neither spins nor lets a lower priority delay it.
+/// Where processes fork, `adopt(word)` makes a new object the holder of what the old one held.
+template <class I>
+concept priority_inheritor = std::default_initializable<I> && internal_lock<typename I::guard> &&
+                             requires(I thread, kernel_word& word, nanoseconds at) {
+                               { thread.lock_until(word, at) } -> std::same_as<kernel_verdict>;
+                               thread.unlock(word);
+                             };
+
+template <class P>
+concept inheriting_port = priority_inheritor<typename P::inheritor>;
+
+namespace detail {
+
+/// Keeps the core compiling on any other port. No monitor there can name the policy that uses it.
+struct no_inheritor {
+  struct guard {
+    static void lock() noexcept {}
+    static void unlock() noexcept {}
+  };
+
+  static kernel_verdict lock_until(kernel_word& /*word*/, nanoseconds /*at*/) noexcept {
+    return kernel_verdict::exhausted;
+  }
+  static void unlock(kernel_word& /*word*/) noexcept {}
+};
+
+template <class Port>
+struct inheritor_of : std::type_identity<no_inheritor> {};
+
+template <inheriting_port Port>
+struct inheritor_of<Port> : std::type_identity<typename Port::inheritor> {};
+
+}  // namespace detail
+}  // namespace objmon
