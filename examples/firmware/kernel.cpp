@@ -1,0 +1,267 @@
+// A preemptive scheduler: fixed priorities, turns among equals, and priority inheritance.
+#include "kernel.hpp"
+
+#include <cstdint>
+
+#include <objmon/arch/cortex_m.hpp>
+
+#include "board.hpp"
+#include "tasks.hpp"
+
+using objmon::nanoseconds;
+using objmon::arch::masked_interrupts;
+using objmon::arch::relaxed;
+
+struct kernel::task {
+  std::uint32_t* saved_stack = nullptr;
+  void (*work)() = nullptr;  ///< Null while the place is free.
+  int priority = 0;
+  std::uint64_t last_turn = 0;
+  nanoseconds blocked_until = 0;
+  const objmon::kernel_word* wanted = nullptr;  ///< The mutex that it is blocked on.
+  void* local = nullptr;
+};
+
+namespace {
+
+using task = kernel::task;
+
+constexpr int task_count = tasks::most + 2;
+constexpr int stack_words = 384;
+
+task all_tasks[task_count];
+alignas(8) std::uint32_t stacks[task_count][stack_words];
+task& idle_task = all_tasks[0];
+task& first_task = all_tasks[1];
+
+task* current = nullptr;
+nanoseconds clock_reading = 0;
+void (*tick_hook)() = nullptr;
+
+volatile std::uint32_t& system_register(std::uintptr_t address) {
+  return *reinterpret_cast<volatile std::uint32_t*>(address);
+}
+
+void request_switch() {
+  system_register(0xE000'ED04) = 1U << 28;  // ICSR: PendSV
+}
+
+/// Who runs on a task's behalf: itself, or whoever holds what it wants. That is the inheritance.
+task* proxy_of(task* each) {
+  // A longer chain is a deadlock.
+  for (int link = 0; link < task_count && each->work != nullptr; ++link) {
+    if (each->blocked_until <= clock_reading) {
+      return each;
+    }
+    if (each->wanted == nullptr) {
+      break;
+    }
+    const std::uint32_t holder = each->wanted->load(relaxed);
+    if (holder == 0) {
+      return each;
+    }
+    each = reinterpret_cast<task*>(holder);
+  }
+  return nullptr;
+}
+
+bool goes_before(const task& one, const task& other) {
+  return one.priority != other.priority ? one.priority > other.priority
+                                        : one.last_turn < other.last_turn;
+}
+
+task* choose() {
+  static std::uint64_t turns = 0;
+  task* best = &idle_task;
+  for (task& each : all_tasks) {
+    if (goes_before(each, *best) && proxy_of(&each) != nullptr) {
+      best = &each;
+    }
+  }
+  best->last_turn = ++turns;
+  return proxy_of(best);
+}
+
+[[noreturn]] void run_task() {
+  current->work();
+  current->work = nullptr;
+  for (;;) {
+    kernel::yield();
+  }
+}
+
+/// Lays out the stack as `on_switch` leaves it.
+void prepare(task& fresh, int priority, void (*work)()) {
+  constexpr int frame_words = 16;
+  std::uint32_t* frame = &stacks[&fresh - all_tasks][stack_words - frame_words];
+  frame[14] = reinterpret_cast<std::uint32_t>(&run_task) & ~1U;  // pc
+  frame[15] = 1U << 24;                                          // xPSR: Thumb
+  // The place keeps its `local`, so that tasks which follow each other share one context.
+  fresh = {frame, work, priority, 0, 0, nullptr, fresh.local};
+}
+
+void idle() {
+  for (;;) {
+    asm volatile("wfi");
+  }
+}
+
+}  // namespace
+
+extern "C" [[gnu::used]] std::uint32_t* switch_stacks(std::uint32_t* saved) {
+  const masked_interrupts masked;
+  if (current != nullptr) {
+    current->saved_stack = saved;
+  }
+  current = choose();
+  return current->saved_stack;
+}
+
+// The processor has saved half of the registers. These instructions are in the M0's set.
+extern "C" [[gnu::naked]] void on_switch() {
+  asm(R"(
+    .syntax unified
+    mrs   r0, psp
+    subs  r0, #32
+    mov   r1, r0
+    stmia r1!, {r4-r7}
+    mov   r4, r8
+    mov   r5, r9
+    mov   r6, r10
+    mov   r7, r11
+    stmia r1!, {r4-r7}
+    bl    switch_stacks
+    mov   r1, r0
+    adds  r0, #16
+    ldmia r0!, {r4-r7}
+    mov   r8, r4
+    mov   r9, r5
+    mov   r10, r6
+    mov   r11, r7
+    ldmia r1!, {r4-r7}
+    msr   psp, r0
+    movs  r0, #2
+    mvns  r0, r0    @ return to a task, on its own stack
+    bx    r0
+  )");
+}
+
+extern "C" void on_supervisor_call() {}
+
+extern "C" void on_tick() {
+  clock_reading += kernel::limits.clock_step;
+  if (tick_hook != nullptr) {
+    tick_hook();
+  }
+  request_switch();
+}
+
+extern "C" void start_kernel() {
+  prepare(idle_task, 0, idle);
+  prepare(first_task, 4, firmware_main);
+  // The first switch saves registers that nobody wants, in the far end of the idle task's stack.
+  asm volatile("msr psp, %0" ::"r"(&stacks[0][8]));
+  system_register(0xE000'ED20) = 0xFFFF'0000;  // SHPR3: neither handler preempts another
+  system_register(0xE000'E014) = board::cycles_per_second / tasks::ticks_per_second - 1;
+  system_register(0xE000'E018) = 0;
+  system_register(0xE000'E010) = 7;  // SysTick: on the processor's clock, with its interrupt
+  for (;;) {
+    kernel::yield();
+  }
+}
+
+task& kernel::running() {
+  return *current;
+}
+
+void*& kernel::local(task& owner) {
+  return owner.local;
+}
+
+void kernel::block_running_until(nanoseconds at) {
+  current->blocked_until = at;
+  request_switch();
+}
+
+void kernel::wake(task& sleeper) {
+  sleeper.blocked_until = 0;
+  if (sleeper.priority > current->priority) {
+    request_switch();
+  }
+}
+
+nanoseconds kernel::now() {
+  const masked_interrupts masked;
+  return clock_reading;
+}
+
+void kernel::yield() {
+  request_switch();
+  objmon::arch::cortex_m::take_pending_interrupts();
+}
+
+int kernel::priority() {
+  return current->priority;
+}
+
+objmon::kernel_verdict kernel::inheritor::lock_until(objmon::kernel_word& word, nanoseconds at) {
+  for (;; objmon::arch::cortex_m::take_pending_interrupts()) {
+    const masked_interrupts masked;
+    current->wanted = nullptr;
+    current->blocked_until = 0;
+    if (word.load(relaxed) == 0) {
+      word.store(reinterpret_cast<std::uint32_t>(current), relaxed);
+      return objmon::kernel_verdict::acquired;
+    }
+    if (at <= clock_reading) {
+      return objmon::kernel_verdict::busy;
+    }
+    objmon::ports::require_unmasked<kernel>(masked);
+    current->wanted = &word;
+    block_running_until(at);
+  }
+}
+
+void kernel::inheritor::unlock(objmon::kernel_word& word) {
+  const masked_interrupts masked;
+  word.store(0, relaxed);
+  for (const task& each : all_tasks) {
+    if (each.wanted == &word) {
+      request_switch();
+    }
+  }
+}
+
+void tasks::start(int priority, void (*work)()) {
+  const masked_interrupts masked;
+  for (task& each : all_tasks) {
+    if (each.work == nullptr) {
+      prepare(each, priority, work);
+      request_switch();
+      return;
+    }
+  }
+  board::print("too many tasks\n");
+  board::exit(false);
+}
+
+void tasks::join_all() {
+  for (const task* each = &first_task + 1; each != all_tasks + task_count; ++each) {
+    while (each->work != nullptr) {
+      sleep_for(1);
+    }
+  }
+}
+
+void tasks::sleep_for(std::uint32_t ticks) {
+  {
+    const masked_interrupts masked;
+    kernel::block_running_until(clock_reading + ticks * kernel::limits.clock_step);
+  }
+  objmon::arch::cortex_m::take_pending_interrupts();
+}
+
+void tasks::on_each_tick(void (*hook)()) {
+  const masked_interrupts masked;
+  tick_hook = hook;
+}

@@ -1,0 +1,310 @@
+// Monitors on a microcontroller, under the firmware example's kernel. With SCENARIO defined as one
+// of the functions in `fatal`, it runs only that, which must abort.
+#include <chrono>
+#include <cstdint>
+#include <source_location>
+#include <type_traits>
+
+#include <objmon/arch/cortex_m.hpp>
+#include <objmon/objmon.hpp>
+
+#include "board.hpp"
+#include "ports/suite.hpp"
+#include "tasks.hpp"
+
+namespace {
+
+using namespace objmon;
+using namespace std::chrono_literals;
+
+using plain_priority = basic_object_monitor<queue::priority>;
+using barging = basic_object_monitor<queue::barging>;
+using biased = basic_object_monitor<bias::earned<2>>;
+
+static_assert(sizeof(object_monitor) == 4);
+static_assert(object_monitor::policies::inherits && mutex::policies::inherits);
+static_assert(std::is_same_v<barging::policies::spin, spin::none> && !barging::policies::biases);
+static_assert(biased::policies::biases && !biased::policies::inherits);
+
+void expect(bool holds, std::source_location where = std::source_location::current()) {
+  if (!holds) {
+    board::print("this expectation does not hold: line ");
+    board::print(where.line());
+    board::print("\n");
+    board::exit(false);
+  }
+}
+
+template <class Done>
+void await(Done done, std::source_location where = std::source_location::current()) {
+  for (int ticks = 0; !done(); ++ticks) {
+    expect(ticks < tasks::ticks_per_second, where);
+    tasks::sleep_for(1);
+  }
+}
+
+void busy(std::uint32_t steps) {
+  for (; steps != 0; --steps) {
+    arch::cpu::pause();
+  }
+}
+
+/// Runs it once in the timer's handler.
+void in_handler(void (*work)()) {
+  static void (*volatile pending)() = nullptr;
+  pending = work;
+  tasks::on_each_tick([] {
+    pending();
+    tasks::on_each_tick(nullptr);
+    pending = nullptr;
+  });
+  await([] { return pending == nullptr; });
+}
+
+struct port_harness {
+  static void expect(bool holds, const char* expectation) {
+    if (!holds) {
+      board::print(expectation);
+      board::exit(false);
+    }
+  }
+
+  static void concurrently(void (*first)(), void (*second)()) {
+    tasks::start(1, first);
+    tasks::start(1, second);
+    tasks::join_all();
+  }
+};
+
+void counts_cycles() {
+  tasks::sleep_for(1);
+  const std::uint64_t before = arch::cpu::cycles();
+  busy(20);
+  const std::uint64_t after = arch::cpu::cycles();
+  expect(before < after && after < board::cycles_per_second / tasks::ticks_per_second);
+}
+
+/// The handler's additions land at every point of the task's loop.
+void atomics_survive_interrupts() {
+  static arch::atomic<std::uint32_t> sum{0};
+  static arch::atomic<std::uint32_t> by_handler{0};
+  tasks::on_each_tick([] {
+    sum.fetch_add(1, arch::relaxed);
+    by_handler.fetch_add(1, arch::relaxed);
+  });
+  std::uint32_t by_task = 0;
+  for (; by_handler.load(arch::relaxed) < 500; ++by_task) {
+    std::uint32_t seen = sum.load(arch::relaxed);
+    while (!sum.compare_exchange_strong(seen, seen + 3, arch::acq_rel, arch::relaxed)) {
+    }
+    sum.fetch_sub(2, arch::relaxed);
+    busy(by_task % 3);
+  }
+  tasks::on_each_tick(nullptr);
+  expect(sum.exchange(0, arch::relaxed) == by_task + by_handler.load(arch::relaxed));
+}
+
+template <class Monitor>
+void excludes_under_preemption() {
+  constexpr std::uint32_t rounds = 1500;
+  static Monitor monitor;
+  static std::uint32_t count = 0;
+  static bool was_contended = false;
+  const auto work = [] {
+    for (std::uint32_t round = 0; round < rounds; ++round) {
+      while (round % 4 == 0 && !monitor.try_lock_for(100us)) {
+      }
+      const monitor_locker lock{monitor};
+      const std::uint32_t before = count;
+      busy(round % 61);
+      count = before + 1;
+      was_contended = was_contended || monitor.queued().entrants != 0;
+      if (round % 4 == 0) {
+        monitor.unlock();
+      }
+    }
+  };
+  for (int index = 0; index < tasks::most; ++index) {
+    tasks::start(1, work);
+  }
+  tasks::join_all();
+  expect(count == rounds * tasks::most && was_contended && !monitor.in_use());
+}
+
+/// No wait has a timeout, so one lost wake-up stops the ring.
+template <class Monitor>
+void passes_turns_around() {
+  constexpr int turns = 900;
+  static Monitor monitor;
+  static condition changed;
+  static int turn = 0;
+  static int seats = 0;
+  const auto play = [] {
+    monitor_locker outer{monitor};
+    const monitor_locker inner{monitor};
+    for (int mine = seats++; mine < turns; mine += 3) {
+      const auto is_mine = [mine] { return turn == mine; };
+      mine % 2 == 0 ? outer.wait(is_mine) : changed.wait(outer, is_mine);
+      busy(static_cast<std::uint32_t>(mine) % 53);
+      ++turn;
+      outer.notify_all();
+      changed.notify_all();
+    }
+  };
+  tasks::start(1, play);
+  tasks::start(1, play);
+  tasks::start(2, play);
+  await([] { return turn == turns; });
+  tasks::join_all();
+  expect(!monitor.in_use());
+}
+
+/// It starts late in a tick, where a clock of whole ticks is furthest behind.
+template <class Monitor>
+void times_out_no_sooner_than_asked() {
+  constexpr std::uint32_t cycles_per_tick = board::cycles_per_second / tasks::ticks_per_second;
+  const auto cycles = [] {
+    const auto ticks = static_cast<std::uint64_t>(platform::now() / platform::limits.clock_step);
+    return ticks * cycles_per_tick + arch::cpu::cycles();
+  };
+  Monitor monitor;
+  monitor_locker lock{monitor};
+  tasks::sleep_for(1);
+  while (arch::cpu::cycles() < cycles_per_tick / 2) {
+  }
+  const std::uint64_t start = cycles();
+  expect(lock.wait_for(1ms) == wait_status::timeout);
+  expect(cycles() - start >= board::cycles_per_second / 1000);
+}
+
+/// Whether an urgent task gets a lock that a lowly one holds, while a middling one hogs the core.
+template <class Monitor>
+bool overtakes_the_hog() {
+  static Monitor monitor;
+  static volatile bool hogging = false;
+  static volatile bool overtook = false;
+  tasks::start(1, [] {
+    const monitor_locker lock{monitor};
+    while (monitor.queued().entrants == 0) {
+    }
+  });
+  await([] { return monitor.in_use(); });
+  tasks::start(2, [] {
+    hogging = true;
+    tasks::start(3, [] {
+      const monitor_locker lock{monitor};
+      overtook = hogging;
+    });
+    for (const nanoseconds end = platform::now() + 20 * millisecond; platform::now() < end;) {
+    }
+    hogging = false;
+  });
+  tasks::join_all();
+  return overtook;
+}
+
+template <class Monitor>
+void handlers_wake_waiters() {
+  static Monitor monitor;
+  static condition ready;
+  static context_handle waiter;
+  waiter = this_context();
+  monitor.lock();
+  in_handler([] { waiter.interrupt(); });
+  expect(monitor.wait(interruptible) == wait_status::interrupted);
+  monitor.unlock();
+
+  tasks::start(1, [] {
+    monitor_locker lock{monitor};
+    waiter = this_context();
+    expect(ready.wait(lock, interruptible) == wait_status::notified);
+    expect(ready.wait(lock, interruptible) == wait_status::interrupted);
+  });
+  await([] { return monitor.queued().waiters == 1; });
+  in_handler([] { ready.notify_one(); });
+  await([] { return monitor.queued().waiters == 1; });
+  in_handler([] { waiter.interrupt(); });
+  tasks::join_all();
+}
+
+/// The handler interrupts the owner, and must not pass for it.
+template <class Monitor>
+void reports_misuse_by_handlers() {
+  static Monitor monitor;
+  static failure_cause last;
+  static volatile bool done = false;
+  set_failure_handler([](const failure& what) { last = what.cause; });
+  monitor.lock();
+  tasks::on_each_tick([] {
+    expect(!monitor.held_by_caller());
+    monitor.unlock();
+    expect(last == failure_cause::unlock_by_non_owner);
+    monitor.notify_one();
+    expect(last == failure_cause::notify_by_non_owner);
+    monitor.wait();
+    expect(last == failure_cause::wait_by_non_owner);
+    done = true;
+  });
+  while (!done) {
+  }
+  tasks::on_each_tick(nullptr);
+  set_failure_handler(nullptr);
+  expect(monitor.try_unlock() && !monitor.in_use());
+}
+
+template <class Monitor>
+void check() {
+  excludes_under_preemption<Monitor>();
+  passes_turns_around<Monitor>();
+  times_out_no_sooner_than_asked<Monitor>();
+  handlers_wake_waiters<Monitor>();
+  reports_misuse_by_handlers<Monitor>();
+}
+
+[[maybe_unused]] void check_everything() {
+  port_suite::tests<port_harness>::run();
+  counts_cycles();
+  atomics_survive_interrupts();
+  check<object_monitor>();
+  check<plain_priority>();
+  check<barging>();
+  check<biased>();
+  expect(overtakes_the_hog<object_monitor>());
+  expect(!overtakes_the_hog<plain_priority>());
+}
+
+}  // namespace
+
+namespace fatal {
+
+void lock_in_handler() {
+  static object_monitor monitor;
+  monitor.lock();
+  in_handler([] { (void)monitor.try_lock(); });
+}
+
+void hold_too_many() {
+  object_monitor monitors[platform::limits.spilled_holds + 1];
+  for (object_monitor& each : monitors) {
+    each.lock();
+  }
+}
+
+void block_while_masked() {
+  object_monitor monitor;
+  monitor_locker lock{monitor};
+  const arch::masked_interrupts masked;
+  lock.wait();
+}
+
+}  // namespace fatal
+
+void firmware_main() {
+#ifdef SCENARIO
+  set_failure_handler([](const failure& what) { board::print(describe(what.cause)); });
+  fatal::SCENARIO();
+#else
+  check_everything();
+#endif
+  board::exit(true);
+}
