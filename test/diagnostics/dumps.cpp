@@ -115,6 +115,29 @@ TEST_CASE("a dump gives each thread's status and holds, and each monitor's queue
   world.lock();
 }
 
+TEST_CASE("a deadlock is found through monitors that inherit priority") {
+  check_in_child([] {
+    static basic_object_monitor<queue::priority_inherit> heirs[2];
+    static object_monitor plain;
+    static std::barrier all_hold{3};
+    const monitor_name name{heirs[0], "heir"};
+    const auto start = [](auto& held, auto& wanted) {
+      start_doomed("doomed", [&] {
+        const mutex_locker once{held};
+        const mutex_locker twice{held};
+        all_hold.arrive_and_wait();
+        wanted.lock();
+      });
+    };
+    start(heirs[0], heirs[1]);
+    start(heirs[1], plain);
+    start(plain, heirs[0]);
+    await_deadlocks(1);
+    const monitor_report heir = take_snapshot().monitors.at(&heirs[0]);
+    expect(heir.name == "heir" && heir.depth == 2 && heir.entrants.size() == 1);
+  });
+}
+
 TEST_CASE("a running thread's biased hold shows, and a bias alone is no hold") {
   object_monitor monitor;
   const monitor_name name{monitor, "biased"};

@@ -9,6 +9,7 @@ import gdb.printing
 FREE, THIN = 0, 1
 NOTE = 8
 NESTED = 1
+THREAD_ID = 0x3FFFFFFF  # in the word of a priority-inheriting monitor
 
 
 def contents(atomic):
@@ -93,6 +94,8 @@ class MonitorPrinter:
     def to_string(self):
         word = self.monitor["word_"]
         address, bits = int(word.address), contents(word)
+        if "queue::priority_inherit" in str(self.monitor.type.strip_typedefs()):
+            return f"held by kernel thread {bits & THREAD_ID}" if bits else "unlocked"
         state = ["unlocked", "thin", "biased", "biased"][bits & 3]
         details = []
         if bits & 3 != FREE:

@@ -3,6 +3,7 @@
 // A visitor cannot leave its record without the bucket's lock. Until then it runs none of the
 // user's code, so it releases nothing, and the monitor that it visits stays alive. What the census
 // says of visitors and their holds was therefore all true at one instant. Other threads run on.
+// The same goes for the guests of priority-inheriting monitors.
 #pragma once
 
 #include <algorithm>
@@ -109,13 +110,21 @@ class census {
     for (bucket& each : process().buckets) {
       each.lock.lock();
     }
+    for (guest_list& each : process().guest_lists) {
+      each.guard.lock();
+    }
     {
       const scoped_hold hold{contexts().lock};
       for_each_record([this](const record& inflated) { add_visits(inflated); });
+      add_guests();
       std::ranges::sort(visits.items, {}, &visit::thread);
+      contexts().for_each([this](context& each) { add_inheriting_holds(each); });
       for_each_record([this](const record& inflated) { add_sighting(*inflated.word); });
       add_names();
       contexts().for_each([this](context& each) { add_member(each); });
+    }
+    for (guest_list& each : process().guest_lists) {
+      each.guard.unlock();
     }
     for (bucket& each : process().buckets) {
       each.lock.unlock();
@@ -142,6 +151,27 @@ class census {
     }
   }
 
+  void add_guests() noexcept {
+    for (const guest_list& list : process().guest_lists) {
+      for (guest* each = list.guests.front(); each != nullptr; each = list.guests.after(*each)) {
+        visits.add(
+            {each->self.id, &each->word, each->in_wait_set.get() != 0, each->may_give_up, true});
+      }
+    }
+  }
+
+  /// The word of a priority-inheriting monitor is the kernel's, so a running holder stays unknown.
+  void add_inheriting_holds(context& thread) noexcept {
+    if (!has_steady_depths(thread)) {
+      return;
+    }
+    for (const depth_entry& each : thread.spilled_levels) {
+      if (is_inheriting_key(each.word)) {
+        sightings.add({word_of_key(each.word), thread.id, each.levels, false, true});
+      }
+    }
+  }
+
   void add_names() noexcept {
     for (std::uint32_t index = 0; index < platform::limits.buckets; ++index) {
       for (const name_link* link = name_table::at(index).first; link != nullptr;
@@ -149,7 +179,7 @@ class census {
         names.add({link->word(), letters.items.size()});
         std::for_each_n(link->text(), std::strlen(link->text()) + 1,
                         [this](char letter) { letters.add(letter); });
-        add_sighting(*link->word());
+        link->inherits() ? sightings.add({link->word()}) : add_sighting(*link->word());
       }
     }
   }

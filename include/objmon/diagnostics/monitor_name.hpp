@@ -18,7 +18,8 @@ class monitor_name {
   [[nodiscard]] monitor_name(const Monitor& monitor, std::string text)
       : entry_{std::make_unique<entry>()} {
     entry_->text = std::move(text);
-    entry_->link.attach(detail::monitor_access::word(monitor), entry_->text.c_str());
+    entry_->link.attach(detail::monitor_access::word(monitor), entry_->text.c_str(),
+                        Monitor::policies::inherits);
   }
 
  private:

@@ -29,7 +29,8 @@ class name_link {
   ~name_link() { detach(); }
 
   /// For a link that is not attached. A monitor's newest name hides its others.
-  void attach(const lock_word& word, const char* text) noexcept {
+  void attach(const lock_word& word, const char* text, bool inherits = false) noexcept {
+    inherits_ = inherits;
     word_ = &word;
     text_ = text;
     name_table::with_cell_of(word_, [this](name_chain& chain) {
@@ -55,12 +56,14 @@ class name_link {
   // These need the bucket's lock.
   [[nodiscard]] const lock_word* word() const noexcept { return word_; }
   [[nodiscard]] const char* text() const noexcept { return text_; }
+  [[nodiscard]] bool inherits() const noexcept { return inherits_; }
   [[nodiscard]] const name_link* next() const noexcept { return next_; }
 
  private:
   const lock_word* word_ = nullptr;
   const char* text_ = nullptr;
   name_link* next_ = nullptr;
+  bool inherits_ = false;  ///< The word is in the format of the kernel.
 };
 
 /// A name that is copied without allocating.
