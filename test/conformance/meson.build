@@ -11,16 +11,17 @@ conformance_dep = declare_dependency(
   dependencies: boost_test_dep,
 )
 
+# Their object files, which are dear to compile, also serve ../trust.
+library_monitors = []
+
 shards = 2
 foreach shard : range(shards)
-  test(
-    'conformance @0@ of @1@'.format(shard + 1, shards),
-    executable(
-      'conformance_@0@'.format(shard + 1),
-      'library_monitors.cpp',
-      cpp_args: ['-DSHARD=@0@'.format(shard), '-DSHARDS=@0@'.format(shards)],
-      dependencies: conformance_dep,
-    ),
-    timeout: 300,
+  program = executable(
+    'conformance_@0@'.format(shard + 1),
+    'library_monitors.cpp',
+    cpp_args: ['-DSHARD=@0@'.format(shard), '-DSHARDS=@0@'.format(shards)],
+    dependencies: conformance_dep,
   )
+  library_monitors += program.extract_objects('library_monitors.cpp')
+  test('conformance @0@ of @1@'.format(shard + 1, shards), program, timeout: 300)
 endforeach

@@ -29,6 +29,7 @@ class any_monitor {
   virtual bool try_unlock() = 0;
 
   virtual objmon::wait_status wait_for(std::chrono::nanoseconds length) = 0;
+  virtual objmon::wait_status wait_interruptibly_for(std::chrono::nanoseconds length) = 0;
   virtual void notify(objmon::notify_kind kind) = 0;
 
   [[nodiscard]] virtual bool held_by_caller() const = 0;
@@ -78,17 +79,10 @@ class erased_monitor final : public any_monitor {
   bool try_unlock() override { return monitor_.try_unlock(); }
 
   objmon::wait_status wait_for(std::chrono::nanoseconds length) override {
-    if constexpr (can.waits) {
-      if (set_ == wait_set::own) {
-        return monitor_.wait_for(length);
-      }
-    }
-    if constexpr (can.queues) {
-      std::unique_lock borrowed{monitor_, std::defer_lock};
-      return condition_.wait_for(borrowed, length);
-    } else {
-      std::abort();
-    }
+    return wait_with(length);
+  }
+  objmon::wait_status wait_interruptibly_for(std::chrono::nanoseconds length) override {
+    return wait_with(objmon::interruptible, length);
   }
 
   void notify(objmon::notify_kind kind) override {
@@ -117,6 +111,21 @@ class erased_monitor final : public any_monitor {
 
  private:
   static constexpr abilities can = abilities_of<Monitor>;
+
+  template <class... Args>
+  objmon::wait_status wait_with(const Args&... args) {
+    if constexpr (can.waits) {
+      if (set_ == wait_set::own) {
+        return monitor_.wait_for(args...);
+      }
+    }
+    if constexpr (can.queues) {
+      std::unique_lock borrowed{monitor_, std::defer_lock};
+      return condition_.wait_for(borrowed, args...);
+    } else {
+      std::abort();
+    }
+  }
 
   Monitor monitor_;
   objmon::condition condition_;

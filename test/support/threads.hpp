@@ -22,15 +22,24 @@ inline constexpr std::chrono::seconds patience{30};
   std::abort();
 }
 
-/// Returns once `done()`. Aborts, naming the caller, if that never happens.
+/// Returns true once `done()`, or false when patience runs out.
 template <class Done>
-void poll_until(Done done, std::source_location where = std::source_location::current()) {
+[[nodiscard]] bool happens(Done done) {
   const auto end = std::chrono::steady_clock::now() + patience;
   while (!done()) {
     if (std::chrono::steady_clock::now() > end) {
-      give_up("timed out: what this line waits for never happened", where);
+      return false;
     }
     std::this_thread::sleep_for(std::chrono::microseconds{20});
+  }
+  return true;
+}
+
+/// Returns once `done()`. Aborts, naming the caller, if that never happens.
+template <class Done>
+void poll_until(Done done, std::source_location where = std::source_location::current()) {
+  if (!happens(done)) {
+    give_up("timed out: what this line waits for never happened", where);
   }
 }
 
