@@ -68,18 +68,24 @@ struct revoker_gives_up : revoke<biased_monitor, 3, 1> {
   void check() { expect(count.get() >= 2, "no increment is lost"); }
 };
 
-/// The owner sleeps on another monitor, which spares the revoker its fence.
-struct owner_sleeps : revoke<biased_monitor, 2, 2> {
-  thin_monitor bed;
-
+/// The owner sleeps, inside the lock or outside it, which spares the revoker its fence. It calls
+/// the sleep directly: any way there through a queue would be ordered by the one bucket's lock.
+struct owner_sleeps : revoke<biased_monitor, 2, 1> {
   void run(int thread) {
-    increment_under(monitor, count);
-    if (thread == 0) {
-      bed.lock();
-      bed.wait_for(short_time);
-      bed.unlock();
-      increment_under(monitor, count);
+    const bool sleeps_inside = thread == 0 && choose(2) == 0;
+    if (thread == 0 && !sleeps_inside) {
+      nap();
     }
+    monitor.lock();
+    if (sleeps_inside) {
+      nap();
+    }
+    count.increment();
+    monitor.unlock();
+  }
+
+  static void nap() {
+    objmon::detail::sleep_until(objmon::detail::current_context(), engine::now());
   }
 };
 
@@ -195,12 +201,12 @@ template <class Monitor>
 struct first_of_class : scenario {
   static constexpr int threads = 2;
   std::array<Monitor, 2> monitors;
-  std::array<counter, 2> counts;
 
   void run(int thread) {
-    const auto own = static_cast<std::size_t>(thread);
-    increment_under(monitors[own], counts[own]);
-    increment_under(monitors[1 - own], counts[1 - own]);
+    Monitor& own = monitors[static_cast<std::size_t>(thread)];
+    own.lock();
+    own.unlock();
+    expect(own.state() == objmon::lock_state::biased, "the first locker gets the bias");
   }
 };
 

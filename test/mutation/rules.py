@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 
-# `models` names the file of models to try first.
+# `models` names the file of models that has to catch it.
 Rule = namedtuple("Rule", "title models file old new")
 
 SUCCESSION = [

@@ -37,7 +37,10 @@ class Mutant:
     statement: str = ""
     weakening: str = None  # for a change that the model can make at run time
     source: str = None  # otherwise, the file's new text
-    first_models: str = None  # the file of models that is most likely to catch it
+    models: str = None  # and the file of models that has to catch it
+
+    def searches(self):
+        return SEARCHES[:1] if self.reason_to_survive() else SEARCHES
 
     def reason_to_survive(self):
         for file, words, reason in REASONS:
@@ -61,7 +64,7 @@ def site_mutants(library):
                 line, (start, end) = lines[site.line - 1], site.columns
                 lines[site.line - 1] = line[:start] + replacement + line[end:]
                 mutant.source = "".join(lines)
-                mutant.first_models = "safepoint" if site.file.startswith("runtime/") else "bias"
+                mutant.models = "safepoint" if site.file.startswith("runtime/") else "bias"
             else:
                 first, last = site.statement_lines
                 mutant.weakening = f"objmon/{site.file}:{first}:{last}:{before}:{after}"
@@ -74,7 +77,7 @@ def rule_mutants(library):
         if text.count(rule.old) != 1:
             sys.exit(f"rules.py: '{rule.title}' needs exactly one '{rule.old}' in {rule.file}")
         source = text.replace(rule.old, rule.new)
-        yield Mutant("rules", rule.title, rule.file, source=source, first_models=rule.models)
+        yield Mutant("rules", rule.title, rule.file, source=source, models=rule.models)
 
 
 class Workshop:
@@ -95,7 +98,7 @@ class Workshop:
 
     def build_models(self, source, overlay=None):
         program = (overlay or self.directory) / source.stem
-        level = "-O0" if overlay else "-O1"
+        level = "-O0" if overlay else "-Og"
         self.compile(level, *SEAMS, source, *self.engine, "-o", program, overlay=overlay)
         return program
 
@@ -105,7 +108,7 @@ class Workshop:
             self.compile("-O2", "-fno-access-control", "-c", source, "-o", self.engine[-1])
         self.programs = list(pool.map(self.build_models, self.model_files))
         for program in self.programs:
-            if failure := search(program, SEARCHES[1])[0]:
+            if failure := search(program, SEARCHES[0])[0]:
                 sys.exit(f"a model fails with no mutation: {failure}")
 
     def hunt(self, mutant):
@@ -114,7 +117,7 @@ class Workshop:
 
     def hunt_weakening(self, mutant):
         suspects = {program: [] for program in self.programs}
-        for options in SEARCHES:
+        for options in mutant.searches():
             for program, names in list(suspects.items()):
                 failure, reached = search(program, [*options, f"--weaken={mutant.weakening}", *names])
                 if failure:
@@ -129,12 +132,9 @@ class Workshop:
         changed = overlay / "objmon" / mutant.file
         changed.parent.mkdir(parents=True)
         changed.write_text(mutant.source)
-        for source in sorted(self.model_files, key=lambda path: path.stem != mutant.first_models):
-            program = self.build_models(source, overlay)
-            for options in SEARCHES if source.stem == mutant.first_models else SEARCHES[:2]:
-                if failure := search(program, options)[0]:
-                    return failure
-        return None
+        program = self.build_models(self.directory / "model" / f"{mutant.models}.cpp", overlay)
+        failures = (search(program, options)[0] for options in mutant.searches())
+        return next(filter(None, failures), None)
 
 
 def search(program, arguments):

@@ -1,4 +1,28 @@
-"""Why some mutants outlive the models: (start of the file's path, words of the mutant, reason)."""
+"""Why some mutants outlive the models.
+
+Each entry is (start of the path, words of the mutant, reason), and the first that fits applies.
+"""
+
+NO_MODEL = "No model runs this file: "
 
 REASONS = [
+    (
+        "core/fence.hpp",
+        "fences.load(arch::acquire)",
+        "The one value that needs the acquire is followed by a full fence, which gives it too.",
+    ),
+    (
+        "core/notify.hpp",
+        "compare_exchange_strong(bound",
+        "It orders two monitors in different buckets, and the models have one bucket.",
+    ),
+    (
+        "policy/ordering.hpp",
+        "after_lock",
+        "The full fence before the lock already acquires for all of the user's earlier loads.",
+    ),
+    ("platform/address_wait.hpp", "", None),
+    ("platform/", "", NO_MODEL + "the models have a port of their own."),
+    ("diagnostics/", "", NO_MODEL + "it publishes an object once."),
+    ("raw_monitor.hpp", "", NO_MODEL + "it publishes the end of the start-up phase."),
 ]
