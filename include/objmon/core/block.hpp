@@ -16,9 +16,10 @@ namespace objmon::detail {
 /// May return early. A post to the context's semaphore ends it.
 inline void sleep_until(context& self, nanoseconds at) noexcept {
   note(tallied::park);
-  // Release, then acquire: partners of the read-modify-write in `is_asleep`.
+  // Release: partner of the read-modify-write in `is_asleep`.
   self.asleep.exchange(1, arch::release);
   self.semaphore.wait_until(at);
+  // Acquire: partner of the same.
   self.asleep.exchange(0, arch::acquire);
 }
 

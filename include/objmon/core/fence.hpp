@@ -27,6 +27,7 @@ namespace detail {
     arch::full_fence();  // Partner of the fence in answer_wake_request.
     return true;
   }
+  // Partner of every compiler fence.
   if (platform::heavy_fence()) {
     note(tallied::heavy_fence);
     return true;
@@ -72,6 +73,7 @@ OBJMON_COLD inline void disable_bias() noexcept {
   detail::process_state& state = detail::process();
   const detail::scoped_hold hold{state.contexts.lock};
   state.contexts.for_each(detail::require_fences);
+  // Partner of the fences in try_enter_biased, check_wake_requests and may_carry_on_unfenced.
   if (detail::fence_all_threads()) {
     // Release: partner of the acquire in fence_all_threads.
     state.fences.store(detail::fence_mode::unneeded, arch::release);

@@ -31,6 +31,7 @@ enum class revoke_result : std::uint8_t {
 
 /// Ensures that the owner's slot can be believed, by the cheapest means that works.
 [[nodiscard]] inline bool settle_mark(context& self, context& owner) noexcept {
+  // The fence is the partner of the one in try_enter_biased.
   if (&owner == &self || is_asleep(owner) || has_renounced_bias(owner) || fence_all_threads()) {
     return true;
   }

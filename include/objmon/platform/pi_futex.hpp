@@ -31,9 +31,9 @@ class pi_futex {
 
   void unlock(kernel_word& word) noexcept {
     std::uint32_t alone = id();
-    // Release, twice: partners of the acquires in `lock_until` and `block`. The kernel orders its
-    // own hand-over, but ThreadSanitizer cannot see that.
+    // Release: partner of the acquires in `lock_until` and `block`.
     if (!word.compare_exchange_strong(alone, 0, arch::release, arch::relaxed)) [[unlikely]] {
+      // The same partners. The kernel orders its own hand-over, but ThreadSanitizer cannot see it.
       word.fetch_add(0, arch::release);
       linux_system::call(SYS_futex, &word, FUTEX_UNLOCK_PI_PRIVATE);
     }

@@ -21,13 +21,15 @@ struct acquire_release {
   OBJMON_INLINE static void before_unlock() noexcept {}
 };
 
-/// What HotSpot's lockers give, even when the monitor is biased or re-entered. The partners of
-/// these fences are in the user's lock-free code.
+/// What HotSpot's lockers give, even when the monitor is biased or re-entered.
 struct fenced {
   using family = objmon::family::ordering;
 
+  // Partner of a full fence in the user's lock-free code.
   OBJMON_INLINE static void before_lock() noexcept { arch::full_fence(); }
+  // Partner of a release there.
   OBJMON_INLINE static void after_lock() noexcept { arch::acquire_fence(); }
+  // Partner of an acquire there.
   OBJMON_INLINE static void before_unlock() noexcept { arch::release_fence(); }
 };
 

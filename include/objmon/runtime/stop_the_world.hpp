@@ -215,8 +215,9 @@ class gc_worker_scope {
   if (detail::current_context().acts_for_stopped_world) {
     return true;
   }
-  // Acquire: partners of the releases in locked_world::create and stop_mutators.
+  // Acquire: partner of the release in locked_world::create.
   const detail::safepoint_state* state = detail::process().safepoints.load(arch::acquire);
+  // Acquire: partner of the release in stop_mutators.
   // The second look is for the child of a fork, which may have lost the coordinator.
   return state != nullptr && state->is_stopped.load(arch::acquire) != 0 && detail::locked_world {
   } -> is_stopped.load(arch::relaxed) != 0;
