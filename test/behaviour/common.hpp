@@ -10,7 +10,9 @@
 #include <objmon/arch/sanitizer.hpp>
 #include <objmon/objmon.hpp>
 
+#ifndef _WIN32
 #include "support/child.hpp"
+#endif
 #include "support/failures.hpp"
 #include "support/states.hpp"
 #include "support/threads.hpp"
@@ -33,6 +35,7 @@ inline constexpr bool thread_sanitizer = false;
 using biased_monitor = basic_object_monitor<bias::earned<1>>;
 using thin_monitor = basic_object_monitor<bias::none>;
 
+#ifndef _WIN32
 template <class Work>
 void check_in_child(Work work) {
   const child_result child = in_child_process(work);
@@ -44,6 +47,7 @@ void check_aborts_with(const char* text, Work work) {
   const child_result child = in_child_process(work);
   CHECK_MESSAGE(child.aborted_with(text), child);
 }
+#endif
 
 /// Stands still until a test moves it, so that the test decides when a deadline passes.
 struct manual_clock {
