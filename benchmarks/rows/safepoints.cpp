@@ -1,4 +1,5 @@
 // What safepoints cost a mutator that is left alone, and how long stopping the world takes.
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -37,8 +38,8 @@ void regions(benchmark::State& state, const shape& size) {
   uncontended<std::mutex, increment_in_region>(state, size);
 }
 
-// Times the constructor alone. Each mutator has been released since the last stop, so each has to
-// get a processor and reach a poll.
+// The median time of the constructor alone. Each mutator has been released since the last stop, so
+// each has to get a processor and reach a poll.
 void time_to_safepoint(benchmark::State& state, const shape& size) {
   using clock = std::chrono::steady_clock;
   std::atomic<bool> over{false};
@@ -55,22 +56,23 @@ void time_to_safepoint(benchmark::State& state, const shape& size) {
     });
   }
   attached.wait();
+  {
+    const objmon::stop_the_world warm_up;
+  }
 
-  std::chrono::duration<double> stopping{};
-  double stops = 0;
+  std::vector<std::chrono::duration<double>> lengths;
   const auto end = clock::now() + std::chrono::duration<double>{size.seconds};
   for ([[maybe_unused]] auto iteration : state) {
     do {
       std::this_thread::sleep_for(std::chrono::microseconds{100});
       const auto asked = clock::now();
       const objmon::stop_the_world stop;
-      stopping += clock::now() - asked;
-      ++stops;
+      lengths.emplace_back(clock::now() - asked);
       require(objmon::at_safepoint(), "the world is stopped");
     } while (clock::now() < end);
-    state.SetIterationTime(stopping.count());
+    std::ranges::sort(lengths);
+    state.SetIterationTime(lengths[lengths.size() / 2].count());
   }
-  state.counters["operations"] = stops;
   over = true;
 }
 
