@@ -387,7 +387,6 @@ TEST_CASE("scopes that end out of turn are reported") {
     std::optional<stop_the_world> stop{std::in_place};
     const gc_worker_scope worker{*stop};
     stop.reset();
-    detail::current_context().acts_for_stopped_world = false;
   });
   CHECK(failures.take_only(failure_cause::runtime_misuse));
 

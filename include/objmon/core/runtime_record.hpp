@@ -72,8 +72,9 @@ struct runtime_record : ring_link<runtime_record> {
 
   arch::atomic<std::uint32_t> state{run_state::safe};
   arch::atomic<std::uint32_t> stop_requests{0};
-  context* enrolled = nullptr;     ///< Its own context, while it is in a list of mutators.
-  bool has_mutator_scope = false;  ///< If not, it is listed only if a thread exited in one.
+  context* enrolled = nullptr;      ///< Its own context, while it is in a list of mutators.
+  context* next_to_wake = nullptr;  ///< Belongs to the coordinator, with or without the lock.
+  bool has_mutator_scope = false;   ///< If not, it is listed only if a thread exited in one.
   context_name name;
 
   void forget_thread() noexcept {

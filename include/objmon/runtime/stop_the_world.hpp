@@ -128,14 +128,32 @@ inline void stop_mutators(context& self, deadline limit) noexcept {
   }
 }
 
+/// Returns those that were asleep, linked by `next_to_wake`.
+[[nodiscard]] inline context* release_mutators() noexcept {
+  const locked_world world;
+  world->is_stopped.store(0, arch::relaxed);
+  world->coordinator = nullptr;
+  context* first = nullptr;
+  context** end = &first;
+  for_each_context_in(world->mutators, [&end](context& each) {
+    if (request_world_stop(each, false)) {
+      *end = &each;
+      end = &each.runtime.next_to_wake;
+    }
+  });
+  *end = nullptr;
+  return first;
+}
+
+/// For the holder of the turn.
 inline void resume_mutators() noexcept {
   if (locked_world {} -> workers > 0) {
     report({failure_cause::runtime_misuse, nullptr, "a gc_worker_scope outlives its safepoint"});
   }
-  const locked_world world;
-  world->is_stopped.store(0, arch::relaxed);
-  world->coordinator = nullptr;
-  for_each_context_in(world->mutators, [](context& each) { request_world_stop(each, false); });
+  // Outside the lock, because each thread that wakes may take the caller's processor.
+  for (context* each = release_mutators(); each != nullptr; each = each->runtime.next_to_wake) {
+    each->semaphore.post();
+  }
 }
 
 }  // namespace detail

@@ -58,7 +58,9 @@ inline bool resume(const context_handle& thread) noexcept {
     return false;
   }
   const std::uint32_t before = target->runtime.stop_requests.load(arch::relaxed);
-  detail::set_stop_requests(*target, before - detail::runtime_record::one_suspension);
+  if (detail::set_stop_requests(*target, before - detail::runtime_record::one_suspension)) {
+    world.wake(*target);
+  }
   world.wake_watchers_of(*target);  // A suspender may have nothing left to wait for.
   return true;
 }

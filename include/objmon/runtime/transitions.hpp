@@ -33,8 +33,7 @@ OBJMON_COLD inline void stop_while_requested(context& self) noexcept {
       state.store(run_state::running, arch::relaxed);
       return;
     }
-    // Release: partner of the acquire in rendezvous::has_arrived.
-    state.store(run_state::stopped, arch::release);
+    state.store(run_state::stopped, arch::relaxed);
     world.wake_watchers_of(self);
   }
   // Acquire: partner of the release in set_stop_requests.

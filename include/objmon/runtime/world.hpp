@@ -40,21 +40,23 @@ struct safepoint_state {
 
 /// Sets a context's stop requests, under the registry's lock. A stopped context left with none runs
 /// from this moment, so the next requester has to wait for it: back-to-back stops cannot starve it.
-inline void set_stop_requests(context& target, std::uint32_t requests) noexcept {
+/// True for such a context, which the caller then has to wake.
+inline bool set_stop_requests(context& target, std::uint32_t requests) noexcept {
   runtime_record& record = target.runtime;
   // Release: partner of the acquire in has_stop_requests.
   record.stop_requests.store(requests, arch::release);
-  if (requests == 0 && record.state.load(arch::relaxed) == run_state::stopped) {
-    // Release: partner of the acquire in stop_while_requested.
-    record.state.store(run_state::running, arch::release);
-    target.semaphore.post();
+  if (requests != 0 || record.state.load(arch::relaxed) != run_state::stopped) {
+    return false;
   }
+  // Release: partner of the acquire in stop_while_requested.
+  record.state.store(run_state::running, arch::release);
+  return true;
 }
 
-inline void request_world_stop(context& target, bool requested) noexcept {
+inline bool request_world_stop(context& target, bool requested) noexcept {
   const std::uint32_t others =
       target.runtime.stop_requests.load(arch::relaxed) & ~runtime_record::world_stop;
-  set_stop_requests(target, requested ? others | runtime_record::world_stop : others);
+  return set_stop_requests(target, requested ? others | runtime_record::world_stop : others);
 }
 
 /// Access to the safepoint state, under its lock.
@@ -101,13 +103,17 @@ class locked_world {
     request_world_stop(self, false);
   }
 
-  /// Those who wait for `target` wake, the last of them once the lock is free.
+  /// The last to be named is woken only once the lock is free.
+  void wake(context& sleeper) noexcept {
+    wake_sleeper();
+    sleeper_ = &sleeper;
+  }
+
   void wake_watchers_of(const context& target) noexcept {
     const ring<watcher>& all = state_->watchers;
     for (watcher* each = all.front(); each != nullptr; each = all.after(*each)) {
       if (each->target == &target) {
-        wake_sleeper();
-        sleeper_ = each->self;
+        wake(*each->self);
       }
     }
   }
