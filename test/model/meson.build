@@ -3,6 +3,7 @@ model_files = [
   'lock',
   'bias',
   'wait',
+  'safepoint',
   'parts',
 ]
 

@@ -1,0 +1,231 @@
+// Safepoints and suspension. The heap is a plain variable, so a mutator that runs when it should
+// not is a data race, and a lost wake-up is a deadlock.
+#include <array>
+#include <mutex>
+
+#include <objmon/safepoint.hpp>
+
+#include "model/harness/scenario.hpp"
+
+namespace model {
+namespace {
+
+using objmon::mutator_scope;
+using objmon::stop_the_world;
+
+/// Thread 0 collects while thread 1 mutates, passes a `Pause`, and mutates again.
+template <class Pause>
+struct one_mutator : scenario {
+  static constexpr int threads = 2;
+  counter heap;
+
+  void run(int thread) {
+    if (thread == 0) {
+      const stop_the_world stop;
+      heap.increment();
+    } else {
+      const mutator_scope scope;
+      heap.increment();
+      Pause{}();
+      expect(!objmon::at_safepoint(), "no mutator runs at a safepoint");
+      heap.increment();
+    }
+  }
+
+  void check() const { expect(heap.get() == 3, "no increment is lost"); }
+};
+
+struct poll {
+  void operator()() const { objmon::safepoint_poll(); }
+};
+
+struct region {
+  void operator()() const {
+    const objmon::safe_region foreign_code;
+    interleave();
+  }
+};
+
+struct callback {
+  void operator()() const {
+    const objmon::safe_region foreign_code;
+    {
+      const mutator_scope back_in;
+    }
+    interleave();
+  }
+};
+
+/// The mutator's region outlasts the stop, so the coordinator must learn that it was entered.
+struct long_region : scenario {
+  static constexpr int threads = 2;
+  counter heap;
+  event collected;
+
+  void run(int thread) {
+    if (thread == 0) {
+      const stop_the_world stop;
+      heap.increment();
+      collected.set();
+      return;
+    }
+    const mutator_scope scope;
+    heap.increment();
+    {
+      const objmon::safe_region foreign_code;
+      collected.await();
+    }
+    heap.increment();
+  }
+};
+
+/// A third thread gives up the heavy fence meanwhile.
+struct region_as_bias_ends : one_mutator<region> {
+  static constexpr int threads = 3;
+
+  void run(int thread) {
+    if (thread == 2) {
+      (void)objmon::at_safepoint();  // The only look at the safepoint state that takes no lock.
+      objmon::disable_bias();
+    } else {
+      one_mutator::run(thread);
+    }
+  }
+};
+
+/// Thread 0 holds the monitor from the start, frees it during its stop, and takes it again.
+template <class Monitor, int Threads>
+struct entrants : scenario {
+  static constexpr int threads = Threads;
+  Monitor monitor;
+  counter heap;
+
+  entrants() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    if (thread == 0) {
+      const stop_the_world stop;
+      monitor.unlock();
+      heap.increment();
+      increment_under(monitor, heap);
+    } else {
+      const mutator_scope scope;
+      increment_under(monitor, heap);
+    }
+  }
+};
+
+/// The waiter is notified, or runs out of time, around a stop.
+struct waiter : scenario {
+  static constexpr int threads = 2;
+  thin_monitor monitor;
+  counter heap;
+
+  void run(int thread) {
+    if (thread == 0) {
+      const stop_the_world stop;
+      monitor.lock();
+      monitor.notify_one();
+      monitor.unlock();
+      heap.increment();
+      increment_under(monitor, heap);
+    } else {
+      const mutator_scope scope;
+      const std::lock_guard hold{monitor};
+      monitor.wait_for(long_time);
+      heap.increment();
+    }
+  }
+};
+
+/// Both are mutators.
+struct two_coordinators : scenario {
+  static constexpr int threads = 2;
+  std::array<counter, 2> heaps;
+
+  void run(int thread) {
+    const mutator_scope scope;
+    counter& own = heaps.at(static_cast<std::size_t>(thread));
+    own.increment();
+    {
+      const stop_the_world stop;
+      heaps[0].increment();
+      heaps[1].increment();
+    }
+    own.increment();
+  }
+};
+
+struct with_target : scenario {
+  objmon::context_handle target = [] {
+    engine::act_as(1);
+    return objmon::this_context();
+  }();
+};
+
+/// While thread 1 is suspended, the monitor that it wants serves others.
+template <class Monitor>
+struct suspended_entrant : with_target {
+  static constexpr int threads = 3;
+  Monitor monitor;
+  counter guarded;
+  counter targets_own;
+
+  suspended_entrant() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    if (thread == 0) {
+      expect(objmon::suspend(target), "the target cannot have finished");
+      monitor.unlock();
+      targets_own.increment();
+      increment_under(monitor, guarded);
+      objmon::resume(target);
+    } else if (thread == 1) {
+      const mutator_scope scope;
+      increment_under(monitor, guarded);
+      targets_own.increment();
+    } else {
+      increment_under(monitor, guarded);
+    }
+  }
+};
+
+/// Neither request's end releases a thread that the other still holds.
+struct suspension_and_stop : with_target {
+  static constexpr int threads = 3;
+  std::array<counter, 2> data;
+
+  void run(int thread) {
+    if (thread == 0) {
+      const stop_the_world stop;
+      data[0].increment();
+    } else if (thread == 1) {
+      const mutator_scope scope;
+      for (counter& each : data) {
+        each.increment();
+        objmon::safepoint_poll();
+      }
+    } else if (objmon::suspend(target)) {
+      data[1].increment();
+      objmon::resume(target);
+    }
+  }
+};
+
+const std::array added{
+    add<one_mutator<poll>>("safepoint/poll", every_platform),
+    add<one_mutator<region>>("safepoint/region", every_platform),
+    add<one_mutator<callback>>("safepoint/callback"),
+    add<long_region>("safepoint/long region", heavy_or_absent),
+    add<region_as_bias_ends>("safepoint/region as bias ends"),
+    add<entrants<thin_monitor, 2>>("safepoint/entrant", heavy_or_absent),
+    add<entrants<fifo_monitor, 3>>("safepoint/entrants, fifo"),
+    add<waiter>("safepoint/waiter"),
+    add<two_coordinators>("safepoint/two coordinators"),
+    add<suspended_entrant<thin_monitor>>("safepoint/suspended entrant"),
+    add<suspended_entrant<fifo_monitor>>("safepoint/suspended entrant, fifo"),
+    add<suspension_and_stop>("safepoint/suspension and stop"),
+};
+
+}  // namespace
+}  // namespace model
