@@ -12,6 +12,7 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/scoped_hold.hpp>
+#include <objmon/monitor/annotations.hpp>
 #include <objmon/objmon.hpp>
 #include <objmon/runtime/raw_table.hpp>
 
@@ -56,7 +57,7 @@ class raw_monitors {
 
   /// Drops the caller's holds, and refuses if another thread has one. Threads that are entering or
   /// waiting get `invalid_monitor`.
-  raw_error destroy(raw_monitor_id id) noexcept {
+  raw_error destroy(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     entry* target = nullptr;
     {
       const detail::scoped_hold hold{table_.lock};
@@ -75,7 +76,7 @@ class raw_monitors {
   }
 
   /// Recursive, and deaf to interrupts.
-  OBJMON_INLINE raw_error enter(raw_monitor_id id) noexcept {
+  OBJMON_INLINE raw_error enter(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     if (!is_live()) [[unlikely]] {
       if (raw_error result{}; record_pending(id, change::enter, result)) {
         return result;
@@ -93,7 +94,7 @@ class raw_monitors {
     return raw_error::none;
   }
 
-  OBJMON_INLINE raw_error exit(raw_monitor_id id) noexcept {
+  OBJMON_INLINE raw_error exit(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     if (!is_live()) [[unlikely]] {
       if (raw_error result{}; record_pending(id, change::exit, result)) {
         return result;
@@ -142,11 +143,7 @@ class raw_monitors {
   /// nothing.
   void go_live() noexcept {
     const detail::scoped_hold hold{table_.lock};
-    table_.for_each([](entry& each) {
-      for (; each.pending_enters != 0; --each.pending_enters) {
-        each.monitor.lock();
-      }
-    });
+    table_.for_each(enter_pending);
     // Release: partner of the acquire in is_live.
     live_.store(1, arch::release);
   }
@@ -197,6 +194,12 @@ class raw_monitors {
     return raw_error::none;
   }
 
+  static void enter_pending(entry& target) noexcept OBJMON_TSA(no_thread_safety_analysis) {
+    for (; target.pending_enters != 0; --target.pending_enters) {
+      target.monitor.lock();
+    }
+  }
+
   template <class Operation>
   raw_error as_owner(raw_monitor_id id, Operation operation) noexcept {
     entry* target = table_.find(id);
@@ -206,7 +209,7 @@ class raw_monitors {
     return target->monitor.held_by_caller() ? operation(*target) : raw_error::not_monitor_owner;
   }
 
-  static void release_all(entry& target) noexcept {
+  static void release_all(entry& target) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     while (target.monitor.try_unlock()) {
     }
   }

@@ -5,6 +5,7 @@
 #include <objmon/core/context.hpp>
 #include <objmon/core/lifecycle.hpp>
 #include <objmon/core/report.hpp>
+#include <objmon/monitor/annotations.hpp>
 #include <objmon/runtime/surrogate_mailbox.hpp>
 #include <objmon/safepoint.hpp>
 
@@ -79,7 +80,7 @@ class surrogate_locker {
  private:
   using step = detail::surrogate_mailbox::step;
 
-  void lock(bool as_mutator) noexcept {
+  void lock(bool as_mutator) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     if (as_mutator) {
       const mutator_scope scope;
       monitor_.lock();
@@ -89,7 +90,7 @@ class surrogate_locker {
     mailbox_.answer(step::locked);
   }
 
-  void unlock(bool with_notification) noexcept {
+  void unlock(bool with_notification) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     if (with_notification) {
       monitor_.notify_all();
     }

@@ -13,6 +13,7 @@
 #include <objmon/core/message.hpp>
 #include <objmon/core/report.hpp>
 #include <objmon/monitor.hpp>
+#include <objmon/monitor/annotations.hpp>
 #include <objmon/runtime/mutator.hpp>
 #include <objmon/runtime/rendezvous.hpp>
 #include <objmon/runtime/world.hpp>
@@ -48,9 +49,14 @@ class monitor_holds {
   };
 
   template <class Monitor>
-  void take(Monitor& monitor) noexcept {
+  void take(Monitor& monitor) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     monitor.lock();
-    holds_[count_++] = {&monitor, [](void* held) { static_cast<Monitor*>(held)->unlock(); }};
+    holds_[count_++] = {&monitor, &release<Monitor>};
+  }
+
+  template <class Monitor>
+  static void release(void* monitor) noexcept OBJMON_TSA(no_thread_safety_analysis) {
+    static_cast<Monitor*>(monitor)->unlock();
   }
 
   fixed_array<hold, capacity> holds_{};
@@ -118,8 +124,7 @@ inline void stop_mutators(context& self, deadline limit) noexcept {
       world->stragglers.remove(*next);
       world->mutators.push_back(*next);
     }
-    // Release: partner of the acquire in at_safepoint.
-    world->is_stopped.store(1, arch::release);
+    world->is_stopped.store(1, arch::relaxed);
     return nullptr;
   };
   if (!meeting.await(find_straggler, limit)) {
@@ -235,9 +240,9 @@ class gc_worker_scope {
   }
   // Acquire: partner of the release in locked_world::create.
   const detail::safepoint_state* state = detail::process().safepoints.load(arch::acquire);
-  // Acquire: partner of the release in stop_mutators.
-  // The second look is for the child of a fork, which may have lost the coordinator.
-  return state != nullptr && state->is_stopped.load(arch::acquire) != 0 && detail::locked_world {
+  // The second look is for the child of a fork, which may have lost the coordinator. Its lock also
+  // orders the mutators' work before the caller's.
+  return state != nullptr && state->is_stopped.load(arch::relaxed) != 0 && detail::locked_world {
   } -> is_stopped.load(arch::relaxed) != 0;
 }
 
