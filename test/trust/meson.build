@@ -12,3 +12,43 @@ test('random programs agree with a reference monitor', properties, args: ['1', '
 
 soak = executable('soak', 'soak.cpp', objects: library_monitors, dependencies: trust_dep)
 test('a short soak', soak, args: ['0.02', '1'], timeout: 300)
+
+faulty_port = '-DOBJMON_PLATFORM="trust/faulty_port.hpp"'
+
+faults = executable('faults', 'faults.cpp', cpp_args: faulty_port, dependencies: trust_dep)
+foreach fault : ['spurious-wakeups', 'delays', 'clock-jumps', 'all', 'no-fence', 'fence-lost']
+  test('faults: ' + fault, faults, args: [fault, '1'], timeout: 300)
+endforeach
+
+# A sanitizer's own memory, threads and limits would be in the way.
+if get_option('b_sanitize') == 'none'
+  test(
+    'limits, pages and clocks',
+    executable(
+      'limits',
+      'limits.cpp',
+      cpp_args: [faulty_port, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'],
+      dependencies: doctest_main_dep,
+    ),
+    timeout: 300,
+  )
+endif
+
+test(
+  'SQLite and std::condition_variable_any',
+  executable(
+    'clients',
+    'clients.cpp',
+    cpp_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+    dependencies: [doctest_main_dep, trust_dep, dependency('sqlite3', include_type: 'system')],
+  ),
+  timeout: 300,
+)
+
+test(
+  'the header is cheap to include',
+  python,
+  args: [files('include_cost.py'), meson.project_source_root() / 'include', cpp.cmd_array()],
+  suite: 'compile',
+  timeout: 120,
+)

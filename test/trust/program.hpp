@@ -214,13 +214,14 @@ class program {
     const length limit = std::array{brief, ample, length::max()}[m.form / 2 % 3];
     const bool owns = m.owns();
     const std::string call = interruptible ? "interruptible wait" : "wait";
-    start(m, limit == brief ? "brief " + call : call, [&real = *m.on.real, interruptible, limit, owns] {
-      const objmon::nanoseconds began = objmon::platform::now();
-      const wait_status status =
-          interruptible ? real.wait_interruptibly_for(limit) : real.wait_for(limit);
-      const bool early = owns && status == wait_status::timeout && !has_lasted(limit, began);
-      return early ? too_early : static_cast<int>(status);
-    });
+    start(m, limit == brief ? "brief " + call : call,
+          [&real = *m.on.real, interruptible, limit, owns] {
+            const objmon::nanoseconds began = objmon::platform::now();
+            const wait_status status =
+                interruptible ? real.wait_interruptibly_for(limit) : real.wait_for(limit);
+            const bool early = owns && status == wait_status::timeout && !has_lasted(limit, began);
+            return early ? too_early : static_cast<int>(status);
+          });
     if (!owns) {
       expect_result(m.thread, static_cast<int>(wait_status::timeout));
       expect_report(true, failure_cause::wait_by_non_owner);
@@ -271,7 +272,8 @@ class program {
   }
 
   void hash(const move& m) {
-    start(m, "identity_hash", [&real = *m.on.real] { return static_cast<int>(real.identity_hash()); });
+    start(m, "identity_hash",
+          [&real = *m.on.real] { return static_cast<int>(real.identity_hash()); });
     await_return(m.thread);
     const auto seen = static_cast<std::uint32_t>(m.thread.real->result());
     check((seen != 0) == m.on.kind.can().hashes, "a hash is zero");
@@ -324,7 +326,9 @@ class program {
     const auto& entrants = on.model.entrants;
     std::size_t place = 0;
     await("the monitor is free, and no entrant takes it", [&] {
-      const auto is_in = [this](auto entrant) { return thread(entrant.thread).real->has_returned(); };
+      const auto is_in = [this](auto entrant) {
+        return thread(entrant.thread).real->has_returned();
+      };
       place = static_cast<std::size_t>(std::ranges::find_if(entrants, is_in) - entrants.begin());
       return place != entrants.size();
     });
@@ -371,7 +375,8 @@ class program {
       const auto [entrants, waiters] = on.real->queued();
       const bool may_spin = !until_queued || !on.kind.can().queues;
       return waiters == on.model.waiters.size() &&
-             (may_spin ? entrants <= on.model.entrants.size() : entrants == on.model.entrants.size());
+             (may_spin ? entrants <= on.model.entrants.size()
+                       : entrants == on.model.entrants.size());
     });
     check(on.real->in_use() == on.model.in_use(), "in_use() is wrong");
   }

@@ -90,8 +90,25 @@ class stress {
       if (next->rounds != 0 && clock::now() >= end) {
         return;
       }
-      run_round(workloads[next - accounts_.data()], *next);
+      run_round(static_cast<std::size_t>(next - accounts_.data()));
     }
+  }
+
+  void run_round(std::size_t workload_index) {
+    const workload& load = workloads[workload_index];
+    account& spent = accounts_[workload_index];
+    // Pairs race hardest, and crowds queue longest.
+    const unsigned crowd = 8 * std::max(1U, std::thread::hardware_concurrency());
+    const unsigned threads = below(4, random_) == 0 ? 2 : 3 + below(crowd, random_);
+    const clock::time_point began = clock::now();
+    round next{subject::of(pick_type(load), random_), static_cast<int>(threads),
+               static_cast<unsigned>(random_()), began + std::chrono::milliseconds{10}};
+    watchdog_.begin_round("in a round of \"" + std::string{load.name} + "\" with " +
+                          std::to_string(threads) + " threads on " + next.kind.name() + '\n');
+    load.run(next);
+    spent.time += clock::now() - began;
+    ++spent.rounds;
+    spent.done.add(next.done);
   }
 
   [[nodiscard]] tally total() const {
@@ -136,21 +153,6 @@ class stress {
         return type;
       }
     }
-  }
-
-  void run_round(const workload& load, account& spent) {
-    // Pairs race hardest, and crowds queue longest.
-    const unsigned crowd = 8 * std::max(1U, std::thread::hardware_concurrency());
-    const unsigned threads = below(4, random_) == 0 ? 2 : 3 + below(crowd, random_);
-    const clock::time_point began = clock::now();
-    round next{subject::of(pick_type(load), random_), static_cast<int>(threads),
-               static_cast<unsigned>(random_()), began + std::chrono::milliseconds{10}};
-    watchdog_.begin_round("in a round of \"" + std::string{load.name} + "\" with " +
-                          std::to_string(threads) + " threads on " + next.kind.name() + '\n');
-    load.run(next);
-    spent.time += clock::now() - began;
-    ++spent.rounds;
-    spent.done.add(next.done);
   }
 
   random_bits random_;

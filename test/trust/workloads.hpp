@@ -43,9 +43,9 @@ struct tally {
   }
 
   void add(const tally& other) {
-    for (const auto member : {&tally::operations, &tally::contended, &tally::waits,
-                              &tally::interrupts, &tally::biases_taken, &tally::threads,
-                              &tally::frees}) {
+    for (const auto member :
+         {&tally::operations, &tally::contended, &tally::waits, &tally::interrupts,
+          &tally::biases_taken, &tally::threads, &tally::frees}) {
       this->*member += other.*member;
     }
   }
@@ -247,7 +247,10 @@ class signalling {
   };
 
   explicit signalling(const round& r)
-      : round_{r}, object_{r.kind}, members_(static_cast<std::size_t>(r.threads)), present_{r.threads} {}
+      : round_{r},
+        object_{r.kind},
+        members_(static_cast<std::size_t>(r.threads)),
+        present_{r.threads} {}
 
   void work(worker& self) {
     member& me = members_[static_cast<std::size_t>(self.id)];
@@ -390,7 +393,9 @@ inline const workload workloads[]{
     {"one hot lock", locking_load{.objects = 1, .longest_streak = 16, .holds_per_stall = 4}},
     {"a few locks", locking_load{.objects = 4, .longest_streak = 64, .holds_per_stall = 64}},
     {"bias churn", locking_load{.objects = 32, .longest_streak = 6'000, .holds_per_stall = 2'000}},
-    {"thread churn", locking_load{.objects = 16, .longest_streak = 64, .holds_per_stall = 32, .thread_per_streak = true}},
+    {"thread churn",
+     locking_load{
+         .objects = 16, .longest_streak = 64, .holds_per_stall = 32, .thread_per_streak = true}},
     {"signalling", &signalling::run, true},
     {"barrier", &meeting, true},
     {"freeing", &freeing},
