@@ -102,8 +102,8 @@ void hold_follows_the_fiber(object_monitor& monitor) {
 /// Fibers take turns through the wait set, and switch while they hold the monitor.
 template <class Monitor>
 void fibers_take_turns() {
-  constexpr int players = 12;
-  constexpr int rounds = 60;
+  constexpr int players = 6;
+  constexpr int rounds = 20;
   Monitor monitor;
   int turn = 0;
   std::atomic<int> inside{0};

@@ -1,4 +1,5 @@
 // Shows that modules share one state. Usage: host FIRST_PLUG_IN SECOND_PLUG_IN MISFIT own|bare
+// On Windows, the word "crowded" for MISFIT uses up the TLS indexes that have a fast path.
 //
 // This file does not include objmon. Linked with module.cpp, or against a library made of it, the
 // host has a module of its own; otherwise only the plug-ins know of objmon.
@@ -254,6 +255,10 @@ void unloading_loses_nothing(plug_in& first, plug_in& second, bool first_stays) 
 
 int main(int count, char** arguments) {
   expect(count == 5);
+#ifdef _WIN32
+  while (std::string_view{arguments[3]} == "crowded" && TlsAlloc() < 64) {
+  }
+#endif
   plug_in first{arguments[1]};
   plug_in second{arguments[2]};
   const bool has_own_module = test_module != nullptr;
