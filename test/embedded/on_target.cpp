@@ -273,24 +273,22 @@ void check() {
   expect(!overtakes_the_hog<plain_priority>());
 }
 
-}  // namespace
-
 namespace fatal {
 
-void lock_in_handler() {
+[[maybe_unused]] void lock_in_handler() {
   static object_monitor monitor;
   monitor.lock();
   in_handler([] { (void)monitor.try_lock(); });
 }
 
-void hold_too_many() {
+[[maybe_unused]] void hold_too_many() {
   object_monitor monitors[platform::limits.spilled_holds + 1];
   for (object_monitor& each : monitors) {
     each.lock();
   }
 }
 
-void block_while_masked() {
+[[maybe_unused]] void block_while_masked() {
   object_monitor monitor;
   monitor_locker lock{monitor};
   const arch::masked_interrupts masked;
@@ -298,6 +296,7 @@ void block_while_masked() {
 }
 
 }  // namespace fatal
+}  // namespace
 
 void firmware_main() {
 #ifdef SCENARIO

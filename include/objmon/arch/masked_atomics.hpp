@@ -2,6 +2,8 @@
 // interrupts. That is atomic on one core only, where the compiler is all that reorders.
 #pragma once
 
+#include <type_traits>
+
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cortex_m.hpp>
 
@@ -30,7 +32,8 @@ OBJMON_INLINE void release_fence() noexcept {
 /// Masking is a compiler fence on both sides, so each read-modify-write has every order.
 template <class T>
 class atomic {
-  static_assert(sizeof(T) == 4, "only an aligned word is read and written in one piece");
+  static_assert(alignof(T) == 4 && (std::is_integral_v<T> || std::is_pointer_v<T>),
+                "only an aligned word is read and written in one piece");
 
  public:
   atomic() = default;

@@ -38,7 +38,7 @@ concept bare_metal_kernel = requires(typename K::task& task, nanoseconds at, con
 class masking_lock {
  public:
   OBJMON_INLINE void lock() noexcept { before_ = arch::cortex_m::mask_interrupts(); }
-  OBJMON_INLINE void unlock() noexcept { arch::cortex_m::restore_interrupts(before_); }
+  OBJMON_INLINE void unlock() const noexcept { arch::cortex_m::restore_interrupts(before_); }
 
  private:
   std::uint32_t before_ = 0;

@@ -22,6 +22,10 @@ static_assert(configSUPPORT_STATIC_ALLOCATION && configUSE_MUTEXES && INCLUDE_ux
               "objmon: set configSUPPORT_STATIC_ALLOCATION, configUSE_MUTEXES, "
               "INCLUDE_uxTaskPriorityGet and INCLUDE_xTaskGetSchedulerState in FreeRTOSConfig.h");
 
+#if defined(configNUMBER_OF_CORES) && configNUMBER_OF_CORES > 1
+#error "objmon: the FreeRTOS port is for one core"
+#endif
+
 namespace objmon::ports {
 
 struct freertos_clock {

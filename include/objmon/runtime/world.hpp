@@ -16,6 +16,8 @@
 
 namespace objmon::detail {
 
+static_assert(platform::limits.runtimes, "objmon: this port's limits leave out safepoints");
+
 /// A requester asleep until one context counts as stopped. It lives on the requester's stack.
 struct watcher : ring_link<watcher> {
   context* self = nullptr;
