@@ -29,6 +29,7 @@ single_purpose_rows = files(
   'rows/ranks_checked.cpp',
   'rows/runtime_services.cpp',
   'rows/safepoints.cpp',
+  'rows/shared_object_entry.cpp',
 )
 
 harness_dep = declare_dependency(
@@ -56,6 +57,16 @@ if add_languages('java', required: false, native: false)
     )
   endif
 endif
+
+# It calls back into the harness.
+row_library = shared_library(
+  'shared_object_row',
+  'rows/shared_object.cpp',
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['b_lundef=false'],
+  dependencies: [harness_dep, peer_deps],
+)
+peer_deps += declare_dependency(link_with: row_library)
 
 bench = executable(
   'bench',

@@ -1,17 +1,11 @@
 #include <absl/synchronization/mutex.h>
 
+#include "contestants/abseil_mutex.hpp"
 #include "workloads/locking.hpp"
 #include "workloads/waiting.hpp"
 
 namespace bench {
 namespace {
-
-struct abseil_mutex {
-  absl::Mutex native;
-
-  void lock() { native.Lock(); }
-  void unlock() { native.Unlock(); }
-};
 
 // Signalling under the lock lets Abseil move the waiter straight to the mutex's queue.
 struct abseil_condition {

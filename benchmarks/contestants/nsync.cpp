@@ -1,17 +1,11 @@
 #include <nsync.h>
 
+#include "contestants/nsync_mutex.hpp"
 #include "workloads/locking.hpp"
 #include "workloads/waiting.hpp"
 
 namespace bench {
 namespace {
-
-struct nsync_mutex {
-  nsync::nsync_mu native{};
-
-  void lock() { nsync::nsync_mu_lock(&native); }
-  void unlock() { nsync::nsync_mu_unlock(&native); }
-};
 
 // Signalling under the lock lets nsync move the waiter straight to the mutex's queue.
 struct nsync_condition {

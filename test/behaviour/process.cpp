@@ -1,6 +1,5 @@
 // The monitor among a process's other affairs: thread exit, fork, sandboxes and the scheduler.
 #include <link.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "behaviour/common.hpp"
+#include "support/sandbox.hpp"
 
 namespace behaviour {
 namespace {
@@ -141,19 +141,6 @@ TEST_CASE("in the child of a fork, a lost thread's bias can be taken but its hol
   ready.await();
   check_in_child([&] { expect(only_biased.try_lock() && !held.try_lock_for(2ms)); });
   finish.set();
-}
-
-/// From here on, this thread and those it starts get `verdict` for calling membarrier.
-void filter_membarrier(std::uint32_t verdict) {
-  sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, verdict),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  const sock_fprog program{static_cast<unsigned short>(std::size(rules)), rules};
-  expect(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-  expect(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
 }
 
 constexpr std::uint32_t refuse = SECCOMP_RET_ERRNO | EPERM;

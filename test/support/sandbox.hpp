@@ -1,4 +1,4 @@
-// Plays a sandbox. It cannot be undone, so use it in a child process.
+// A seccomp filter on membarrier.
 #pragma once
 
 #include <linux/filter.h>
@@ -6,23 +6,25 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
+
+#include "support/child.hpp"
 
 namespace support {
 
-/// Makes membarrier fail for the caller and the threads that it starts later. False if it cannot.
-[[nodiscard]] inline bool refuse_membarrier() {
-  sock_filter steps[]{
-      {BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
-      {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_membarrier},
-      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EPERM},
-      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW},
+/// From here on, this thread and those it starts get `verdict` for calling membarrier.
+inline void filter_membarrier(std::uint32_t verdict) {
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, verdict),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
-  const sock_fprog program{std::size(steps), &steps[0]};
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+  const sock_fprog program{static_cast<unsigned short>(std::size(rules)), rules};
+  expect(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+  expect(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
 }
 
 }  // namespace support

@@ -1,0 +1,42 @@
+// The uncontended path in position-independent code. This file is built as a shared object.
+#include "rows/shared_object.hpp"
+
+#include <mutex>
+#include <objmon/objmon.hpp>
+
+#include "contestants/abseil_mutex.hpp"
+#include "contestants/nsync_mutex.hpp"
+#include "contestants/tbb_mutex.hpp"
+#include "workloads/locking.hpp"
+
+namespace bench {
+namespace {
+
+// Local to this file, so that the loader cannot substitute the executable's copy.
+template <class Mutex>
+[[gnu::noinline]] void increment_here(counter<Mutex>& target) {
+  increment(target);
+}
+
+template <class Mutex>
+constexpr workload_function timed = uncontended<Mutex, increment_here<Mutex>>;
+
+}  // namespace
+
+row shared_object_row() {
+  return {
+      .name = "uncontended/shared-object",
+      .title = "One thread, through a call, inside a shared object",
+      .target = 2,
+      .contestants =
+          {
+              {"objmon", role::subject, timed<objmon::object_monitor>},
+              {"std", role::peer, timed<std::mutex>},
+              {"abseil", role::peer, timed<abseil_mutex>},
+              {"nsync", role::peer, timed<nsync_mutex>},
+              {"tbb", role::peer, timed<tbb_mutex>},
+          },
+  };
+}
+
+}  // namespace bench

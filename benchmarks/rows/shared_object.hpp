@@ -1,0 +1,10 @@
+#pragma once
+
+#include "harness/registry.hpp"
+
+namespace bench {
+
+// Its contestants' code is in a shared object.
+row shared_object_row();
+
+}  // namespace bench
