@@ -68,6 +68,7 @@ struct by_stop_token {
   std::stop_source stopper;
 
   std::stop_token source() const { return stopper.get_token(); }
+  // NOLINTNEXTLINE(readability-make-member-function-const): request_stop is const only in libstdc++
   void raise(const context_handle& /*target*/) { stopper.request_stop(); }
   bool is_pending() const { return stopper.stop_requested(); }
   static constexpr bool is_cleared_by_the_wait = false;

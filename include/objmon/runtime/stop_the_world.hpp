@@ -152,7 +152,7 @@ inline void stop_mutators(context& self, deadline limit) noexcept {
 
 /// For the holder of the turn.
 inline void resume_mutators() noexcept {
-  if (locked_world {} -> workers > 0) {
+  if (locked_world()->workers > 0) {
     report({failure_cause::runtime_misuse, nullptr, "a gc_worker_scope outlives its safepoint"});
   }
   // Outside the lock, because each thread that wakes may take the caller's processor.
@@ -216,8 +216,7 @@ class stop_the_world {
 class gc_worker_scope {
  public:
   [[nodiscard]] explicit gc_worker_scope(const stop_the_world& /*proof*/) noexcept {
-    ++detail::locked_world {
-    } -> workers;
+    ++detail::locked_world()->workers;
     self_.acts_for_stopped_world = true;
   }
 
@@ -226,7 +225,8 @@ class gc_worker_scope {
 
   ~gc_worker_scope() {
     self_.acts_for_stopped_world = acted_before_;
-    --detail::locked_world { } -> workers; }
+    --detail::locked_world()->workers;
+  }
 
  private:
   detail::context& self_ = detail::attached_context();
@@ -240,10 +240,13 @@ class gc_worker_scope {
   }
   // Acquire: partner of the release in locked_world::create.
   const detail::safepoint_state* state = detail::process().safepoints.load(arch::acquire);
-  // The second look is for the child of a fork, which may have lost the coordinator. Its lock also
-  // orders the mutators' work before the caller's.
-  return state != nullptr && state->is_stopped.load(arch::relaxed) != 0 && detail::locked_world {
-  } -> is_stopped.load(arch::relaxed) != 0;
+  if (state == nullptr || state->is_stopped.load(arch::relaxed) == 0) {
+    return false;
+  }
+  // The child of a fork may have lost the coordinator. The lock also orders the mutators' work
+  // before the caller's.
+  const detail::locked_world world;
+  return world->is_stopped.load(arch::relaxed) != 0;
 }
 
 }  // namespace objmon
