@@ -62,7 +62,7 @@ endif
 row_library = shared_library(
   'shared_object_row',
   'rows/shared_object.cpp',
-  gnu_symbol_visibility: 'inlineshidden',
+  gnu_symbol_visibility: 'hidden',
   override_options: ['b_lundef=false'],
   dependencies: [harness_dep, peer_deps],
 )

@@ -5,6 +5,6 @@
 namespace bench {
 
 // Its contestants' code is in a shared object.
-row shared_object_row();
+[[gnu::visibility("default")]] row shared_object_row();
 
 }  // namespace bench
