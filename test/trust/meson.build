@@ -25,7 +25,7 @@ if get_option('b_sanitize') == 'none'
   test(
     'limits, pages and clocks',
     executable(
-      'limits',
+      'capped_limits',  # as 'limits', it would be included in the place of <limits>
       'limits.cpp',
       cpp_args: [faulty_port, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'],
       dependencies: doctest_main_dep,
