@@ -30,6 +30,7 @@ single_purpose_rows = files(
   'rows/runtime_services.cpp',
   'rows/safepoints.cpp',
   'rows/shared_object_entry.cpp',
+  'rows/scaling.cpp',
 )
 
 harness_dep = declare_dependency(
