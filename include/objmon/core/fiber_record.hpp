@@ -84,9 +84,9 @@ class routed_semaphore {
 };
 
 struct direct_semaphore : platform::semaphore {
-  [[nodiscard]] static constexpr bool try_yield() noexcept { return false; }
+  [[nodiscard]] constexpr bool try_yield() const noexcept { return false; }
   void recover_from_fork() noexcept { ::new (this) direct_semaphore; }
-  static void forget_route() noexcept {}
+  void forget_route() noexcept {}
 };
 
 /// A thread's context ends with the thread, and a fiber's with its context_storage.
@@ -107,9 +107,9 @@ struct fiber_record {
 };
 
 struct no_fiber_record {
-  static void let_to(tenant /*next*/) noexcept {}
-  [[nodiscard]] static constexpr bool is_fiber() noexcept { return false; }
-  [[nodiscard]] static context& thread_of(context& running) noexcept { return running; }
+  void let_to(tenant /*next*/) noexcept {}
+  [[nodiscard]] constexpr bool is_fiber() const noexcept { return false; }
+  [[nodiscard]] context& thread_of(context& running) const noexcept { return running; }
 };
 
 template <class With, class Without>

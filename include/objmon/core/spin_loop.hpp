@@ -69,7 +69,7 @@ spin_outcome follow_steps(context& self, spin_state& state, deadline& limit, Loo
       break;
     }
     // Whatever the step, a fiber makes way: the owner may be waiting for this very thread.
-    if (self.semaphore.try_yield()) {
+    if (self.semaphore.try_yield()) {  // NOLINT(bugprone-branch-clone): the order of tests matters
       state.now = platform::now();
     } else if (step.what == spin_step::action::pause) {
       const nanoseconds until = state.now + earlier(step.length, end - state.now);

@@ -22,7 +22,8 @@ class linux_anchor {
       return;
     }
     if (linux_system::call(SYS_write, file, &pointer, sizeof pointer) == sizeof pointer) {
-      (void)mmap(nullptr, sizeof pointer, PROT_READ, MAP_PRIVATE, static_cast<int>(file), 0);
+      [[maybe_unused]] const void* page =
+          mmap(nullptr, sizeof pointer, PROT_READ, MAP_PRIVATE, static_cast<int>(file), 0);
     }
     linux_system::call(SYS_close, file);
   }
