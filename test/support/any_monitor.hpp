@@ -49,7 +49,7 @@ struct abilities {
   bool recursive;
   bool waits;
   bool queues;
-  bool strict;
+  bool strict;  ///< Equals get in in the order that `queued()` saw, and not in the kernel's.
   bool biases;
   bool always_inflated;
   bool hashes;
@@ -60,7 +60,7 @@ inline constexpr abilities abilities_of{
     .recursive = Policies::recursion::is_allowed,
     .waits = Policies::waiting::is_allowed,
     .queues = Policies::inflates,
-    .strict = Policies::strict,
+    .strict = Policies::strict && !Policies::inherits,
     .biases = Policies::biases,
     .always_inflated = Policies::embeds_record,
     .hashes = std::same_as<typename Policies::header, objmon::header::hash_and_age>};
