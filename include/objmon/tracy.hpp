@@ -5,6 +5,7 @@
 #include <tracy/TracyC.h>
 #endif
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <new>
@@ -28,21 +29,14 @@ class tracy_lock {
  public:
   /// Announces it on first use. Null when memory has run out.
   static tracy_lock* of(const void* monitor) noexcept {
-    tracy_lock* found = find_or_add(monitor, nullptr);
-    if (found != nullptr) {
-      return found;
-    }
-    auto* made = new (std::nothrow) tracy_lock{monitor};
-    found = find_or_add(monitor, made);
-    if (found != made) {
-      delete made;
-    }
-    return found;
+    return table::with_cell_of(monitor, [monitor](chain& locks) {
+      tracy_lock* found = locks.first;
+      while (found != nullptr && found->monitor_ != monitor) {
+        found = found->next_;
+      }
+      return found != nullptr ? found : add(locks, monitor);
+    });
   }
-
-  tracy_lock(const tracy_lock&) = delete;
-  tracy_lock& operator=(const tracy_lock&) = delete;
-  ~tracy_lock() { ___tracy_terminate_lockable_ctx(handle_); }
 
   [[nodiscard]] TracyCLockCtx handle() const noexcept { return handle_; }
 
@@ -63,37 +57,38 @@ class tracy_lock {
  private:
   struct chain {
     tracy_lock* first = nullptr;
+    std::size_t size = 0;
   };
   using table = by_bucket<chain, part::tracy_locks>;
 
   static constexpr ___tracy_source_location_data location{nullptr, "objmon monitor", __FILE__,
                                                           __LINE__, 0};
 
-  explicit tracy_lock(const void* monitor) noexcept
-      : monitor_{monitor}, handle_{___tracy_announce_lockable_ctx(&location)} {}
+  tracy_lock(const void* monitor, tracy_lock* next) noexcept
+      : monitor_{monitor}, handle_{___tracy_announce_lockable_ctx(&location)}, next_{next} {}
 
-  static tracy_lock* find_or_add(const void* monitor, tracy_lock* added) noexcept {
-    return table::with_cell_of(monitor, [&](chain& locks) {
-      tracy_lock** place = &locks.first;
-      while (*place != nullptr && (*place)->monitor_ != monitor) {
-        place = &(*place)->next_;
-      }
-      if (*place == nullptr) {
-        *place = added;
-      }
-      return *place;
-    });
+  /// On the port's pages, as a leak checker would not find the way to a block from malloc.
+  static tracy_lock* add(chain& locks, const void* monitor) noexcept {
+    constexpr std::size_t per_page = platform::limits.page / sizeof(tracy_lock);
+    void* place =
+        locks.size % per_page != 0 ? locks.first + 1 : platform::allocate(platform::limits.page);
+    if (place == nullptr) {
+      return nullptr;
+    }
+    ++locks.size;
+    locks.first = ::new (place) tracy_lock{monitor, locks.first};
+    return locks.first;
   }
 
   const void* monitor_;
   TracyCLockCtx handle_;
-  tracy_lock* next_ = nullptr;
+  tracy_lock* next_;
   short_name name_;
 };
 
 }  // namespace detail
 
-/// A monitor's first event allocates, so this is not for a monitor that malloc uses.
+/// Tracy's client allocates as it queues events, so this is not for a monitor that malloc uses.
 class tracy {
  public:
   /// Tracy cannot withdraw a wait, so a timed lock shows only as a hold.

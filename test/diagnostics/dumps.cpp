@@ -49,7 +49,7 @@ void start_doomed(const char* name, std::function<void()> work) {
 }
 
 /// Threads that deadlock cannot be joined, so they get a process of their own.
-void check_in_child(const std::function<void()>& scene) {
+void check_in_child(void (*scene)()) {
   const support::child_result child = support::in_child_process(scene);
   CHECK_MESSAGE(child.succeeded(), child);
 }

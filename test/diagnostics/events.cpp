@@ -218,9 +218,9 @@ TEST_CASE_FIXTURE(fresh_logs, "waits and notifications, by the monitor or a cond
     monitor_locker lock{monitor};
     by_condition ? ready.wait(lock) : lock.wait();
   };
-  std::vector<std::jthread> waiters;
-  for (int index = 0; index < 3; ++index) {
-    waiters.push_back(support::start_waiter(monitor, await));
+  std::vector<std::jthread> waiters(3);
+  for (std::jthread& each : waiters) {
+    each = support::start_waiter(monitor, await);
   }
   CHECK(count<event::wait>() == 3);
   CHECK(count<event::releasing>() == 3);
@@ -401,6 +401,7 @@ TEST_CASE("the recorder keeps the latest events, and records only between start 
   lock_and_unlock(monitor);
   CHECK(trace_recorder::stop().size() == 0);
   CHECK_FALSE(trace_recorder::start(0));
+  CHECK_FALSE(trace_recorder::start(SIZE_MAX));
   REQUIRE(trace_recorder::start(6));
   CHECK_FALSE(trace_recorder::start());
   for (int round = 0; round < 5; ++round) {

@@ -32,7 +32,7 @@ struct bare_lock {
 };
 
 template <class Lock>
-OBJMON_INLINE void increment(Lock& lock, int& count) {
+OBJMON_INLINE static void increment(Lock& lock, int& count) {
   lock.lock();
   ++count;
   lock.unlock();

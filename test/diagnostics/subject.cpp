@@ -20,6 +20,8 @@ using watched =
 using strict =
     basic_object_monitor<observe<counters, trace_recorder, usdt>, spin::none, queue::fifo>;
 
+namespace {
+
 // The debugger looks at these.
 strict contested;
 object_monitor idle;
@@ -27,11 +29,14 @@ object_monitor thin;
 object_monitor biased;
 object_monitor biased_and_held;
 object_monitor crowded;
+basic_object_monitor<queue::priority_inherit> inheriting;
 object_monitor* spilled = nullptr;
 
-extern "C" void ready_for_debugger() {}
-
 thread_local int allocations = 0;
+
+void ready_for_debugger() {}
+
+}  // namespace
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the C library's name
 extern "C" void* __libc_malloc(std::size_t size);
@@ -93,7 +98,7 @@ void pose_for_debugger() {
   support::make_biased(biased_and_held);
   const std::jthread waiter =
       support::start_waiter(crowded, [] { monitor_locker{crowded}.wait(); });
-  const std::scoped_lock once{biased_and_held, thin, crowded};
+  const std::scoped_lock once{biased_and_held, thin, crowded, inheriting};
   const mutex_locker twice{biased_and_held};
   const mutex_locker again{crowded};
   std::thread entrant{[] { lock_and_unlock(crowded); }};

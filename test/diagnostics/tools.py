@@ -98,7 +98,7 @@ class Debuggers(unittest.TestCase):
         return gdb("break ready_for_debugger", "run pose", *commands)
 
     def test_the_gdb_printer(self):
-        prints = [f"print {monitor}" for monitor in self.MONITORS]
+        prints = [f"print {monitor}" for monitor in [*self.MONITORS, "inheriting"]]
         output = self.pose(f"source {DEBUGGERS}/objmon_gdb.py", *prints)
         self.assertEqual(
             re.findall(r"^\$\d = (.*)", output, re.MULTILINE),
@@ -109,6 +109,7 @@ class Debuggers(unittest.TestCase):
                 'biased, owner thread 1 "main", depth 2',
                 'inflated, owner thread 1 "main", depth 2, entrants 1, waiters 1',
                 'thin, owner thread 1 "main", depth 3',
+                'locked, owner thread 1 "main", depth 1',
             ],
         )
 

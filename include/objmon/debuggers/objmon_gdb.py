@@ -9,7 +9,6 @@ import gdb.printing
 FREE, THIN = 0, 1
 NOTE = 8
 NESTED = 1
-THREAD_ID = 0x3FFFFFFF  # in the word of a priority-inheriting monitor
 
 
 def contents(atomic):
@@ -66,17 +65,19 @@ def count_places(record):
     return len(places) - waiters, waiters
 
 
+def listed_levels(context, key):
+    table = context["spilled_levels"]
+    entries = (table["entries_"][index] for index in range(int(table["capacity_"])))
+    return next((int(entry["levels"]) for entry in entries if int(entry["word"]) == key), 0)
+
+
 def depth_of(owner, address, bits):
     for slot in elements(owner["slots"]):
         if contents(slot["entry_"]) & ~NESTED == address:
             return 1 + int(slot["count_"]) // 2
     if bits & 3 != THIN:
         return 0
-    table = owner["spilled_levels"]
-    for index in range(int(table["capacity_"]) if bits & NOTE else 0):
-        if int(table["entries_"][index]["word"]) == address:
-            return 1 + int(table["entries_"][index]["levels"])
-    return 1
+    return 1 + (listed_levels(owner, address) if bits & NOTE else 0)
 
 
 def thread_label(context):
@@ -87,6 +88,15 @@ def thread_label(context):
     return f"{label} {text}".strip()
 
 
+def describe_inheriting(address):
+    """The word is the kernel's, so only the holder's own table tells."""
+    for number in range(1, contents(process_state()["contexts"]["issued_"]) + 1):
+        context = find_context(number)
+        if depth := listed_levels(context, address + 1):
+            return f"locked, owner {thread_label(context)}, depth {depth}"
+    return "unlocked"
+
+
 class MonitorPrinter:
     def __init__(self, monitor):
         self.monitor = monitor
@@ -95,7 +105,7 @@ class MonitorPrinter:
         word = self.monitor["word_"]
         address, bits = int(word.address), contents(word)
         if "queue::priority_inherit" in str(self.monitor.type.strip_typedefs()):
-            return f"held by kernel thread {bits & THREAD_ID}" if bits else "unlocked"
+            return describe_inheriting(address)
         state = ["unlocked", "thin", "biased", "biased"][bits & 3]
         details = []
         if bits & 3 != FREE:

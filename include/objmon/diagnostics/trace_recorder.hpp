@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <objmon/core/context.hpp>
 #include <objmon/core/process.hpp>
@@ -18,6 +18,45 @@
 #include <objmon/policy/observe.hpp>
 
 namespace objmon {
+
+namespace detail {
+
+/// On the port's pages, as a leak checker would not find the way to a recording left running.
+class trace_ring {
+ public:
+  trace_ring() = default;
+
+  /// Empty if there is not that much memory.
+  explicit trace_ring(std::size_t capacity) noexcept {
+    if (capacity != 0 && capacity <= SIZE_MAX / sizeof(trace_entry)) {
+      void* pages = platform::allocate(capacity * sizeof(trace_entry));
+      entries_ = {static_cast<trace_entry*>(pages), release{capacity}};
+      std::uninitialized_default_construct_n(entries_.get(), size());
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept {
+    return entries_ != nullptr ? entries_.get_deleter().capacity : 0;
+  }
+
+  /// Where the event of that number goes.
+  [[nodiscard]] trace_entry& operator[](std::uint64_t number) const noexcept {
+    return entries_.get()[number % entries_.get_deleter().capacity];
+  }
+
+ private:
+  struct release {
+    std::size_t capacity;
+
+    void operator()(trace_entry* entries) const noexcept {
+      platform::deallocate(entries, capacity * sizeof(trace_entry));
+    }
+  };
+
+  std::unique_ptr<trace_entry, release> entries_;
+};
+
+}  // namespace detail
 
 /// A finished recording.
 class trace {
@@ -34,33 +73,29 @@ class trace {
   [[nodiscard]] std::string to_json() const {
     detail::chrome_trace_writer writer;
     for (std::uint64_t number = dropped(); number < recorded_; ++number) {
-      writer.add(ring_[position(number)]);
+      writer.add(ring_[number]);
     }
-    return writer.finish(dropped(), size() != 0 ? ring_[position(dropped())].time : 0);
+    return writer.finish(dropped(), size() != 0 ? ring_[dropped()].time : 0);
   }
 
  private:
   friend class trace_recorder;
 
-  [[nodiscard]] std::size_t position(std::uint64_t number) const noexcept {
-    return static_cast<std::size_t>(number % ring_.size());
-  }
-
-  std::vector<detail::trace_entry> ring_;
+  detail::trace_ring ring_;
   std::uint64_t recorded_ = 0;
 };
 
 /// The process has one recording at a time. Events never allocate.
 class trace_recorder {
  public:
-  /// Allocates room for that many events. False, with nothing done, if that is zero or a recording
-  /// is already under way.
-  static bool start(std::size_t capacity = 32'768) {
+  /// Allocates room for that many events. False, with nothing done, if that is zero or too many,
+  /// or if a recording is already under way.
+  static bool start(std::size_t capacity = 32'768) noexcept {
     trace fresh;
-    fresh.ring_.resize(capacity);
+    fresh.ring_ = detail::trace_ring{capacity};
     state& shared = shared_state();
     const detail::scoped_hold hold{lock()};
-    if (capacity == 0 || shared.is_on.get() != 0) {
+    if (fresh.ring_.size() == 0 || shared.is_on.get() != 0) {
       return false;
     }
     std::swap(shared.recording, fresh);
@@ -136,7 +171,7 @@ class trace_recorder {
       entry.owner_name = detail::name_of_context(entry.number);
     }
     trace& into = shared.recording;
-    into.ring_[into.position(into.recorded_++)] = entry;
+    into.ring_[into.recorded_++] = entry;
   }
 };
 
