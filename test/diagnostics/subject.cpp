@@ -24,7 +24,7 @@ namespace {
 
 // The debugger looks at these.
 strict contested;
-object_monitor idle;
+[[gnu::used]] object_monitor idle;
 object_monitor thin;
 object_monitor biased;
 object_monitor biased_and_held;

@@ -23,6 +23,9 @@ enum class entry_kind : std::uint8_t { blocking, trying };
 
 #ifdef OBJMON_TSAN_ANNOTATIONS
 
+static_assert(platform::limits.observable,
+              "objmon: under ThreadSanitizer, this port needs OBJMON_NO_TSAN_ANNOTATIONS");
+
 /// Recursion is not shown: the members are for a hold's first and last level.
 class sanitized_holds {
  public:
@@ -36,7 +39,7 @@ class sanitized_holds {
 
   static void acquired(const lock_word& word, entry_kind kind) noexcept {
     auto& own = current_context().observers;
-    if (own.sanitized_count < own.most_sanitized_holds) {
+    if (own.sanitized_count < observer_record<true>::most_sanitized_holds) {
       own.sanitized_holds[own.sanitized_count++] = &word;
       const unsigned flags = kind == entry_kind::trying ? __tsan_mutex_try_lock : 0;
       __tsan_mutex_pre_lock(address(word), flags);
