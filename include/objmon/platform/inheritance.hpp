@@ -41,14 +41,14 @@ namespace detail {
 /// Keeps the core compiling on any other port. No monitor there can name the policy that uses it.
 struct no_inheritor {
   struct guard {
-    static void lock() noexcept {}
-    static void unlock() noexcept {}
+    void lock() noexcept {}
+    void unlock() noexcept {}
   };
 
-  static kernel_verdict lock_until(kernel_word& /*word*/, nanoseconds /*at*/) noexcept {
+  kernel_verdict lock_until(kernel_word& /*word*/, nanoseconds /*at*/) noexcept {
     return kernel_verdict::exhausted;
   }
-  static void unlock(kernel_word& /*word*/) noexcept {}
+  void unlock(kernel_word& /*word*/) noexcept {}
 };
 
 template <class Port>
