@@ -22,5 +22,5 @@ struct platform : usual_port {
 }  // namespace objmon
 
 // The port is defined above, so any header that is already included will do.
-#define OBJMON_PLATFORM <objmon/platform/concept.hpp>
+#define OBJMON_PLATFORM "objmon/platform/concept.hpp"
 #include <objmon/core/lifecycle.hpp>

@@ -166,6 +166,23 @@ OBJMON_INLINE context& current_context() noexcept {
   return platform::current<context>();
 }
 
+template <auto FastPath>
+OBJMON_OUT_OF_LINE bool run_out_of_line(lock_word& word) noexcept {
+  return FastPath(current_context(), word);
+}
+
+/// Runs a fast path for the caller. Where the port may need a call to find the context, all of
+/// that case goes out of line, so that the usual one saves no registers for it.
+template <auto FastPath, class Port = platform>
+OBJMON_INLINE bool run_as_caller(lock_word& word) noexcept {
+  if constexpr (requires { Port::template current_if_quick<context>(); }) {
+    context* self = Port::template current_if_quick<context>();
+    return self != nullptr ? FastPath(*self, word) : run_out_of_line<FastPath>(word);
+  } else {
+    return FastPath(current_context(), word);
+  }
+}
+
 /// Notes it for the observers of whichever monitor the caller is busy with.
 OBJMON_INLINE void note(tallied what) noexcept {
   if constexpr (platform::limits.observable) {

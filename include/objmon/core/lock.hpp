@@ -66,8 +66,7 @@ OBJMON_INLINE bool try_enter_thin(context& self, lock_word& word) noexcept {
 /// enough for g++ to inline std::lock_guard's constructor around it. Lock lays out the thin tier
 /// straight and unlock the biased one: with both the same way, the other tier is a quarter slower.
 template <class Algorithm, bool Recursive>
-OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
-  context& self = current_context();
+OBJMON_INLINE bool try_lock_fast_as(context& self, lock_word& word) noexcept {
   slot& own = self.slot_for(&word);
   if (!Algorithm::biases || !own.remembers(&word)) [[likely]] {
     const word_value seen = word.load();
@@ -83,6 +82,11 @@ OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
     }
   }
   return try_enter_biased<typename Algorithm::bias>(self, own, word);
+}
+
+template <class Algorithm, bool Recursive>
+OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
+  return run_as_caller<try_lock_fast_as<Algorithm, Recursive>>(word);
 }
 
 /// Whether the caller can be told "no".

@@ -36,9 +36,8 @@ OBJMON_INLINE bool try_release_thin(context& self, lock_word& word, word_value h
 }
 
 /// False, with nothing done, unless the caller's hold is in its slot or is plainly thin.
-template <class Algorithm, auto Answer = answer_wake_request>
-OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
-  context& self = current_context();
+template <class Algorithm, auto Answer>
+OBJMON_INLINE bool try_unlock_fast_as(context& self, lock_word& word) noexcept {
   slot& own = self.slot_for(&word);
   if (Algorithm::biases && own.holds_once(&word)) [[likely]] {
     own.leave(&word);
@@ -54,6 +53,11 @@ OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
   }
   check_wake_requests<Algorithm, Answer>(own, &word);
   return true;
+}
+
+template <class Algorithm, auto Answer = answer_wake_request>
+OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
+  return run_as_caller<try_unlock_fast_as<Algorithm, Answer>>(word);
 }
 
 /// After try_unlock_fast, so any hold is thin. False if the caller has none.
