@@ -219,7 +219,9 @@ struct locking_load {
   }
 
   void streak(worker& self, guarded_object& object) const {
-    for (unsigned left = 1 + below(longest_streak, self.random); left != 0; --left) {
+    // Half the streaks are short, so that objects change hands often.
+    const unsigned longest = self.one_in(2) ? 8 : longest_streak;
+    for (unsigned left = 1 + below(longest, self.random); left != 0; --left) {
       if (!object.try_any_lock(self)) {
         return;
       }
@@ -392,7 +394,7 @@ struct workload {
 inline const workload workloads[]{
     {"one hot lock", locking_load{.objects = 1, .longest_streak = 16, .holds_per_stall = 4}},
     {"a few locks", locking_load{.objects = 4, .longest_streak = 64, .holds_per_stall = 64}},
-    {"bias churn", locking_load{.objects = 32, .longest_streak = 6'000, .holds_per_stall = 2'000}},
+    {"bias churn", locking_load{.objects = 32, .longest_streak = 6'000, .holds_per_stall = 500}},
     {"thread churn",
      locking_load{
          .objects = 16, .longest_streak = 64, .holds_per_stall = 32, .thread_per_streak = true}},
