@@ -197,8 +197,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return observation::try_lock_slow(word_, recursive, need);
   }
 
+  /// Cold, so that callers keep no registers for its sake. What it calls is not.
   template <safepoint_mode Mode>
-  OBJMON_OUT_OF_LINE void lock_slow() noexcept {
+  OBJMON_COLD void lock_slow() noexcept {
     if (try_slow(detail::insistence::must_succeed) == detail::attempt::contended) {
       observation::lock_contended(ref(Mode), detail::deadline::never());
     }
@@ -214,7 +215,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return observation::lock_contended(ref(mode), make_deadline());
   }
 
-  OBJMON_OUT_OF_LINE void unlock_slow() noexcept {
+  OBJMON_COLD void unlock_slow() noexcept {
     if (observation::try_unlock_slow(word_)) {
       wrapping::after_unlock();
     } else {

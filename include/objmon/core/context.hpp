@@ -93,6 +93,9 @@ class history_table<0> {
 /// A default-constructed one stands in until a thread is attached: it fails every fast path, which
 /// therefore needs no test for null.
 struct alignas(arch::cpu::cache_line) context {
+  /// First, so that a slot's address needs no further offset.
+  fixed_array<slot, platform::limits.slots> slots;
+
   // The words that the fast paths compare with.
   std::uint32_t thin_word = word_value::impossible().bits();
   published<std::uint32_t> biased_word{word_value::impossible().bits()};
@@ -118,7 +121,6 @@ struct alignas(arch::cpu::cache_line) context {
   /// This thread has stopped the world, or works for the one that has.
   bool acts_for_stopped_world = false;
 
-  fixed_array<slot, platform::limits.slots> slots;
   OBJMON_NO_UNIQUE_ADDRESS observer_record<platform::limits.observable> observers;
   OBJMON_NO_UNIQUE_ADDRESS inheritor kernel;
   OBJMON_NO_UNIQUE_ADDRESS history_table<platform::limits.spin_memories> histories;

@@ -3,9 +3,9 @@
 //   entry             meaning
 //   address           the monitor is held once by bias, or is being entered
 //   address + nested  it is held `levels` more times: by bias, or thin
-//   address + vacant  nothing is held; the monitor was last held here by bias, and may still be
-//   biased 0 + vacant        nothing is held 0                 the stand-in context's: never
-//   vacant, and so never written
+//   address + vacant  nothing is held; that monitor was the last, and may still be biased
+//   0 + vacant        nothing is held
+//   0                 the stand-in context's: never vacant, and so never written
 //
 // One comparison with the entry is thus enough to choose each fast path.
 #pragma once
