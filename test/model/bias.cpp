@@ -277,7 +277,7 @@ const std::array added{
     add<disable<thin_monitor, false>>("bias/disable against unlock"),
     add<revoke_in_sandbox>("bias/revoke in a sandbox"),
     add<epoch<rebiasing_monitor, 2>>("bias/bulk rebias", heavy_or_refused),
-    add<epoch<rebiasing_monitor, 3>>("bias/bulk rebias by a third thread"),
+    add<epoch<rebiasing_monitor, 3>>("bias/bulk rebias by a third thread", heavy_or_refused),
     add<bulk_revoke<revoking_monitor>>("bias/bulk revoke"),
     add<first_of_class<rebiasing_monitor>>("bias/first of a class"),
     add<id_reuse<biased_monitor>>("bias/id reuse", every_platform),

@@ -182,11 +182,11 @@ BIAS = [
         "",
     ),
     Rule(
-        "Nobody sleeps on a bias that is not marked",
+        "An entrant that finds an idle bias revokes it, and does not sleep",
         "bias",
         "core/holds.hpp",
-        "seen.is(tag::free) || seen.is(tag::biased)",
-        "seen.is(tag::free)",
+        "  if (seen.is(tag::free) || seen.is(tag::biased)) {",
+        "  if (seen.is(tag::biased)) return &owner_of(word, seen);\n  if (seen.is(tag::free)) {",
     ),
     Rule(
         "Entering a slot releases, as leaving it does",

@@ -25,4 +25,5 @@ REASONS = [
     ("platform/", "", NO_MODEL + "the models have a port of their own."),
     ("diagnostics/", "", NO_MODEL + "it publishes an object once."),
     ("raw_monitor.hpp", "", NO_MODEL + "it publishes the end of the start-up phase."),
+    ("runtime/raw_table.hpp", "", NO_MODEL + "it publishes a chunk of entries once."),
 ]

@@ -34,7 +34,7 @@ class scheduler : public rl::scheduler<scheduler, rl::scheduler_thread_info, max
 
   rl::thread_id_t iteration_begin_impl() {
     ++search.executions;
-    return static_cast<int>(ask(search.threads, question::free));
+    return ask(search.threads, question::free);
   }
 
   bool iteration_end_impl() {
