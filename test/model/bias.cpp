@@ -210,6 +210,8 @@ struct first_of_class : scenario {
   }
 };
 
+static_assert(objmon::detail::notices_exits, "the next two models would test nothing");
+
 /// Threads attach as they come, so a late one inherits the id and the bias of one that has exited.
 template <class Monitor>
 struct id_reuse : scenario {

@@ -21,7 +21,7 @@ REASONS = [
         "after_lock",
         "The full fence before the lock already acquires for all of the user's earlier loads.",
     ),
-    ("platform/address_wait.hpp", "", None),
+    ("platform/address_wait.hpp", "", None),  # Modelled, unlike the rest of its directory.
     ("platform/", "", NO_MODEL + "the models have a port of their own."),
     ("diagnostics/", "", NO_MODEL + "it publishes an object once."),
     ("raw_monitor.hpp", "", NO_MODEL + "it publishes the end of the start-up phase."),

@@ -29,7 +29,8 @@ class port {
     small.spin_memories = 1;
     small.bias_classes = 2;
     small.page = 64;
-    small.abandonment_check = objmon::forever;
+    // It never comes due. `forever` itself would also turn off the reuse of ids.
+    small.abandonment_check = objmon::forever - 1;
     return small;
   }();
 
