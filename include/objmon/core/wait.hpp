@@ -75,8 +75,9 @@ class waiting_thread {
   [[nodiscard]] bool await_and_reacquire() noexcept {
     const bool may_run = rest();
     bool notified = true;
-    bool queued = me_.signal.load(arch::relaxed) == visitor::elected;
-    if (!queued) {
+    const std::uint32_t signal = me_.signal.load(arch::relaxed);
+    bool queued = signal == visitor::elected;
+    if (!queued && signal != visitor::dismissed) {
       // The bucket lock decides the race with a notification, which wins if it came first.
       locked_record inflated{&me_.word};
       queued = me_.where == visitor::place::entry_queue;

@@ -17,6 +17,7 @@ namespace detail {
 enum class remembered : std::uint8_t {
   run_started,       ///< When the thread's last spin ended.
   run_acquisitions,  ///< Its count of acquisitions at that time.
+  last_turn,
   turn_after_wait,
   queue_checked,
   lock_gate,
@@ -61,8 +62,8 @@ class adaptive_entry {
       return first_step(state);
     }
     if (state.scratch == after_yield) {
-      // With nobody else to run, the owner was not preempted here: it is just slow.
-      if (state.last_yield < 4 * microsecond && state.steps > 1) {
+      // With nobody else to run after two rounds, the owner was not preempted here: it is slow.
+      if (state.last_yield < 4 * microsecond && state.yields > 1) {
         return spin_step::stop();
       }
       state.scratch = state.now;
@@ -86,9 +87,9 @@ class adaptive_entry {
   }
 
  private:
-  static constexpr nanoseconds round = 20 * microsecond;
+  static constexpr nanoseconds round = 10 * microsecond;
   static constexpr nanoseconds longest_turn = 32 * microsecond;
-  static constexpr std::uint32_t most_yields = 4;
+  static constexpr std::uint32_t most_yields = 8;
   /// `scratch` is when the current round began, or this, or zero if there is no spin.
   static constexpr std::int64_t after_yield = -1;
 
@@ -111,7 +112,12 @@ class adaptive_entry {
     if (run.acquisitions == 0) {
       return recalled(state, remembered::turn_after_wait);
     }
-    return run.is_lock_bound() ? earlier(2 * nanoseconds{run.length}, longest_turn) : 0;
+    // A change of owner often comes with a few short runs, which should not undo the doubling.
+    std::uint32_t& last = recalled(state, remembered::last_turn);
+    const nanoseconds earned = run.is_lock_bound() ? 2 * nanoseconds{run.length} : 0;
+    const nanoseconds kept = run.acquisitions < 16 && run.length < 2 * microsecond ? last / 2 : 0;
+    last = static_cast<std::uint32_t>(earlier(earned > kept ? earned : kept, longest_turn));
+    return last;
   }
 
   /// Spinners could otherwise keep a woken successor, and all behind it, off the cores.
@@ -141,7 +147,7 @@ class adaptive_watch {
     if (state.yields == 0) {
       return gate(state, remembered::yield_gate).pass() ? spin_step::yield() : spin_step::stop();
     }
-    return state.elapsed() < total_budget ? spin_step::yield() : spin_step::stop();
+    return state.yields < most_yields ? spin_step::yield() : spin_step::stop();
   }
 
   static void learn(const spin_state& state, spin_outcome outcome) noexcept {
@@ -157,14 +163,21 @@ class adaptive_watch {
     if (state.last_yield >= lost_time_slice) {
       yielding.fail(8, 18);
     } else if (state.yields != 0) {
-      succeeded ? yielding.succeed() : yielding.fail(3, 14);
+      if (!succeeded) {
+        yielding.fail(3, 14);
+      } else {
+        state.yields <= worthwhile_yields ? yielding.succeed() : yielding.fail(1, 14);
+      }
     }
   }
 
  private:
   /// Longer than a wake-up takes, or two threads that had once slept would never get back in step.
   static constexpr nanoseconds pause_budget = 30 * microsecond;
-  static constexpr nanoseconds total_budget = 100 * microsecond;
+  /// Yields are counted, not timed: among many threads, most of the time is the others'.
+  static constexpr std::uint32_t most_yields = 48;
+  /// Any more cost more than sleeping would have.
+  static constexpr std::uint32_t worthwhile_yields = 16;
   static constexpr std::int64_t paused = 1;
 
   /// A thread that drained a queue in one batch gives its notifier as long to refill it.
