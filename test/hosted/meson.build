@@ -33,6 +33,8 @@ foreach name, parts : hosts
   test('plug-ins in a host ' + name, host, args: [plug_ins, parts == {} ? 'bare' : 'own'], timeout: 120)
 endforeach
 
+test('ELF notes', executable('elf_notes', 'elf_notes.cpp', dependencies: doctest_main_dep))
+
 test(
   'context storage',
   executable(

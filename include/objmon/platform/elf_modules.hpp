@@ -22,7 +22,11 @@
 namespace objmon::ports::elf {
 
 struct segment {
+  static constexpr std::uint32_t loaded = 1;
   static constexpr std::uint32_t notes = 4;
+  static constexpr std::uint32_t writable = 2;
+
+  [[nodiscard]] bool is_data() const noexcept { return type == loaded && (flags & writable) != 0; }
 
   std::uint32_t type;
 #ifdef __LP64__
@@ -39,13 +43,19 @@ struct segment {
   std::uintptr_t alignment;
 };
 
+/// As OBJMON_DEFINE_ELF_NOTE lays it out.
 struct note {
   std::uint32_t name_size;
   std::uint32_t description_size;
   std::uint32_t type;
+  char name[8];
+  std::int32_t distance;
 };
 
 struct loaded_module {
+  [[nodiscard]] const segment* begin() const noexcept { return segments; }
+  [[nodiscard]] const segment* end() const noexcept { return segments + segment_count; }
+
   std::uintptr_t base;
   const char* path;
   const segment* segments;
@@ -65,30 +75,50 @@ void for_each_module(Visit visit) noexcept {
   iterate(forward, &visit);
 }
 
-inline module_record* record_among(std::uintptr_t first_note, const segment& notes) noexcept {
-  const std::uintptr_t padding = notes.alignment == 8 ? 7 : 3;
-  const auto aligned = [padding](std::uintptr_t address) { return (address + padding) & ~padding; };
-  for (std::uintptr_t at = first_note; at + sizeof(note) <= first_note + notes.memory_size;) {
-    const auto* header = reinterpret_cast<const note*>(at);
-    const std::uintptr_t description = aligned(at + sizeof(note) + header->name_size);
-    if (header->name_size == 8 && __builtin_memcmp(header + 1, "objmon1", 8) == 0) {
-      const std::intptr_t distance = *reinterpret_cast<const std::int32_t*>(description);
-      return reinterpret_cast<module_record*>(description + static_cast<std::uintptr_t>(distance));
+/// Where the module's note says that its record is, or zero. A linker may put notes of different
+/// alignments in one segment, so their sizes do not lead from one to the next.
+inline std::uintptr_t address_in_note(const loaded_module& module) noexcept {
+  for (const segment& each : module) {
+    const std::uintptr_t start = module.base + each.address;
+    const std::uintptr_t end = each.type == segment::notes ? start + each.memory_size : start;
+    for (std::uintptr_t at = start; at + sizeof(note) <= end; at += alignof(note)) {
+      const auto* found = reinterpret_cast<const note*>(at);
+      if (found->name_size == 8 && __builtin_memcmp(found->name, "objmon1", 8) == 0) {
+        return at + offsetof(note, distance) + static_cast<std::uintptr_t>(found->distance);
+      }
     }
-    at = aligned(description + header->description_size);
+  }
+  return 0;
+}
+
+/// The first record that starts between those addresses, in the module's initialized data.
+/// It reads other variables, and the gaps between them.
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] inline module_record* record_between(
+    const loaded_module& module, std::uintptr_t lowest, std::uintptr_t highest) noexcept {
+  constexpr std::uintptr_t step = alignof(module_record);
+  for (const segment& each : module) {
+    const std::uintptr_t start = module.base + each.address;
+    const std::uintptr_t end = each.is_data() ? start + each.file_size : start;
+    for (std::uintptr_t at = ((start > lowest ? start : lowest) + step - 1) / step * step;
+         at <= highest && at < end && end - at >= sizeof(module_record); at += step) {
+      auto* record = reinterpret_cast<module_record*>(at);
+      if (record->signature == module_record::expected_signature) {
+        return record;
+      }
+    }
   }
   return nullptr;
 }
 
 /// Null for a module that does not include objmon.
 inline module_record* record_of(const loaded_module& module) noexcept {
-  module_record* found = nullptr;
-  for (std::uint16_t index = 0; index < module.segment_count && found == nullptr; ++index) {
-    if (const segment& each = module.segments[index]; each.type == segment::notes) {
-      found = record_among(module.base + each.address, each);
-    }
+  const std::uintptr_t noted = address_in_note(module);
+  if (noted == 0) {
+    return nullptr;
   }
-  return found;
+  module_record* found = record_between(module, noted, noted);
+  // patchelf moves the notes of a module that it edits, and leaves their contents as they were.
+  return found != nullptr ? found : record_between(module, 0, UINTPTR_MAX);
 }
 
 inline void* find_root() noexcept {

@@ -10,9 +10,12 @@ namespace objmon::ports {
 
 /// Modules of different versions read each other's, so this never changes.
 struct module_record {
+  static constexpr std::uint64_t expected_signature = 0xD1B7'6F62'6A6D'6E93;
+
   arch::atomic<void*> root;
   std::uint32_t layout;              ///< A hash of all that modules must agree on.
   void** (*locate_cell)() noexcept;  ///< The thread's context pointer, where the port has one.
+  std::uint64_t signature = expected_signature;  ///< Tells it from the module's other data.
 };
 
 /// What a thread is bound to at first.
