@@ -85,7 +85,7 @@ struct faulty_futex {
     }
     objmon::nanoseconds real = until - faults::clock_offset.get();
     if (faults::strikes(faults::spurious_wakeups, 1)) {
-      const objmon::nanoseconds soon = faults::random() % 3 * 100 * objmon::microsecond;
+      const objmon::nanoseconds soon = 100 * objmon::microsecond * (faults::random() % 3);
       real = objmon::detail::earlier(real, objmon::ports::linux_port::now() + soon);
     }
     faults::dawdle(16);

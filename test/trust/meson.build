@@ -1,6 +1,10 @@
 # As in the conformance suite, ThreadSanitizer is to judge the library's own atomics.
 trust_dep = declare_dependency(compile_args: '-DOBJMON_NO_TSAN_ANNOTATIONS', dependencies: test_dep)
 
+is_sanitized = get_option('b_sanitize') != 'none'
+# Optimizing is most of the cost of compiling, and the g++ build runs the optimized code.
+quick_if_sanitized = is_sanitized ? ['optimization=0'] : []
+
 properties = executable(
   'properties',
   'properties.cpp',
@@ -10,18 +14,30 @@ properties = executable(
 )
 test('random programs agree with a reference monitor', properties, args: ['1', '100'], timeout: 300)
 
-soak = executable('soak', 'soak.cpp', objects: library_monitors, dependencies: trust_dep)
+soak = executable(
+  'soak',
+  'soak.cpp',
+  objects: library_monitors,
+  dependencies: trust_dep,
+  override_options: quick_if_sanitized,
+)
 test('a short soak', soak, args: ['0.02', '1'], timeout: 300)
 
 faulty_port = '-DOBJMON_PLATFORM="trust/faulty_port.hpp"'
 
-faults = executable('faults', 'faults.cpp', cpp_args: faulty_port, dependencies: trust_dep)
+faults = executable(
+  'faults',
+  'faults.cpp',
+  cpp_args: faulty_port,
+  dependencies: trust_dep,
+  override_options: quick_if_sanitized,
+)
 foreach fault : ['spurious-wakeups', 'delays', 'clock-jumps', 'all', 'no-fence', 'fence-lost']
   test('faults: ' + fault, faults, args: [fault, '1'], timeout: 300)
 endforeach
 
 # A sanitizer's own memory, threads and limits would be in the way.
-if get_option('b_sanitize') == 'none'
+if not is_sanitized
   test(
     'limits, pages and clocks',
     executable(
@@ -41,6 +57,7 @@ test(
     'clients.cpp',
     cpp_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
     dependencies: [doctest_main_dep, trust_dep, dependency('sqlite3', include_type: 'system')],
+    override_options: quick_if_sanitized,
   ),
   timeout: 300,
 )

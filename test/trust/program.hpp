@@ -72,7 +72,7 @@ class program {
   };
 
   struct thread_state {
-    std::optional<actor> real{std::in_place};
+    std::unique_ptr<actor> real = std::make_unique<actor>();
     bool blocked = false;
     bool interrupted = false;
     std::optional<pending_wait> wait;
@@ -299,7 +299,8 @@ class program {
   void restart(const move& m) {
     if (monitors_[0].model.owner != m.id && monitors_[1].model.owner != m.id) {
       trace_ += "thread " + std::to_string(m.id) + " exits and is replaced\n";
-      m.thread.real.emplace();
+      m.thread.real.reset();
+      m.thread.real = std::make_unique<actor>();
       m.thread.interrupted = false;
     }
   }
