@@ -237,7 +237,7 @@ void work_together(api a, api b) {
 void unloading_loses_nothing(plug_in& first, plug_in& second, bool first_stays) {
   monitor_bytes monitor;
   first->lock(monitor);
-  const std::uint32_t id = first->context_id();
+  expect(first->take_name());
   expect(first.unload() != first_stays);
   expect(second->is_held(monitor));
   work_together(*second, *second);
@@ -246,7 +246,7 @@ void unloading_loses_nothing(plug_in& first, plug_in& second, bool first_stays) 
   on_another_thread([] {});
   second.load();
   first.load();
-  expect(second->context_id() == id && !is_free_for_others(*first, monitor));
+  expect(!second->take_name() && !is_free_for_others(*first, monitor));
   second->unlock(monitor);
   work_together(*first, *second);
 }

@@ -29,6 +29,11 @@ void count_failures(int* counter) {
   objmon::set_failure_handler(counter != nullptr ? count : nullptr);
 }
 
+bool take_name() {
+  const objmon::context_handle self = objmon::this_context();
+  return self.name().empty() && self.set_name("named");
+}
+
 bool use_eager(monitor_bytes& bytes) {
   auto& monitor = in<eager_monitor>(bytes);
   monitor.lock();
@@ -50,6 +55,7 @@ constexpr module_api api{
     .notify = [](monitor_bytes& bytes) { in(bytes).notify_one(); },
     .visitors = visitors,
     .context_id = [] { return objmon::this_context().id(); },
+    .take_name = take_name,
     .count_failures = count_failures,
     .use_eager = use_eager,
     .can_bias = [] { return objmon::detail::heavy_fence_works(); },

@@ -17,6 +17,8 @@ struct module_api {
   void (*notify)(monitor_bytes&);
   std::uint32_t (*visitors)(monitor_bytes&);
   std::uint32_t (*context_id)();
+  /// Names the caller's context. False if it had a name already.
+  bool (*take_name)();
   /// Until it is called with null, failures are counted there.
   void (*count_failures)(int*);
   /// Locks and unlocks a monitor of one class of bias::eager. True if that leaves it biased.

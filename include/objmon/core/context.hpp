@@ -178,7 +178,7 @@ OBJMON_OUT_OF_LINE bool run_out_of_line(lock_word& word) noexcept {
 template <auto FastPath, class Port = platform>
 OBJMON_INLINE bool run_as_caller(lock_word& word) noexcept {
   if constexpr (requires { Port::template current_if_quick<context>(); }) {
-    context* self = Port::template current_if_quick<context>();
+    auto* self = Port::template current_if_quick<context>();
     return self != nullptr ? FastPath(*self, word) : run_out_of_line<FastPath>(word);
   } else {
     return FastPath(current_context(), word);
