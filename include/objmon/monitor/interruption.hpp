@@ -11,11 +11,11 @@
 // Declaring its names instead is safe only in a library whose namespaces are known.
 #if defined(__cpp_lib_jthread) && defined(__GLIBCXX__) && !_GLIBCXX_INLINE_VERSION
 // NOLINTBEGIN(cert-dcl58-cpp): these only repeat the library's declarations
-namespace std _GLIBCXX_VISIBILITY(default) {
+namespace std {
 class stop_token;
 template <class>
 class stop_callback;
-}  // namespace std _GLIBCXX_VISIBILITY(default)
+}  // namespace std
 // NOLINTEND(cert-dcl58-cpp)
 #elif defined(__cpp_lib_jthread)
 #include <stop_token>
