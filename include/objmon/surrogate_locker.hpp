@@ -18,22 +18,18 @@ class surrogate_locker {
  public:
   explicit surrogate_locker(Monitor& monitor) noexcept : monitor_{monitor} {}
 
-  /// Serves requests until `stop`. Call it once.
+  /// Serves requests until `stop`, in a safe region. Call it once.
   void run() noexcept {
     detail::context& self = detail::attached_context();
     const bool is_mutator = self.safepoints != nullptr;
     const detail::blocking_region region{self};
-    if (!mailbox_.take_up_post(this_context())) {
+    if (!mailbox_.take_up_post(this_context(), is_mutator)) {
       report_misuse("a surrogate_locker is run twice");
       return;
     }
     for (step asked = mailbox_.next_request(); asked != step::idle;
          asked = mailbox_.next_request()) {
-      if (detail::surrogate_mailbox::asks_to_lock(asked)) {
-        lock(is_mutator && asked == step::lock);
-      } else {
-        unlock(asked == step::notify_and_unlock);
-      }
+      mailbox_.answer(serve(asked));
     }
   }
 
@@ -46,19 +42,14 @@ class surrogate_locker {
       report_misuse(misuse);
       return;
     }
-    detail::context& self = detail::current_context();
-    const detail::safepoint_gate gate{self, detail::safepoint_mode::checked};
-    // A mutator does its own stopping, which leaves the surrogate free to serve the coordinator.
-    const bool keep_going = self.safepoints != nullptr || self.acts_for_stopped_world;
-    for (;;) {
-      gate.enter();
-      mailbox_.ask_to_lock(client, keep_going ? step::lock_without_stopping : step::lock);
-      if (gate.try_exit()) {
-        break;
-      }
-      // It must not stop with a lock that it was only queued for.
-      mailbox_.ask_to_unlock(step::unlock);
-      gate.await_exit();
+    // The surrogate has to stay free to serve a coordinator, so the client stops in its place.
+    const detail::context& self = detail::current_context();
+    if (self.safepoints == nullptr && self.unchecked_holds == 0 &&
+        mailbox_.is_served_by_mutator()) {
+      const mutator_scope in_its_place;
+      await_hold(client);
+    } else {
+      await_hold(client);
     }
     mailbox_.settle();
   }
@@ -80,22 +71,34 @@ class surrogate_locker {
  private:
   using step = detail::surrogate_mailbox::step;
 
-  void lock(bool as_mutator) noexcept OBJMON_TSA(no_thread_safety_analysis) {
-    if (as_mutator) {
-      const mutator_scope scope;
+  [[nodiscard]] step serve(step asked) noexcept OBJMON_TSA(no_thread_safety_analysis) {
+    if (asked == step::lock) {
       monitor_.lock();
-    } else {
-      monitor_.lock();
+      return step::locked;
     }
-    mailbox_.answer(step::locked);
-  }
-
-  void unlock(bool with_notification) noexcept OBJMON_TSA(no_thread_safety_analysis) {
-    if (with_notification) {
+    if (asked == step::try_lock) {
+      return monitor_.try_lock() ? step::locked : step::busy;
+    }
+    if (asked == step::notify_and_unlock) {
       monitor_.notify_all();
     }
     monitor_.unlock();
-    mailbox_.answer(step::unlocked);
+    return step::unlocked;
+  }
+
+  /// After a stop, it tries once while it counts as running, or back-to-back stops would starve it.
+  void await_hold(const context_handle& client) noexcept {
+    const detail::safepoint_gate gate{detail::current_context(), detail::safepoint_mode::checked};
+    do {
+      gate.enter();
+      mailbox_.ask_to_lock(client);
+      if (gate.try_exit()) {
+        return;
+      }
+      // It must not stop with a lock that it was only queued for.
+      mailbox_.ask_to_unlock(step::unlock);
+      gate.await_exit();
+    } while (!mailbox_.ask_to_try_lock(client));
   }
 
   /// Not a poll: the surrogate answers whether or not the world is stopping.

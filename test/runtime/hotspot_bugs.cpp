@@ -207,7 +207,7 @@ TEST_CASE_FIXTURE(running_surrogate,
     granted.set();
     surrogate.release_and_notify();
   }};
-  runner.thread.await(context_status::stopped);
+  collector.await(context_status::stopped);
   surrogate.stop();
   CHECK_FALSE(granted.is_set());
   stop.reset();

@@ -223,6 +223,48 @@ TEST_CASE_FIXTURE(running_surrogate, "a coordinator is served while a mutator's 
   CHECK(support::is_free_for_others(monitor));
 }
 
+TEST_CASE_FIXTURE(running_surrogate, "a coordinator is served while any other request lapses") {
+  std::optional<stop_the_world> stop{std::in_place};
+  const actor client{[&] {
+    surrogate.acquire();
+    CHECK_FALSE(at_safepoint());
+    surrogate.release();
+  }};
+  support::poll_until([&] {
+    return client.handle.status() == context_status::stopped ||
+           runner.thread.handle.status() == context_status::stopped;
+  });
+  surrogate.acquire();
+  CHECK_FALSE(monitor.try_lock());
+  surrogate.release();
+  stop.reset();
+}
+
+TEST_CASE_FIXTURE(running_surrogate, "a request that has lapsed is made again between two stops") {
+  bool is_taken = false;
+  SUBCASE("and is granted if the monitor is free") {}
+  SUBCASE("and delays no stop if it is taken") {
+    is_taken = true;
+  }
+  monitor.lock();
+  bool served = false;
+  const mutator client{[&] {
+    surrogate.acquire();
+    served = true;
+    surrogate.release();
+  }};
+  support::await_entrants(monitor, 1);
+  std::optional<stop_the_world> stop{std::in_place};
+  monitor.unlock();
+  client.thread.await(context_status::stopped);
+  std::unique_lock hold{monitor, std::defer_lock};
+  if (is_taken) {
+    hold.lock();
+  }
+  stop.emplace();
+  CHECK(served == !is_taken);
+}
+
 TEST_CASE_FIXTURE(running_surrogate, "stop releases the caller's hold") {
   surrogate.acquire();
   surrogate.stop();

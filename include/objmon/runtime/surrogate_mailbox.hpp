@@ -15,9 +15,10 @@ class surrogate_mailbox {
     idle,
 
     lock,
-    lock_without_stopping,
+    try_lock,
 
     locked,
+    busy,  ///< The try failed, which ends the turn.
 
     held,  ///< The client has seen the answer.
 
@@ -29,12 +30,14 @@ class surrogate_mailbox {
 
   // The surrogate's side.
 
-  [[nodiscard]] bool take_up_post(const context_handle& self) noexcept {
-    const mutex_locker_ex mail{guard_, no_safepoint_check};
+  [[nodiscard]] bool take_up_post(const context_handle& self, bool is_mutator) noexcept {
+    monitor_locker mail{guard_, no_safepoint_check};
     if (surrogate_ != context_handle{}) {
       return false;
     }
     surrogate_ = self;
+    surrogate_is_mutator_ = is_mutator;
+    mail.notify_all();
     return true;
   }
 
@@ -74,14 +77,23 @@ class surrogate_mailbox {
     }
   }
 
-  void ask_to_lock(const context_handle& client, step request) noexcept {
+  /// Waits for the surrogate to take up its post.
+  [[nodiscard]] bool is_served_by_mutator() noexcept {
+    monitor_locker mail{guard_, no_safepoint_check};
+    mail.wait([this] { return surrogate_ != context_handle{}; });
+    return surrogate_is_mutator_;
+  }
+
+  void ask_to_lock(const context_handle& client) noexcept {
     monitor_locker mail{guard_, no_safepoint_check};
     mail.wait([this] { return step_ == step::idle; });
-    client_ = client;
-    step_ = request;
-    mail.notify_all();
-    mail.wait([this] { return step_ == step::locked; });
-    step_ = step::held;
+    begin_turn(client, step::lock);
+  }
+
+  /// Waits for nobody but the surrogate.
+  [[nodiscard]] bool ask_to_try_lock(const context_handle& client) noexcept {
+    const mutex_locker_ex mail{guard_, no_safepoint_check};
+    return step_ == step::idle && begin_turn(client, step::try_lock);
   }
 
   /// False if nothing is held.
@@ -93,10 +105,7 @@ class surrogate_mailbox {
     step_ = request;
     mail.notify_all();
     mail.wait([this] { return step_ == step::unlocked; });
-    step_ = step::idle;
-    if (unsettled_ != 0 || stopping_) {
-      mail.notify_all();
-    }
+    end_turn();
     return true;
   }
 
@@ -108,13 +117,32 @@ class surrogate_mailbox {
     return step_ == step::held && client_ == caller;
   }
 
-  static constexpr bool asks_to_lock(step now) noexcept {
-    return now == step::lock || now == step::lock_without_stopping;
-  }
-
  private:
   static constexpr bool is_request(step now) noexcept {
-    return asks_to_lock(now) || now == step::unlock || now == step::notify_and_unlock;
+    return now == step::lock || now == step::try_lock || now == step::unlock ||
+           now == step::notify_and_unlock;
+  }
+
+  // The rest need the guard.
+
+  bool begin_turn(const context_handle& client, step request) noexcept {
+    client_ = client;
+    step_ = request;
+    guard_.notify_all();
+    guard_.wait([this] { return step_ == step::locked || step_ == step::busy; });
+    if (step_ == step::busy) {
+      end_turn();
+      return false;
+    }
+    step_ = step::held;
+    return true;
+  }
+
+  void end_turn() noexcept {
+    step_ = step::idle;
+    if (unsettled_ != 0 || stopping_) {
+      guard_.notify_all();
+    }
   }
 
   [[nodiscard]] bool is_finished() const noexcept {
@@ -124,6 +152,7 @@ class surrogate_mailbox {
   basic_object_monitor<bias::none, safepoint_check::never> guard_;
   step step_ = step::idle;
   bool stopping_ = false;
+  bool surrogate_is_mutator_ = false;
   std::uint32_t unsettled_ = 0;  ///< Calls of `acquire` that have not returned.
   context_handle surrogate_;
   context_handle client_;
