@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <mutex>
 #include <optional>
@@ -227,6 +228,22 @@ TEST_CASE_TEMPLATE("an entrant counts as stopped, and the coordinator can take i
   CHECK_FALSE(monitor.in_use());
 }
 
+TEST_CASE_TEMPLATE("an entrant gets a free lock between any two stops", Monitor, object_monitor,
+                   fifo_monitor, basic_object_monitor<queue::priority_inherit>) {
+  Monitor monitor;
+  bool entered = false;
+  monitor.lock();
+  const mutator entrant{[&] {
+    const std::scoped_lock hold{monitor};
+    entered = true;
+  }};
+  std::optional<stop_the_world> stop{std::in_place};
+  monitor.unlock();
+  entrant.thread.await(context_status::stopped);
+  stop.emplace();
+  CHECK(entered);
+}
+
 TEST_CASE_TEMPLATE("a waiter counts as stopped, and stays so however its wait ends", Monitor,
                    object_monitor, fifo_monitor, basic_object_monitor<queue::hotspot<0, 4>>) {
   for (const wait_status ending : {wait_status::notified, wait_status::interrupted}) {
@@ -407,7 +424,7 @@ TEST_CASE("threads attach, block, leave and stop the world all at once") {
 TEST_CASE("safepoints need no process-wide fence after disable_bias") {
   const auto child = support::in_child_process([] {
     disable_bias();
-    expect(support::refuse_membarrier());
+    support::filter_membarrier(SECCOMP_RET_ERRNO | EPERM);
     expect(survives_a_storm(10));
   });
   CHECK_MESSAGE(child.succeeded(), child);
@@ -426,7 +443,7 @@ TEST_CASE("once the fence is refused, a thread already in a safe region has to a
         support::poll_until([&] { return !failures.empty() || stopped.is_set(); });
       }};
       inside.await();
-      expect(support::refuse_membarrier());
+      support::filter_membarrier(SECCOMP_RET_ERRNO | EPERM);
       const stop_the_world stop;
       stopped.set();
       expect(failures.take_only(failure_cause::fence_refused) == relies_on_fence);

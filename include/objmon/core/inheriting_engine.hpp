@@ -123,6 +123,10 @@ class blocked_guest {
         verdict = kernel_verdict::busy;
       }
       gate_.await_exit();
+      // One try while it counts as running, or back-to-back stops would starve it.
+      if (verdict == kernel_verdict::busy) {
+        verdict = take_from_kernel(me_.self, me_.word, 0);
+      }
     }
     if (verdict == kernel_verdict::abandoned && before != verdict) {
       report(failure_cause::abandoned, &me_.word);
