@@ -368,3 +368,9 @@ void lock_left_held() {
   WRONG((void)world);
   RIGHT(world.unlock());
 }
+
+// Says: would hang this stop
+void stopping_under_a_lock_that_never_checks() {
+  WRONG(stop_the_world stop{never_checked});
+  RIGHT(stop_the_world stop{always_checked});
+}

@@ -5,6 +5,7 @@
 #include <shared_mutex>
 
 #include <objmon/objmon.hpp>
+#include <objmon/safepoint.hpp>
 
 // A case and its twin differ only in these.
 #ifdef WITH_MISTAKES

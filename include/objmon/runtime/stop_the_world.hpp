@@ -29,6 +29,9 @@ class monitor_holds {
   template <monitor_type... Monitors>
   explicit monitor_holds(Monitors&... monitors) noexcept {
     static_assert(sizeof...(Monitors) <= capacity, "objmon: stop_the_world takes at most 8 locks");
+    static_assert((Monitors::policies::safepoint_check::may_check && ...),
+                  "objmon: a thread blocked on a safepoint_check::never lock would hang this stop. "
+                  "Leave the lock out: nobody stops while holding it");
     (take(monitors), ...);
   }
 
@@ -101,8 +104,10 @@ OBJMON_COLD inline void report_stragglers(const rendezvous& meeting) noexcept {
 
 /// A timed lock that never runs out. ThreadSanitizer would take a plain one for a lock-order
 /// inversion with any monitor that a coordinator holds both before and inside its stop.
-inline void await_turn(safepoint_state& state) noexcept {
+[[nodiscard]] inline safepoint_state& await_turn() noexcept {
+  safepoint_state& state = *locked_world{};
   (void)state.turn.try_lock_for(endless{});
+  return state;
 }
 
 /// For the holder of the turn.
@@ -150,9 +155,19 @@ inline void stop_mutators(context& self, deadline limit) noexcept {
   return first;
 }
 
+inline void count_workers(std::int32_t change) noexcept {
+  const locked_world world;
+  world->workers += change;
+}
+
+[[nodiscard]] inline bool has_workers() noexcept {
+  const locked_world world;
+  return world->workers > 0;
+}
+
 /// For the holder of the turn.
 inline void resume_mutators() noexcept {
-  if (locked_world()->workers > 0) {
+  if (has_workers()) {
     report({failure_cause::runtime_misuse, nullptr, "a gc_worker_scope outlives its safepoint"});
   }
   // Outside the lock, because each thread that wakes may take the caller's processor.
@@ -199,8 +214,7 @@ class stop_the_world {
     if (self_.acts_for_stopped_world) {
       return;
     }
-    state_ = &*detail::locked_world{};
-    detail::await_turn(*state_);
+    state_ = &detail::await_turn();
     detail::stop_mutators(self_, make_deadline());
     self_.acts_for_stopped_world = true;
   }
@@ -216,7 +230,7 @@ class stop_the_world {
 class gc_worker_scope {
  public:
   [[nodiscard]] explicit gc_worker_scope(const stop_the_world& /*proof*/) noexcept {
-    ++detail::locked_world()->workers;
+    detail::count_workers(+1);
     self_.acts_for_stopped_world = true;
   }
 
@@ -225,7 +239,7 @@ class gc_worker_scope {
 
   ~gc_worker_scope() {
     self_.acts_for_stopped_world = acted_before_;
-    --detail::locked_world()->workers;
+    detail::count_workers(-1);
   }
 
  private:
