@@ -130,7 +130,6 @@ class heap {
     } else if (!header.in_use()) {
       void* cell = take_cell(0);
       require(cell != nullptr, "the survivors fit in the reserve");
-      new (cell) object;  // ThreadSanitizer forgets the lock order of the cell's last tenant
       std::memcpy(cell, static_cast<void*>(reference), sizeof(object));
       header.forward_to(cell);
       reference = static_cast<object*>(cell);

@@ -132,12 +132,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   [[nodiscard]] bool is_marked() const noexcept { return header().is_marked(); }
 
   /// Overwrites a monitor that is not in use, after it has been copied, with the copy's address.
-  void forward_to(const void* copy) noexcept {
-    header().forward(word_, copy, in_use());
-    if (detail::sanitized_holds::enabled && header().is_forwarded()) {
-      detail::sanitized_holds::forget(word_);
-    }
-  }
+  void forward_to(const void* copy) noexcept { header().forward(word_, copy, in_use()); }
   /// Null unless forwarded.
   [[nodiscard]] void* forwardee() const noexcept { return header().forwardee(word_); }
 
@@ -156,6 +151,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   static constexpr bool recursive = policies::recursion::is_allowed;
   static constexpr bool has_header = std::same_as<header_storage, detail::header_word>;
+  static constexpr bool may_move_unseen = has_header && detail::sanitized_holds::enabled;
 
   OBJMON_INLINE void acquire(safepoint_mode wanted, call_site site) noexcept {
     const safepoint_mode mode = wrapping::before_lock(word_, wanted, site);
@@ -164,8 +160,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
       mode == safepoint_mode::checked ? lock_slow<safepoint_mode::checked>()
                                       : lock_slow<safepoint_mode::unchecked>();
     }
-    wrapping::after_lock(word_, site);
-    observation::after_lock(word_, detail::entry_kind::blocking);
+    after_lock(site, detail::entry_kind::blocking);
   }
 
   template <class MakeDeadline>
@@ -178,10 +173,26 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Ends an acquisition that may have failed.
   OBJMON_INLINE bool conclude(bool acquired) noexcept {
     if (acquired) {
-      wrapping::after_lock(word_, call_site::unknown());
-      observation::after_lock(word_, detail::entry_kind::trying);
+      after_lock(call_site::unknown(), detail::entry_kind::trying);
     }
     return acquired;
+  }
+
+  OBJMON_INLINE void after_lock(call_site site, detail::entry_kind kind) noexcept {
+    wrapping::after_lock(word_, site);
+    if constexpr (may_move_unseen) {
+      detail::sanitized_holds::take_over_history(word_, identity_hash());
+    }
+    observation::after_lock(word_, kind);
+  }
+
+  OBJMON_INLINE void before_blocking() noexcept {
+    if constexpr (may_move_unseen) {
+      if (!detail::sanitized_holds::owns_history(word_, identity_hash())) {
+        return;
+      }
+    }
+    detail::sanitized_holds::about_to_block(word_);
   }
 
   OBJMON_INLINE void before_unlock() noexcept {
@@ -201,6 +212,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   template <safepoint_mode Mode>
   OBJMON_COLD void lock_slow() noexcept {
     if (try_slow(detail::insistence::must_succeed) == detail::attempt::contended) {
+      before_blocking();
       observation::lock_contended(ref(Mode), detail::deadline::never());
     }
   }

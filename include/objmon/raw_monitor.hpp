@@ -49,6 +49,7 @@ class raw_monitors {
     if (made == nullptr) {
       return raw_error::out_of_memory;
     }
+    forget_lock_order(*made);
     made->name = std::move(copy);
     made->listing.attach(detail::monitor_access::word(made->monitor), made->name.get());
     id = table_.issue_id(*made);
@@ -194,9 +195,20 @@ class raw_monitors {
     return raw_error::none;
   }
 
+  /// A try comes first, lest ThreadSanitizer take the table's order for the program's.
   static void enter_pending(entry& target) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     for (; target.pending_enters != 0; --target.pending_enters) {
-      target.monitor.lock();
+      if (!target.monitor.try_lock()) {
+        target.monitor.lock();
+      }
+    }
+  }
+
+  /// For ThreadSanitizer. The hold keeps out a thread that is entering by the entry's last id.
+  static void forget_lock_order(entry& reused) noexcept OBJMON_TSA(no_thread_safety_analysis) {
+    if (detail::sanitized_holds::enabled && reused.monitor.try_lock()) {
+      detail::sanitized_holds::forget(detail::monitor_access::word(reused.monitor));
+      reused.monitor.unlock();
     }
   }
 

@@ -3,12 +3,15 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <new>
 #include <vector>
 
 #include <objmon/objmon.hpp>
+#include <objmon/raw_monitor.hpp>
+#include <objmon/safepoint.hpp>
 
 #include "support/child.hpp"
 #include "support/states.hpp"
@@ -20,9 +23,28 @@ using namespace std::chrono_literals;
 using support::in_child_process;
 using support::on_another_thread;
 
-void nest(object_monitor& outer, object_monitor& inner) {
+template <class Monitor>
+void nest(Monitor& outer, Monitor& inner) {
   const mutex_locker first{outer};
   const mutex_locker second{inner};
+}
+
+void nest(raw_monitors& table, raw_monitor_id outer, raw_monitor_id inner) {
+  table.enter(outer);
+  table.enter(inner);
+  table.exit(inner);
+  table.exit(outer);
+}
+
+/// Its monitor is not at its own address.
+struct object {
+  int value = 0;
+  java_monitor monitor;
+};
+
+void evacuate(object& from, object& to) {
+  std::memcpy(static_cast<void*>(&to), static_cast<void*>(&from), sizeof(object));
+  from.monitor.forward_to(&to);
 }
 
 void check_clean(const support::child_result& child) {
@@ -65,6 +87,77 @@ TEST_CASE("a new monitor does not inherit the order of the last one at its addre
     nest(pair[0], pair[1]);
     std::construct_at(&pair[0]);
     nest(pair[1], pair[0]);
+  }));
+}
+
+TEST_CASE("a moved monitor has an order of its own, and not that of the last one at its address") {
+  const auto move_then_nest = [](bool both_ways) {
+    return in_child_process([both_ways] {
+      object root;
+      object dead;
+      object survivor;
+      nest(root.monitor, dead.monitor);
+      evacuate(survivor, dead);
+      nest(dead.monitor, root.monitor);
+      if (both_ways) {
+        nest(root.monitor, dead.monitor);
+      }
+    });
+  };
+  check_clean(move_then_nest(false));
+  CHECK(move_then_nest(true).printed("lock-order-inversion"));
+}
+
+TEST_CASE("a forwarding address publishes the copy to the collector's other threads") {
+  check_clean(in_child_process([] {
+    object from;
+    object to;
+    from.value = 7;
+    const std::jthread worker{[&] {
+      support::poll_until([&] { return from.monitor.forwardee() != nullptr; });
+      support::expect(static_cast<object*>(from.monitor.forwardee())->value == 7);
+    }};
+    evacuate(from, to);
+  }));
+}
+
+TEST_CASE("raw monitors take no order from start-up, nor from destroyed ones") {
+  check_clean(in_child_process([] {
+    raw_monitors table;
+    raw_monitor_id inner{};
+    raw_monitor_id outer{};
+    table.create("inner", inner);
+    table.create("outer", outer);
+    table.enter(outer);
+    table.enter(inner);
+    table.go_live();
+    table.exit(inner);
+    table.exit(outer);
+    nest(table, outer, inner);
+
+    // Relaxed, so that nothing orders this thread's look at the word before the reuse.
+    std::atomic<bool> has_looked{false};
+    const std::jthread stranger{[&table, &has_looked, inner] {
+      support::expect(table.exit(inner) == raw_error::not_monitor_owner);
+      has_looked.store(true, std::memory_order_relaxed);
+    }};
+    support::poll_until([&] { return has_looked.load(std::memory_order_relaxed); });
+    table.destroy(inner);
+    raw_monitor_id heir{};
+    table.create("heir", heir);
+    nest(table, heir, outer);
+  }));
+}
+
+TEST_CASE("a coordinator that waits for its turn may hold what it also takes inside a stop") {
+  check_clean(in_child_process([] {
+    object_monitor heap_lock;
+    std::jthread next;
+    const stop_the_world stop;
+    support::lock_and_unlock(heap_lock);
+    next = std::jthread{[&] { const stop_the_world later{heap_lock}; }};
+    const detail::safepoint_state& state = *detail::locked_world{};
+    support::await_entrants(state.turn, 1);
   }));
 }
 

@@ -33,9 +33,6 @@ class observation {
   }
 
   OBJMON_INLINE static bool lock_contended(monitor_ref monitor, deadline limit) noexcept {
-    if (sanitized_holds::enabled && limit.is_never()) {
-      sanitized_holds::about_to_block(monitor.word);
-    }
     if constexpr (Observe::is_empty) {
       return Engine::lock_contended(monitor, limit);
     } else {

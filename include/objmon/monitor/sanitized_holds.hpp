@@ -6,9 +6,11 @@
 
 #include <cstdint>
 
+#include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/sanitizer.hpp>
 #include <objmon/core/context.hpp>
+#include <objmon/core/fixed_array.hpp>
 #include <objmon/core/word.hpp>
 
 #if defined(OBJMON_THREAD_SANITIZER) && !defined(OBJMON_NO_TSAN_ANNOTATIONS)
@@ -62,10 +64,37 @@ class sanitized_holds {
   /// Monitors have no destructor, so each ends the history of whichever had its address before.
   static void forget(const lock_word& word) noexcept {
     releasing(word);
+    // The bracket hides the destruction's pretended write from threads that still read the word.
+    __tsan_mutex_pre_signal(address(word), 0);
     __tsan_mutex_destroy(address(word), 0);
+    __tsan_mutex_post_signal(address(word), 0);
+  }
+
+  /// A monitor that moves by memcpy runs no constructor, but its identity hash gives it away.
+  [[nodiscard]] static bool owns_history(const lock_word& word, std::uint32_t hash) noexcept {
+    return tenant_of(word).load(arch::relaxed) == tenant_code(word, hash);
+  }
+
+  /// For the holder.
+  static void take_over_history(const lock_word& word, std::uint32_t hash) noexcept {
+    if (!owns_history(word, hash)) {
+      forget(word);
+      tenant_of(word).store(tenant_code(word, hash), arch::relaxed);
+    }
   }
 
  private:
+  /// Addresses that share an entry lose their history to each other, which invents no inversion.
+  static arch::static_atomic<std::uint64_t>& tenant_of(const lock_word& word) noexcept {
+    constexpr std::uint32_t size = 1U << 16;
+    static fixed_array<arch::static_atomic<std::uint64_t>, size> tenants{};
+    return tenants[lock_word::index_of(&word, size)];
+  }
+
+  static std::uint64_t tenant_code(const lock_word& word, std::uint32_t hash) noexcept {
+    return std::uint64_t{reinterpret_cast<std::uintptr_t>(&word)} << 32 | hash;
+  }
+
   static void* address(const lock_word& word) noexcept { return const_cast<lock_word*>(&word); }
 };
 
@@ -78,6 +107,10 @@ struct sanitized_holds {
   OBJMON_INLINE static void acquired(const lock_word& /*word*/, entry_kind /*kind*/) noexcept {}
   OBJMON_INLINE static void releasing(const lock_word& /*word*/) noexcept {}
   OBJMON_INLINE static void forget(const lock_word& /*word*/) noexcept {}
+  static bool owns_history(const lock_word& /*word*/, std::uint32_t /*hash*/) noexcept {
+    return true;
+  }
+  static void take_over_history(const lock_word& /*word*/, std::uint32_t /*hash*/) noexcept {}
 };
 
 #endif

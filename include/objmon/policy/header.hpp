@@ -25,7 +25,7 @@ struct header;
 
 namespace detail {
 
-/// Every access is relaxed: the bits publish nothing but themselves.
+/// Only the forwarded bit publishes anything, so every other access is relaxed.
 class header_word {
  public:
   static constexpr std::uint32_t max_age = 15;
@@ -60,10 +60,14 @@ class header_word {
     }
     word.amend(
         [address](word_value) { return word_value{static_cast<std::uint32_t>(address / 2)}; });
-    bits_.store(forwarded_bit | static_cast<std::uint32_t>(address >> 33), arch::relaxed);
+    // Release: partner of the acquire in is_forwarded.
+    bits_.store(forwarded_bit | static_cast<std::uint32_t>(address >> 33), arch::release);
   }
 
-  [[nodiscard]] bool is_forwarded() const noexcept { return (load() & forwarded_bit) != 0; }
+  [[nodiscard]] bool is_forwarded() const noexcept {
+    // Acquire: partner of the release in `forward`, which follows the copy and the low half.
+    return (bits_.load(arch::acquire) & forwarded_bit) != 0;
+  }
 
   [[nodiscard]] void* forwardee(const lock_word& word) const noexcept {
     if (!is_forwarded()) {
