@@ -33,7 +33,7 @@ faults = executable(
   override_options: quick_if_sanitized,
 )
 foreach fault : ['spurious-wakeups', 'delays', 'clock-jumps', 'all', 'no-fence', 'fence-lost']
-  test('faults: ' + fault, faults, args: [fault, '1'], timeout: 300)
+  test('a faulty port, ' + fault, faults, args: [fault, '1'], timeout: 300)
 endforeach
 
 # A sanitizer's own memory, threads and limits would be in the way.
@@ -51,7 +51,7 @@ if not is_sanitized
 endif
 
 test(
-  'SQLite and std::condition_variable_any',
+  'SQLite and condition_variable_any',
   executable(
     'clients',
     'clients.cpp',
