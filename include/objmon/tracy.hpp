@@ -92,14 +92,14 @@ class tracy_lock {
 class tracy {
  public:
   /// Tracy cannot withdraw a wait, so a timed lock shows only as a hold.
-  static void on(const event::contended_enter& blocking) noexcept {
+  static void on(const lock_event::contended_enter& blocking) noexcept {
     if (detail::tracy_lock* lock = blocking.timed ? nullptr : named_lock(blocking.monitor)) {
       const bool shown = ___tracy_before_lock_lockable_ctx(lock->handle()) != 0;
       own_stall() = shown ? stall::shown : stall::hidden;
     }
   }
 
-  static void on(const event::acquired& gained) noexcept {
+  static void on(const lock_event::acquired& gained) noexcept {
     const stall before = own_stall();
     own_stall() = stall::none;
     detail::tracy_lock* lock = named_lock(gained.monitor);
@@ -111,7 +111,7 @@ class tracy {
   }
 
   /// Ahead of the release, so that Tracy hears of it before it hears of the next owner.
-  static void on(const event::releasing& leaving) noexcept {
+  static void on(const lock_event::releasing& leaving) noexcept {
     if (const detail::tracy_lock* lock = detail::tracy_lock::of(leaving.monitor)) {
       ___tracy_after_unlock_lockable_ctx(lock->handle());
     }
@@ -144,7 +144,7 @@ class tracy {
 
 /// Like Tracy's own macros, it does nothing without TRACY_ENABLE.
 struct tracy {
-  static void on(const event::wait& /*waiting*/) noexcept {}
+  static void on(const lock_event::wait& /*waiting*/) noexcept {}
 };
 
 #endif

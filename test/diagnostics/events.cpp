@@ -15,12 +15,17 @@
 
 #include "support/states.hpp"
 
+/// As libevent declares it.
+struct event;
+
 namespace {
 
 using namespace objmon;
 using namespace std::chrono_literals;
 using support::lock_and_unlock;
 using support::on_another_thread;
+
+static_assert(std::is_same_v<event, ::event>, "a program's own `event` is not made ambiguous");
 
 /// Keeps every event of one type.
 template <class Event>
@@ -63,10 +68,10 @@ void forget() {
 
 struct fresh_logs {
   fresh_logs() {
-    using namespace event;
-    forget<acquired, releasing, contended_enter, contended_entered, contended_exit, event::wait,
-           waited, notify, event::inflate, deflate, bias_granted, bias_revoked, bulk_rebias,
-           bulk_revoke, effort>();
+    using namespace lock_event;
+    forget<acquired, releasing, contended_enter, contended_entered, contended_exit,
+           lock_event::wait, waited, notify, lock_event::inflate, deflate, bias_granted,
+           bias_revoked, bulk_rebias, bulk_revoke, effort>();
     counters::reset();
   }
 };
@@ -81,7 +86,7 @@ static_assert(sizeof(watched<>) == 4 && std::is_trivially_destructible_v<watched
 static_assert(!observer<int> && !valid_policies<observe<counters>, observe<trace_recorder>>);
 
 struct not_static {
-  void on(const event::wait& waiting);
+  void on(const lock_event::wait& waiting);
 };
 static_assert(!observer<not_static>);
 
@@ -101,11 +106,11 @@ TEST_CASE_FIXTURE(fresh_logs, "a hold raises one event at each end, whatever its
   CHECK_FALSE(support::is_free_for_others(monitor));
   CHECK_FALSE(on_another_thread([&] { return monitor.try_unlock(); }));
   monitor.unlock();
-  only<event::acquired>(&monitor);
-  CHECK(count<event::releasing>() == 0);
+  only<lock_event::acquired>(&monitor);
+  CHECK(count<lock_event::releasing>() == 0);
   monitor.unlock();
-  only<event::releasing>(&monitor);
-  CHECK(count<event::contended_enter>() + count<event::contended_exit>() == 0);
+  only<lock_event::releasing>(&monitor);
+  CHECK(count<lock_event::contended_enter>() + count<lock_event::contended_exit>() == 0);
   CHECK(counters::ranking().empty());
 }
 
@@ -115,18 +120,18 @@ TEST_CASE_TEMPLATE("contention names the owner and the time lost", Monitor, slee
   support::poll_until([&] {
     const fresh_logs logs;
     contend_once(monitor, 5ms);
-    return !log_of<event::contended_exit>::entries.empty();
+    return !log_of<lock_event::contended_exit>::entries.empty();
   });
 
-  const auto blocking = only<event::contended_enter>(&monitor);
+  const auto blocking = only<lock_event::contended_enter>(&monitor);
   CHECK(blocking.owner == this_context().id());
   CHECK_FALSE(blocking.timed);
-  const auto entered = only<event::contended_entered>(&monitor);
+  const auto entered = only<lock_event::contended_entered>(&monitor);
   CHECK(entered.time_lost >= 5 * millisecond);
   CHECK_FALSE(entered.timed_out);
-  only<event::contended_exit>(&monitor);
-  CHECK(only<event::inflate>(&monitor).cause == inflation_cause::contention);
-  only<event::deflate>(&monitor);
+  only<lock_event::contended_exit>(&monitor);
+  CHECK(only<lock_event::inflate>(&monitor).cause == inflation_cause::contention);
+  only<lock_event::deflate>(&monitor);
   CHECK(counters::totals().time_lost == entered.time_lost);
 }
 
@@ -139,13 +144,13 @@ TEST_CASE_FIXTURE(fresh_logs, "a timed lock that gives up reports its spins, par
     REQUIRE_FALSE(monitor.try_lock_for(20ms));
     return counters::totals().parks >= 2 && counters::totals().heavy_fences != 0;
   });
-  CHECK(only<event::contended_enter>(&monitor).timed);
-  CHECK(only<event::contended_entered>(&monitor).timed_out);
-  const auto cost = only<event::effort>(&monitor);
+  CHECK(only<lock_event::contended_enter>(&monitor).timed);
+  CHECK(only<lock_event::contended_entered>(&monitor).timed_out);
+  const auto cost = only<lock_event::effort>(&monitor);
   CHECK(cost.failed_spins == 1);
   CHECK(cost.successful_spins == 0);
   CHECK(cost.heavy_fences == 1);
-  CHECK(count<event::acquired>() == 0);
+  CHECK(count<lock_event::acquired>() == 0);
 }
 
 /// Spins until the lock is free, and lets the test see that it has begun.
@@ -222,37 +227,37 @@ TEST_CASE_FIXTURE(fresh_logs, "waits and notifications, by the monitor or a cond
   for (std::jthread& each : waiters) {
     each = support::start_waiter(monitor, await);
   }
-  CHECK(count<event::wait>() == 3);
-  CHECK(count<event::releasing>() == 3);
+  CHECK(count<lock_event::wait>() == 3);
+  CHECK(count<lock_event::releasing>() == 3);
   {
     const mutex_locker lock{monitor};
     by_condition ? ready.notify_one() : monitor.notify_one();
-    CHECK(only<event::notify>(&monitor).waiters == 1);
+    CHECK(only<lock_event::notify>(&monitor).waiters == 1);
     by_condition ? ready.notify_all() : monitor.notify_all();
-    const auto all = only<event::notify>(&monitor);
+    const auto all = only<lock_event::notify>(&monitor);
     CHECK((all.kind == notify_kind::all && all.waiters == 2));
     by_condition ? ready.notify_all() : monitor.notify_all();
-    CHECK(count<event::notify>() == 0);
+    CHECK(count<lock_event::notify>() == 0);
   }
   waiters.clear();
-  CHECK(std::ranges::count(log_of<event::waited>::take(), wait_status::notified,
-                           &event::waited::status) == 3);
+  CHECK(std::ranges::count(log_of<lock_event::waited>::take(), wait_status::notified,
+                           &lock_event::waited::status) == 3);
   CHECK(counters::totals().notifications == 3);
 }
 
 TEST_CASE_FIXTURE(fresh_logs, "a wait that times out inflates, deflates and drops its bias") {
   watched<bias::earned<2>> monitor;
   support::make_biased(monitor);
-  only<event::bias_granted>(&monitor);
+  only<lock_event::bias_granted>(&monitor);
   monitor_locker lock{monitor};
   lock.wait_for(2ms);
-  CHECK(only<event::wait>(&monitor).timed);
-  const auto waited = only<event::waited>(&monitor);
+  CHECK(only<lock_event::wait>(&monitor).timed);
+  const auto waited = only<lock_event::waited>(&monitor);
   CHECK(waited.status == wait_status::timeout);
   CHECK(waited.duration > 0);
-  CHECK(only<event::inflate>(&monitor).cause == inflation_cause::wait);
-  only<event::deflate>(&monitor);
-  only<event::bias_revoked>(&monitor);
+  CHECK(only<lock_event::inflate>(&monitor).cause == inflation_cause::wait);
+  only<lock_event::deflate>(&monitor);
+  only<lock_event::bias_revoked>(&monitor);
 }
 
 TEST_CASE_FIXTURE(fresh_logs, "revocations lead to a bulk rebias and then a bulk revoke") {
@@ -263,13 +268,13 @@ TEST_CASE_FIXTURE(fresh_logs, "revocations lead to a bulk rebias and then a bulk
     on_another_thread([&] { lock_and_unlock(monitor); });
   };
   revoke(monitors[0]);
-  only<event::bias_revoked>(&monitors[0]);
-  CHECK(only<event::effort>(&monitors[0]).heavy_fences == 1);
+  only<lock_event::bias_revoked>(&monitors[0]);
+  CHECK(only<lock_event::effort>(&monitors[0]).heavy_fences == 1);
   revoke(monitors[1]);
-  only<event::bulk_rebias>(&monitors[1]);
+  only<lock_event::bulk_rebias>(&monitors[1]);
   revoke(monitors[2]);
   revoke(monitors[3]);
-  only<event::bulk_revoke>(&monitors[3]);
+  only<lock_event::bulk_revoke>(&monitors[3]);
   const lock_counts sum = counters::totals();
   CHECK(sum.revocations == 2);
   CHECK(sum.bulk_operations == 2);
@@ -310,7 +315,7 @@ TEST_CASE("an observer may lock and sleep in every event without losing a wake-u
 struct slow_leaver {
   static inline std::atomic<bool> freed{false};
   static inline bool ran = false;
-  static void on(const event::contended_exit& /*leaving*/) {
+  static void on(const lock_event::contended_exit& /*leaving*/) {
     support::poll_until([] { return freed.load(); });
     ran = true;
   }
@@ -345,11 +350,12 @@ TEST_CASE_FIXTURE(fresh_logs, "counters at rest agree exactly with the events") 
   });
   const lock_counts sum = counters::totals();
   CHECK(sum.waits == 4 * 38);
-  CHECK(sum.contended_attempts == count<event::contended_enter>());
-  CHECK(sum.inflations == count<event::inflate>());
+  CHECK(sum.contended_attempts == count<lock_event::contended_enter>());
+  CHECK(sum.inflations == count<lock_event::inflate>());
   CHECK(sum.inflations == sum.deflations);
-  CHECK(sum.notifications == std::ranges::count(log_of<event::waited>::take(),
-                                                wait_status::notified, &event::waited::status));
+  CHECK(sum.notifications == std::ranges::count(log_of<lock_event::waited>::take(),
+                                                wait_status::notified,
+                                                &lock_event::waited::status));
 }
 
 TEST_CASE_FIXTURE(fresh_logs, "the report ranks by time lost, and sums monitors of one name") {
@@ -357,9 +363,9 @@ TEST_CASE_FIXTURE(fresh_logs, "the report ranks by time lost, and sums monitors 
   sleeper quiet;
   sleeper twins[2];
   const monitor_name names[]{{twins[0], "twin \"x\"\n"}, {twins[1], "twin \"x\"\n"}};
-  counters::on(event::contended_entered{&quiet, 0, 5 * millisecond, false});
-  counters::on(event::contended_entered{&twins[0], 0, 3 * millisecond, false});
-  counters::on(event::contended_entered{&twins[1], this_context().id(), 4'050'000, false});
+  counters::on(lock_event::contended_entered{&quiet, 0, 5 * millisecond, false});
+  counters::on(lock_event::contended_entered{&twins[0], 0, 3 * millisecond, false});
+  counters::on(lock_event::contended_entered{&twins[1], this_context().id(), 4'050'000, false});
 
   const std::vector<monitor_counts> ranked = counters::ranking();
   REQUIRE(ranked.size() == 2);
@@ -375,9 +381,9 @@ TEST_CASE_FIXTURE(fresh_logs, "the report ranks by time lost, and sums monitors 
 
 TEST_CASE_FIXTURE(fresh_logs, "more monitors than rows lose neither the totals nor the worst") {
   std::vector<sleeper> crowd(20'000);
-  counters::on(event::contended_entered{&crowd[7], 0, second, false});
+  counters::on(lock_event::contended_entered{&crowd[7], 0, second, false});
   for (const sleeper& each : crowd) {
-    counters::on(event::contended_entered{&each, 0, 1, false});
+    counters::on(lock_event::contended_entered{&each, 0, 1, false});
   }
   CHECK(counters::totals().contended_attempts == crowd.size() + 1);
   CHECK(counters::totals().time_lost == second + 20'000);

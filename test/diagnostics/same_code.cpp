@@ -6,7 +6,7 @@
 using namespace objmon;
 
 struct hold_observer {
-  static void on(const event::acquired& gained);
+  static void on(const lock_event::acquired& gained);
 };
 
 /// The default algorithm with no monitor around it, so with no place for an observer.

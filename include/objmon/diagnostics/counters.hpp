@@ -85,7 +85,7 @@ class counters {
     }
   }
 
-  static void on(const event::contended_entered& entered) noexcept {
+  static void on(const lock_event::contended_entered& entered) noexcept {
     update(entered.monitor, [&entered](lock_counts& counts) {
       ++counts.contended_attempts;
       counts.time_lost += entered.time_lost;
@@ -98,7 +98,7 @@ class counters {
     });
   }
 
-  static void on(const event::effort& cost) noexcept {
+  static void on(const lock_event::effort& cost) noexcept {
     update(cost.monitor, [&cost](lock_counts& counts) {
       counts.successful_spins += cost.successful_spins;
       counts.failed_spins += cost.failed_spins;
@@ -108,19 +108,23 @@ class counters {
     });
   }
 
-  static void on(const event::notify& e) noexcept {
+  static void on(const lock_event::notify& e) noexcept {
     add(e.monitor, &lock_counts::notifications, e.waiters);
   }
-  static void on(const event::wait& e) noexcept { add(e.monitor, &lock_counts::waits); }
-  static void on(const event::inflate& e) noexcept { add(e.monitor, &lock_counts::inflations); }
-  static void on(const event::deflate& e) noexcept { add(e.monitor, &lock_counts::deflations); }
-  static void on(const event::bias_revoked& e) noexcept {
+  static void on(const lock_event::wait& e) noexcept { add(e.monitor, &lock_counts::waits); }
+  static void on(const lock_event::inflate& e) noexcept {
+    add(e.monitor, &lock_counts::inflations);
+  }
+  static void on(const lock_event::deflate& e) noexcept {
+    add(e.monitor, &lock_counts::deflations);
+  }
+  static void on(const lock_event::bias_revoked& e) noexcept {
     add(e.monitor, &lock_counts::revocations);
   }
-  static void on(const event::bulk_rebias& e) noexcept {
+  static void on(const lock_event::bulk_rebias& e) noexcept {
     add(e.monitor, &lock_counts::bulk_operations);
   }
-  static void on(const event::bulk_revoke& e) noexcept {
+  static void on(const lock_event::bulk_revoke& e) noexcept {
     add(e.monitor, &lock_counts::bulk_operations);
   }
 

@@ -111,29 +111,39 @@ class trace_recorder {
     return std::exchange(shared.recording, {});
   }
 
-  static void on(const event::acquired& e) noexcept { record(e.monitor, type::acquired); }
-  static void on(const event::releasing& e) noexcept { record(e.monitor, type::releasing); }
-  static void on(const event::contended_enter& e) noexcept {
+  static void on(const lock_event::acquired& e) noexcept { record(e.monitor, type::acquired); }
+  static void on(const lock_event::releasing& e) noexcept { record(e.monitor, type::releasing); }
+  static void on(const lock_event::contended_enter& e) noexcept {
     record(e.monitor, type::blocking, e.owner);
   }
-  static void on(const event::contended_entered& e) noexcept {
+  static void on(const lock_event::contended_entered& e) noexcept {
     record(e.monitor, e.timed_out ? type::gave_up : type::entered, e.owner, e.time_lost);
   }
-  static void on(const event::wait& e) noexcept { record(e.monitor, type::waiting); }
-  static void on(const event::waited& e) noexcept {
+  static void on(const lock_event::wait& e) noexcept { record(e.monitor, type::waiting); }
+  static void on(const lock_event::waited& e) noexcept {
     const type failure = e.status == wait_status::timeout ? type::timed_out : type::interrupted;
     record(e.monitor, e.status == wait_status::notified ? type::notified : failure, 0, e.duration);
   }
-  static void on(const event::notify& e) noexcept { record(e.monitor, type::notify, e.waiters); }
-  static void on(const event::inflate& e) noexcept {
+  static void on(const lock_event::notify& e) noexcept {
+    record(e.monitor, type::notify, e.waiters);
+  }
+  static void on(const lock_event::inflate& e) noexcept {
     const bool by_wait = e.cause == inflation_cause::wait;
     record(e.monitor, by_wait ? type::inflate_by_wait : type::inflate_by_contention);
   }
-  static void on(const event::deflate& e) noexcept { record(e.monitor, type::deflate); }
-  static void on(const event::bias_granted& e) noexcept { record(e.monitor, type::bias_granted); }
-  static void on(const event::bias_revoked& e) noexcept { record(e.monitor, type::bias_revoked); }
-  static void on(const event::bulk_rebias& e) noexcept { record(e.monitor, type::bulk_rebias); }
-  static void on(const event::bulk_revoke& e) noexcept { record(e.monitor, type::bulk_revoke); }
+  static void on(const lock_event::deflate& e) noexcept { record(e.monitor, type::deflate); }
+  static void on(const lock_event::bias_granted& e) noexcept {
+    record(e.monitor, type::bias_granted);
+  }
+  static void on(const lock_event::bias_revoked& e) noexcept {
+    record(e.monitor, type::bias_revoked);
+  }
+  static void on(const lock_event::bulk_rebias& e) noexcept {
+    record(e.monitor, type::bulk_rebias);
+  }
+  static void on(const lock_event::bulk_revoke& e) noexcept {
+    record(e.monitor, type::bulk_revoke);
+  }
 
  private:
   using type = detail::trace_entry::type;

@@ -38,13 +38,13 @@ class observation {
     } else {
       const context* holder = Engine::holder(monitor.word);
       const context_id owner = holder != nullptr ? holder->id : 0;
-      raise(event::contended_enter{&monitor.word, owner, !limit.is_never()});
-      const nanoseconds began = now_for<event::contended_entered>();
+      raise(lock_event::contended_enter{&monitor.word, owner, !limit.is_never()});
+      const nanoseconds began = now_for<lock_event::contended_entered>();
       start_tally();
       const bool acquired = Engine::lock_contended(monitor, limit);
-      const nanoseconds lost = now_for<event::contended_entered>() - began;
+      const nanoseconds lost = now_for<lock_event::contended_entered>() - began;
       report_tally(&monitor.word);
-      raise(event::contended_entered{&monitor.word, owner, lost, !acquired});
+      raise(lock_event::contended_entered{&monitor.word, owner, lost, !acquired});
       return acquired;
     }
   }
@@ -69,7 +69,7 @@ class observation {
   }
 
   OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
-    if constexpr (wants<event::contended_exit>) {
+    if constexpr (wants<lock_event::contended_exit>) {
       return Engine::template try_unlock_fast<answer_and_report>(word);
     } else {
       return Engine::template try_unlock_fast<answer_wake_request>(word);
@@ -88,25 +88,25 @@ class observation {
     if constexpr (Observe::is_empty && !sanitized_holds::enabled) {
       return Engine::wait(monitor, request);
     } else {
-      if constexpr (wants<event::notify>) {
+      if constexpr (wants<lock_event::notify>) {
         request.on_notify = report_notify;
       }
-      raise(event::wait{&monitor.word, !request.limit.is_never()});
+      raise(lock_event::wait{&monitor.word, !request.limit.is_never()});
       giving_up(monitor.word);
-      const nanoseconds began = now_for<event::waited>();
+      const nanoseconds began = now_for<lock_event::waited>();
       start_tally();
       const wait_status status = Engine::wait(monitor, request);
-      const nanoseconds duration = now_for<event::waited>() - began;
+      const nanoseconds duration = now_for<lock_event::waited>() - began;
       report_tally(&monitor.word);
       gained(monitor.word, entry_kind::blocking);
-      raise(event::waited{&monitor.word, status, duration});
+      raise(lock_event::waited{&monitor.word, status, duration});
       return status;
     }
   }
 
   OBJMON_INLINE static void notify(const lock_word& word, notify_kind kind) noexcept {
     const std::uint32_t waiters = Engine::notify(word, kind);
-    if (wants<event::notify> && waiters != 0) {
+    if (wants<lock_event::notify> && waiters != 0) {
       report_notify(&word, kind, waiters);
     }
   }
@@ -118,7 +118,7 @@ class observation {
   static constexpr bool wants = Observe::template wants<Events...>;
 
   static constexpr bool follows_holds =
-      sanitized_holds::enabled || wants<event::acquired, event::releasing>;
+      sanitized_holds::enabled || wants<lock_event::acquired, lock_event::releasing>;
 
   /// Never instantiated where the port allows no observers.
   static auto& own_record() noexcept { return attached_context().observers; }
@@ -148,11 +148,11 @@ class observation {
 
   OBJMON_INLINE static void gained(const lock_word& word, entry_kind kind) noexcept {
     sanitized_holds::acquired(word, kind);
-    raise(event::acquired{&word});
+    raise(lock_event::acquired{&word});
   }
 
   OBJMON_INLINE static void giving_up(const lock_word& word) noexcept {
-    raise(event::releasing{&word});
+    raise(lock_event::releasing{&word});
     sanitized_holds::releasing(word);
   }
 
@@ -174,22 +174,23 @@ class observation {
 
   /// Takes a copy, since the observers' own locking adds to the context's.
   OBJMON_OUT_OF_LINE static void raise_all(const void* monitor, tally done) noexcept {
-    raise_times(done[tallied::revocation], event::bias_revoked{monitor});
-    raise_times(done[tallied::bulk_rebias], event::bulk_rebias{monitor});
-    raise_times(done[tallied::bulk_revoke], event::bulk_revoke{monitor});
+    raise_times(done[tallied::revocation], lock_event::bias_revoked{monitor});
+    raise_times(done[tallied::bulk_rebias], lock_event::bulk_rebias{monitor});
+    raise_times(done[tallied::bulk_revoke], lock_event::bulk_revoke{monitor});
     if constexpr (Engine::deflates) {
-      raise_times(done[tallied::inflation_by_wait], event::inflate{monitor, inflation_cause::wait});
+      raise_times(done[tallied::inflation_by_wait],
+                  lock_event::inflate{monitor, inflation_cause::wait});
       raise_times(done[tallied::inflation_by_contention],
-                  event::inflate{monitor, inflation_cause::contention});
-      raise_times(done[tallied::deflation], event::deflate{monitor});
+                  lock_event::inflate{monitor, inflation_cause::contention});
+      raise_times(done[tallied::deflation], lock_event::deflate{monitor});
     }
-    raise_times(done[tallied::bias_grant], event::bias_granted{monitor});
-    const event::effort cost{monitor,
-                             done[tallied::spin_won],
-                             done[tallied::spin_lost],
-                             done[tallied::park],
-                             done[tallied::futile_wakeup],
-                             done[tallied::heavy_fence]};
+    raise_times(done[tallied::bias_grant], lock_event::bias_granted{monitor});
+    const lock_event::effort cost{monitor,
+                                  done[tallied::spin_won],
+                                  done[tallied::spin_lost],
+                                  done[tallied::park],
+                                  done[tallied::futile_wakeup],
+                                  done[tallied::heavy_fence]};
     if ((cost.successful_spins | cost.failed_spins | cost.parks | cost.futile_wakeups |
          cost.heavy_fences) != 0) {
       raise(cost);
@@ -197,9 +198,9 @@ class observation {
   }
 
   OBJMON_INLINE static void report_exit([[maybe_unused]] const lock_word* address) noexcept {
-    if constexpr (wants<event::contended_exit>) {
+    if constexpr (wants<lock_event::contended_exit>) {
       if (own_record().slow_paths[tallied::election] != 0) {
-        raise(event::contended_exit{address});
+        raise(lock_event::contended_exit{address});
       }
     }
   }
@@ -212,7 +213,7 @@ class observation {
 
   static void report_notify(const lock_word* address, notify_kind kind,
                             std::uint32_t waiters) noexcept {
-    raise(event::notify{address, kind, waiters});
+    raise(lock_event::notify{address, kind, waiters});
   }
 };
 

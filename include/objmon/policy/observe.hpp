@@ -16,7 +16,7 @@ struct observe;
 
 /// Each event reaches its observers on the thread that caused it, with no internal lock held and
 /// the thread in no queue. `monitor` is only an identity: it may point to freed memory.
-namespace event {
+namespace lock_event {
 
 /// The caller has gained the monitor: not a further level, but also after a wait.
 struct acquired {
@@ -107,7 +107,7 @@ struct effort {
   std::uint32_t heavy_fences;
 };
 
-}  // namespace event
+}  // namespace lock_event
 
 namespace detail {
 
@@ -118,19 +118,20 @@ template <class Observer, class... Events>
 concept observes_any = (observes<Observer, Events> || ...);
 
 template <class Observer>
-concept observes_tally = observes_any<Observer, event::contended_exit, event::inflate,
-                                      event::deflate, event::bias_granted, event::bias_revoked,
-                                      event::bulk_rebias, event::bulk_revoke, event::effort>;
+concept observes_tally =
+    observes_any<Observer, lock_event::contended_exit, lock_event::inflate, lock_event::deflate,
+                 lock_event::bias_granted, lock_event::bias_revoked, lock_event::bulk_rebias,
+                 lock_event::bulk_revoke, lock_event::effort>;
 
 }  // namespace detail
 
-/// A type with `static void on(const event::...&)` for each event that it wants. It must not throw.
-/// It may sleep and take locks; monitors that it uses raise no events meanwhile.
+/// A type with `static void on(const lock_event::...&)` for each event that it wants. It must not
+/// throw. It may sleep and take locks; monitors that it uses raise no events meanwhile.
 template <class Observer>
-concept observer =
-    detail::observes_tally<Observer> ||
-    detail::observes_any<Observer, event::acquired, event::releasing, event::contended_enter,
-                         event::contended_entered, event::wait, event::waited, event::notify>;
+concept observer = detail::observes_tally<Observer> ||
+                   detail::observes_any<Observer, lock_event::acquired, lock_event::releasing,
+                                        lock_event::contended_enter, lock_event::contended_entered,
+                                        lock_event::wait, lock_event::waited, lock_event::notify>;
 
 /// Observers are called in the order given. An event that none of them wants costs nothing.
 template <observer... Observers>
