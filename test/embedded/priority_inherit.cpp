@@ -212,6 +212,21 @@ TEST_CASE("the child of a fork keeps the holds, and forgets the queue") {
   monitor.unlock();
 }
 
+TEST_CASE("in the child of a fork, another thread's hold is abandoned") {
+  inheriting monitor;
+  support::event held;
+  support::event checked;
+  const std::jthread holder{[&] {
+    const monitor_locker lock{monitor};
+    held.set();
+    checked.await();
+  }};
+  held.await();
+  const child_result child = in_child_process([&] { monitor.lock(); });
+  checked.set();
+  CHECK_MESSAGE(child.aborted_with(describe(failure_cause::abandoned)), child);
+}
+
 TEST_CASE("the child of a fork hands a hold to a thread of its own") {
   inheriting monitor;
   const monitor_locker lock{monitor};

@@ -1,6 +1,7 @@
 // Switches contexts without switching stacks, which the sanitizers can follow.
 #include <doctest/doctest.h>
 
+#include <chrono>
 #include <cstdint>
 #include <objmon/fiber.hpp>
 #include <objmon/objmon.hpp>
@@ -22,6 +23,29 @@ struct idle_parker {
   static void park_for(objmon::nanoseconds) {}
   static void unpark() {}
   static void yield() {}
+};
+
+/// Stands for a scheduler that runs a fiber which forks, and then resumes the blocked one.
+struct forking_parker {
+  void park_for(objmon::nanoseconds length) {
+    if (child == 0 && length >= objmon::forever) {
+      _exit(0);
+    }
+    yield();
+  }
+
+  static void unpark() {}
+
+  void yield() {
+    if (child < 0) {
+      switch_context(nullptr);
+      child = fork();
+      switch_context(blocked);
+    }
+  }
+
+  context_storage* blocked = nullptr;
+  pid_t child = -1;
 };
 
 }  // namespace
@@ -108,4 +132,22 @@ TEST_CASE("a fiber that forks takes its thread and its siblings along") {
     }
   });
   CHECK_MESSAGE(child.succeeded(), child);
+}
+
+TEST_CASE("a fiber that was waiting at a fork stays parked in the child, past its timeout") {
+  const support::child_result parent = support::in_child_process([] {
+    objmon::object_monitor monitor;
+    forking_parker parker;
+    context_storage fiber{parker};
+    parker.blocked = &fiber;
+    switch_context(&fiber);
+    monitor.lock();
+    while (parker.child < 0) {
+      monitor.wait_for(std::chrono::milliseconds{1});
+    }
+    monitor.unlock();
+    int status = -1;
+    support::expect(parker.child > 0 && waitpid(parker.child, &status, 0) > 0 && status == 0);
+  });
+  CHECK_MESSAGE(parent.succeeded(), parent);
 }

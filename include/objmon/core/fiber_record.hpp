@@ -28,6 +28,7 @@ class routed_semaphore {
   void wait_until(nanoseconds at) noexcept {
     if (const scheduler_route* route = own_route()) [[unlikely]] {
       route->park_until(route->parker, at);
+      stay_if_stranded(*route);
     } else {
       direct_.wait_until(at);
     }
@@ -47,6 +48,7 @@ class routed_semaphore {
     const scheduler_route* route = own_route();
     if (route != nullptr) [[unlikely]] {
       route->yield(route->parker);
+      stay_if_stranded(*route);
     }
     return route != nullptr;
   }
@@ -58,17 +60,28 @@ class routed_semaphore {
   }
 
   /// In the child of a fork, which may have caught another thread in `post`.
-  void recover_from_fork() noexcept {
+  void recover_from_fork(bool was_blocked) noexcept {
+    is_stranded_ = was_blocked;
     ::new (&direct_) platform::semaphore;
     ::new (&lock_) platform::lock;
   }
 
   /// For a new tenant, in case the last one's thread exited with a route in place.
-  void forget_route() noexcept { (void)reroute(own_route(), nullptr); }
+  void forget_route() noexcept {
+    is_stranded_ = false;
+    (void)reroute(own_route(), nullptr);
+  }
 
  private:
   [[nodiscard]] const scheduler_route* own_route() const noexcept {
     return route_.load(arch::relaxed);
+  }
+
+  /// A fork empties every queue, so a fiber that was in one has nothing to go back to.
+  void stay_if_stranded(const scheduler_route& route) const noexcept {
+    while (is_stranded_) {
+      route.park_until(route.parker, forever);
+    }
   }
 
   OBJMON_COLD void post_to_scheduler() noexcept {
@@ -81,11 +94,12 @@ class routed_semaphore {
   platform::semaphore direct_;
   platform::lock lock_;
   arch::atomic<const scheduler_route*> route_{};
+  bool is_stranded_ = false;
 };
 
 struct direct_semaphore : platform::semaphore {
   [[nodiscard]] constexpr bool try_yield() const noexcept { return false; }
-  void recover_from_fork() noexcept { ::new (this) direct_semaphore; }
+  void recover_from_fork(bool /*was_blocked*/) noexcept { ::new (this) direct_semaphore; }
   void forget_route() noexcept {}
 };
 

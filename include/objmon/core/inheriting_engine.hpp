@@ -112,6 +112,8 @@ class blocked_guest {
     gate_.enter();
     if (before == kernel_verdict::abandoned) {
       sleep_until(me_.self, at);
+    } else if (was_lost_in_fork(me_.self.kernel, me_.word.for_kernel())) {
+      verdict = kernel_verdict::abandoned;
     } else {
       note(tallied::park);
       verdict = take_from_kernel(me_.self, me_.word, at);

@@ -75,6 +75,16 @@ void adopt_holds(Inheritor& kernel, const spill_table& held) noexcept {
   }
 }
 
+/// Whether this is the child of a fork, and the holder is one of the threads that it lacks.
+template <class Inheritor>
+[[nodiscard]] bool was_lost_in_fork(Inheritor& kernel, kernel_word& word) noexcept {
+  if constexpr (requires { kernel.holder_stayed_behind(word); }) {
+    return process().forks != 0 && kernel.holder_stayed_behind(word);
+  } else {
+    return false;
+  }
+}
+
 inline void forget_wake_requests(context& survivor) noexcept {
   for (slot& each : survivor.slots) {
     const std::uint32_t requests = each.wake_requests.load(arch::relaxed);
@@ -95,8 +105,9 @@ OBJMON_COLD inline void forget_other_threads() noexcept {
   ::new (&state.biases.lock) platform::lock;
   context& running = current_context();
   state.contexts.keep_only(running.fiber.thread_of(running));
-  state.contexts.for_each([](context& each) {
-    each.semaphore.recover_from_fork();
+  state.contexts.for_each([&running](context& each) {
+    const bool was_blocked = &each != &running && each.current_activity() != activity::running;
+    each.semaphore.recover_from_fork(was_blocked);
     if (each.tenure == tenancy::live) {
       forget_wake_requests(each);
       adopt_holds(each.kernel, each.spilled_levels);

@@ -25,7 +25,8 @@ enum class kernel_verdict : std::uint8_t {
 ///
 /// `lock_until` acquires and `unlock` releases; a time of zero never blocks. Once `unlock` has
 /// released, it leaves the word alone. `guard` neither spins nor lets a lower priority delay it.
-/// Where processes fork, `adopt(word)` makes a new object the holder of what the old one held.
+/// Where processes fork, `adopt(word)` makes a new object the holder of what the old one held,
+/// and `holder_stayed_behind(word)` says whether the holder is a thread that the child lacks.
 template <class I>
 concept priority_inheritor = std::default_initializable<I> && internal_lock<typename I::guard> &&
                              requires(I thread, kernel_word& word, nanoseconds at) {

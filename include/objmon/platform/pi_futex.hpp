@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -41,6 +42,15 @@ class pi_futex {
 
   /// In the child of a fork, for each word that the thread held under its old id.
   void adopt(kernel_word& word) noexcept { word.store(id(), arch::relaxed); }
+
+  /// In the child of a fork. The kernel would queue the caller behind the parent's thread.
+  static bool holder_stayed_behind(kernel_word& word) noexcept {
+    const auto holder = [&word] { return word.load(arch::relaxed) & FUTEX_TID_MASK; };
+    const std::uint32_t seen = holder();
+    // Signal 0 only asks. The second look is for a holder that has unlocked and exited meanwhile.
+    return seen != 0 && linux_system::call(SYS_tgkill, getpid(), seen, 0) == -ESRCH &&
+           holder() == seen;
+  }
 
  private:
   /// FUTEX_LOCK_PI2, which has a monotonic timeout from Linux 5.14 on.
