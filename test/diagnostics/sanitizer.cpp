@@ -29,11 +29,11 @@ void nest(Monitor& outer, Monitor& inner) {
   const mutex_locker second{inner};
 }
 
-void nest(raw_monitors& table, raw_monitor_id outer, raw_monitor_id inner) {
-  table.enter(outer);
-  table.enter(inner);
-  table.exit(inner);
-  table.exit(outer);
+void nest(raw_monitors& table, raw_monitor_id first, raw_monitor_id next) {
+  table.enter(first);
+  table.enter(next);
+  table.exit(next);
+  table.exit(first);
 }
 
 /// Its monitor is not at its own address.
