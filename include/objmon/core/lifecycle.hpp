@@ -39,6 +39,7 @@ OBJMON_COLD inline context& claim_context(tenant kind) noexcept {
         self->biased_word.set(word_value{tag::biased, self->id}.bits());
       } else {
         require_fences(*self);
+        renounce_bias(*self);
       }
       self->next_sample = self->thin_locks;
       return *self;

@@ -35,7 +35,7 @@ enum class revoke_result : std::uint8_t {
   if (&owner == &self || is_asleep(owner) || has_renounced_bias(owner) || fence_all_threads()) {
     return true;
   }
-  // The fence is refused. The owner's next unlock, of any monitor, will answer instead.
+  // The fence is refused. The owner answers when it next checks for wake requests, on any monitor.
   context_registry& contexts = process().contexts;
   const scoped_hold hold{contexts.lock};
   require_fences(owner);
@@ -81,7 +81,7 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
   return expired ? revoke_result::taken_expired : revoke_result::taken;
 }
 
-/// Where the fence is refused, waits for the owner to unlock anything, sleep in objmon, or exit.
+/// Where the fence is refused, waits for the owner to answer, sleep in objmon, or exit.
 template <bias_policy Bias>
 OBJMON_COLD revoke_result revoke(context& self, lock_word& word, deadline& limit) noexcept {
   constexpr int naps_before_reporting = 2'000;
