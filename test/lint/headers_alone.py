@@ -29,7 +29,9 @@ def compiles_here(header):
 
 def check(case):
     compiler, header = case
-    strict = ["-Wconversion", "-fno-exceptions", "-fno-rtti"]
+    strict = ["-Wconversion", "-fno-rtti"]
+    if header.name != "boost_fiber.hpp":  # Boost.Fiber's own headers throw.
+        strict.append("-fno-exceptions")
     # The second inclusion tests the guard.
     source = f"#include <objmon/{header}>\n" * 2
     output = complaint([compiler, *FLAGS, *strict, "-fsyntax-only", "-xc++", "-"], source)
