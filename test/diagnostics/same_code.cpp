@@ -25,14 +25,14 @@ struct bare_lock {
     }
   }
 
-  void lock_slow() noexcept;
-  void unlock_slow() noexcept;
+  OBJMON_COLD void lock_slow() noexcept;
+  OBJMON_COLD void unlock_slow() noexcept;
 
   detail::lock_word word;
 };
 
 template <class Lock>
-OBJMON_INLINE static void increment(Lock& lock, int& count) {
+OBJMON_INLINE void increment(Lock& lock, int& count) {
   lock.lock();
   ++count;
   lock.unlock();

@@ -56,7 +56,7 @@ void with_work_stealing(Work work) {
   fibers::promise<void> finish;
   const fibers::shared_future<void> finished = finish.get_future().share();
   support::on_threads(threads, [&](int index) {
-    schedule_with<patient_stealing>(threads);
+    schedule_with<patient_stealing>(unsigned{threads});
     if (index == 0) {
       fibers::fiber{work}.join();
       finish.set_value();
