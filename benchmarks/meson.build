@@ -31,6 +31,7 @@ single_purpose_rows = files(
   'rows/safepoints.cpp',
   'rows/shared_object_entry.cpp',
   'rows/scaling.cpp',
+  'rows/wait_forms.cpp',
 )
 
 harness_dep = declare_dependency(
@@ -44,6 +45,7 @@ peer_deps = [
   dependency('absl_synchronization', include_type: 'system'),
   dependency('tbb', include_type: 'system'),
   cpp.find_library('nsync_cpp'),
+  dependency('boost', modules: ['fiber', 'context'], include_type: 'system'),
 ]
 
 if add_languages('java', required: false, native: false)

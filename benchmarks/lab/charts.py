@@ -52,6 +52,31 @@ def panels(count, height, columns=COLUMNS, **sharing):
     return figure, axes[:count]
 
 
+def ratio_text(ratio):
+    decimals = 0 if ratio >= 10 else 1 if ratio >= 2 else 2
+    return f"{ratio:.{decimals}f}" if ratio >= 0.01 else "<.01"
+
+
+def headline(rows):
+    rows = [row for row in rows if row["workload"] and find(row, "role", "subject").get("ratio")]
+    if not rows:
+        return None
+    ratios = [find(row, "role", "subject")["ratio"] for row in rows]
+    figure = Figure(figsize=(8, 0.8 + 0.2 * len(rows)))
+    axis = figure.subplots()
+    colors = [ROLE_COLORS["subject" if ratio >= 1 else "peer"] for ratio in ratios]
+    places = range(len(rows))
+    axis.barh(places, [ratio - 1 for ratio in ratios], left=1, height=0.7, color=colors)
+    for place, ratio in zip(places, ratios):
+        axis.text(max(ratio, 1), place, f" {ratio_text(ratio)}x", va="center", size=8)
+    axis.set_yticks(places, [row["title"] for row in rows])
+    axis.set(xscale="log", ylim=(len(rows) - 0.4, -0.6), xlabel="times as fast as the best peer")
+    axis.xaxis.set_major_formatter("{x:g}x")
+    axis.xaxis.set_minor_locator(NullLocator())
+    axis.axvline(1, color="#222", linewidth=0.8)
+    return figure
+
+
 def heat_map(rows):
     rows = [row for row in rows if row["workload"] and row["best_peer"]]
     if not rows:
@@ -64,8 +89,7 @@ def heat_map(rows):
     for y, line in enumerate(ratios):
         for x, ratio in enumerate(line):
             if not math.isnan(ratio):
-                text = f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 2 else 2}f}"
-                text = text if ratio >= 0.01 else "<.01"
+                text = ratio_text(ratio)
                 color = "black" if 1 / 3.5 < ratio < 3.5 else "white"
                 axis.text(x + 0.5, y + 0.5, text, ha="center", va="center", color=color, size=7)
     workloads = [row["name"] for row in rows]

@@ -19,6 +19,7 @@ summary { cursor: pointer; }
 """
 
 CHARTS = [
+    ("The default monitor", "Its ratio to the best peer of each workload.", charts.headline),
     (
         "Policy by workload",
         "The best peer's cost divided by each contestant's. Blue is faster than every peer.",
