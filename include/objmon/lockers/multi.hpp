@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <objmon/arch/compiler.hpp>
 #include <objmon/core/fixed_array.hpp>
 #include <objmon/lockers/rules.hpp>
 
@@ -12,78 +13,84 @@ namespace objmon {
 
 namespace detail {
 
-/// A lock of any type.
-struct erased_lock {
-  void* lock;
-  std::int64_t rank;  ///< Below every rank for a lock that has none.
-  void (*acquire)(void*, safepoint_mode, call_site);
-  void (*release)(void*);
-
-  template <lockable Lock>
-  static erased_lock of(Lock& typed) noexcept {
-    using policy = typename Lock::policies::rank;
-    return {&typed, policy::is_ranked ? policy::value : INT64_MIN, acquire_as<Lock>,
-            release_as<Lock>};
-  }
-
-  [[nodiscard]] bool precedes(const erased_lock& other) const noexcept {
-    if (rank != other.rank) {
-      return rank > other.rank;
-    }
-    return reinterpret_cast<std::uintptr_t>(lock) < reinterpret_cast<std::uintptr_t>(other.lock);
-  }
-
- private:
-  template <class Lock>
-  static void acquire_as(void* erased, safepoint_mode mode, call_site site) {
-    monitor_access::acquire(*static_cast<Lock*>(erased), mode, site);
-  }
-
-  template <class Lock>
-  static void release_as(void* erased) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
-    static_cast<Lock*>(erased)->unlock();
-  }
-};
-
-/// Releases what it has acquired, even when a foreign lock throws part of the way through.
-template <std::size_t Capacity>
+/// The order in which to take the locks among `Arguments`, which the locks lead. It releases what
+/// it has acquired, even when a foreign lock throws part of the way through.
+template <class... Arguments>
 class lock_sequence {
  public:
   lock_sequence() = default;
   lock_sequence(const lock_sequence&) = delete;
   lock_sequence& operator=(const lock_sequence&) = delete;
 
-  ~lock_sequence() {
+  OBJMON_INLINE ~lock_sequence() {
     while (held_ != 0) {
-      const erased_lock& last = locks_[--held_];
-      last.release(last.lock);
+      visit<Arguments...>(order_[--held_],
+                          [](auto& lock) OBJMON_NO_THREAD_SAFETY_ANALYSIS { lock.unlock(); });
     }
   }
 
-  /// False, with nothing done, for a lock that is already there.
-  bool insert(const erased_lock& added) noexcept {
-    std::size_t position = 0;
-    while (position < size_ && locks_[position].precedes(added)) {
-      ++position;
+  /// For each lock in turn. False for one that is already there.
+  OBJMON_INLINE bool insert(void* lock) noexcept {
+    const std::size_t added = named_++;
+    locks_[added] = lock;
+    for (std::size_t earlier = 0; earlier < added; ++earlier) {
+      if (locks_[earlier] == lock) {
+        return false;
+      }
     }
-    if (position < size_ && locks_[position].lock == added.lock) {
-      return false;
+    std::size_t position = size_++;
+    for (; position > 0 && precedes(added, order_[position - 1]); --position) {
+      order_[position] = order_[position - 1];
     }
-    for (std::size_t moved = size_++; moved > position; --moved) {
-      locks_[moved] = locks_[moved - 1];
-    }
-    locks_[position] = added;
+    order_[position] = added;
     return true;
   }
 
-  void acquire_all(safepoint_mode mode, call_site site) {
+  OBJMON_INLINE void acquire_all(safepoint_mode mode, call_site site) {
     for (; held_ < size_; ++held_) {
-      locks_[held_].acquire(locks_[held_].lock, mode, site);
+      visit<Arguments...>(order_[held_],
+                          [&](auto& lock) { monitor_access::acquire(lock, mode, site); });
     }
   }
 
  private:
-  fixed_array<erased_lock, Capacity> locks_{};
+  static constexpr std::size_t capacity = (std::size_t{lockable<Arguments>} + ...);
+
+  /// Below every rank for what has none.
+  template <class Argument>
+  static constexpr std::int64_t rank_of() noexcept {
+    if constexpr (lockable<Argument>) {
+      using policy = typename Argument::policies::rank;
+      return policy::is_ranked ? policy::value : INT64_MIN;
+    }
+    return INT64_MIN;
+  }
+
+  [[nodiscard]] OBJMON_INLINE bool precedes(std::size_t one, std::size_t other) const noexcept {
+    constexpr fixed_array<std::int64_t, sizeof...(Arguments)> ranks{rank_of<Arguments>()...};
+    if (ranks[one] != ranks[other]) {
+      return ranks[one] > ranks[other];
+    }
+    return reinterpret_cast<std::uintptr_t>(locks_[one]) <
+           reinterpret_cast<std::uintptr_t>(locks_[other]);
+  }
+
+  /// Gives the lock at that index its type back, with no indirect call.
+  template <class Lock, class... Later, class Action>
+  OBJMON_INLINE void visit(std::size_t index, const Action& action) {
+    constexpr std::size_t own_index = sizeof...(Arguments) - sizeof...(Later) - 1;
+    if constexpr (own_index + 1 < capacity) {
+      if (index != own_index) {
+        visit<Later...>(index, action);
+        return;
+      }
+    }
+    action(*static_cast<Lock*>(locks_[own_index]));
+  }
+
+  fixed_array<void*, capacity> locks_{};        ///< As they were named.
+  fixed_array<std::size_t, capacity> order_{};  ///< Indices of `locks_`.
+  std::size_t named_ = 0;
   std::size_t size_ = 0;
   std::size_t held_ = 0;
 };
@@ -134,13 +141,13 @@ class OBJMON_TSA(scoped_lockable) multi_locker {
   void add(Argument& argument, detail::call_site site) noexcept {
     if constexpr (lockable<Argument>) {
       detail::obeys_rules<options, detail::order::by_rank, Argument>();
-      if (locks_.insert(detail::erased_lock::of(argument))) {
+      if (locks_.insert(&argument)) {
         detail::monitor_access::check_order(argument, site);
       }
     }
   }
 
-  detail::lock_sequence<(2 + ... + std::size_t{lockable<Rest>})> locks_;
+  detail::lock_sequence<First, Second, Rest...> locks_;
 };
 
 template <lockable First, lockable Second, class... Arguments>
