@@ -41,7 +41,7 @@ OBJMON_INLINE bool try_unlock_fast_as(context& self, lock_word& word) noexcept {
   slot& own = self.slot_for(&word);
   if (Algorithm::biases && own.holds_once(&word)) [[likely]] {
     own.leave(&word);
-  } else if (own.holds_nested(&word)) [[unlikely]] {
+  } else if (own.holds_nested(&word)) {
     own.drop_level(&word);
     return true;
   } else {

@@ -1,4 +1,4 @@
-// The library's unit of time. It avoids <chrono>, which costs more to include than all of objmon.
+// The library's unit of time. It avoids <chrono>, which is dear to include.
 #pragma once
 
 #include <cstdint>

@@ -34,7 +34,7 @@ inline tactic_gate gate(const spin_state& state, remembered which) noexcept {
 }
 
 /// A yield that takes this long has given another thread a whole time slice.
-inline constexpr nanoseconds lost_time_slice = 500 * microsecond;
+inline constexpr nanoseconds lost_time_slice = millisecond;
 
 /// What the thread has done since its last spin on this monitor.
 struct lock_run {
@@ -147,7 +147,13 @@ class adaptive_watch {
     if (state.yields == 0) {
       return gate(state, remembered::yield_gate).pass() ? spin_step::yield() : spin_step::stop();
     }
-    return state.yields < most_yields ? spin_step::yield() : spin_step::stop();
+    if (state.yields % yields_per_round != 0) {
+      return spin_step::yield();
+    }
+    // While sleepers are being woken one by one, an idle core would slow each of those wake-ups,
+    // and a crowd that had once gone to sleep could never get back in step.
+    return state.phase == spin_phase::waiting && state.has_queue() ? spin_step::yield()
+                                                                   : spin_step::stop();
   }
 
   static void learn(const spin_state& state, spin_outcome outcome) noexcept {
@@ -163,11 +169,7 @@ class adaptive_watch {
     if (state.last_yield >= lost_time_slice) {
       yielding.fail(8, 18);
     } else if (state.yields != 0) {
-      if (!succeeded) {
-        yielding.fail(3, 14);
-      } else {
-        state.yields <= worthwhile_yields ? yielding.succeed() : yielding.fail(1, 14);
-      }
+      succeeded ? yielding.succeed() : yielding.fail(3, 10);
     }
   }
 
@@ -175,9 +177,7 @@ class adaptive_watch {
   /// Longer than a wake-up takes, or two threads that had once slept would never get back in step.
   static constexpr nanoseconds pause_budget = 30 * microsecond;
   /// Yields are counted, not timed: among many threads, most of the time is the others'.
-  static constexpr std::uint32_t most_yields = 48;
-  /// Any more cost more than sleeping would have.
-  static constexpr std::uint32_t worthwhile_yields = 16;
+  static constexpr std::uint32_t yields_per_round = 24;
   static constexpr std::int64_t paused = 1;
 
   /// A thread that drained a queue in one batch gives its notifier as long to refill it.
