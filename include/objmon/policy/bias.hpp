@@ -40,7 +40,7 @@ class bias_pace {
  private:
   static constexpr nanoseconds per_grant = 100 * microsecond;
   static constexpr nanoseconds burst = 1024 * per_grant;
-  static constexpr nanoseconds after_revocation = millisecond;
+  static constexpr nanoseconds after_revocation = 4 * millisecond;
 
   static bias_ledger& ledger() noexcept { return process().biases; }
 };

@@ -163,7 +163,7 @@ class adaptive_watch {
     const bool succeeded = outcome == spin_outcome::succeeded;
     if (state.scratch == paused) {
       tactic_gate pausing = gate(state, remembered::pause_gate);
-      succeeded&& state.yields == 0 ? pausing.succeed() : pausing.fail(2, 12);
+      succeeded&& state.yields == 0 ? pausing.succeed() : pausing.fail(3, 12);
     }
     tactic_gate yielding = gate(state, remembered::yield_gate);
     if (state.last_yield >= lost_time_slice) {
