@@ -1,4 +1,5 @@
-// The smaller protocols: a port's futex lock and semaphore, the failure handler, fenced ordering.
+// The smaller protocols: a port's futex lock and semaphore, the failure handler, fenced ordering,
+// and forwarding.
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -118,6 +119,23 @@ struct unlock_is_release_fence : beside_fenced_monitor {
   }
 };
 
+/// A collector thread that finds an object forwarded sees the whole address, and the whole copy.
+struct forwarding_publishes : scenario {
+  static constexpr int threads = 2;
+  sleeper<objmon::bias::none, objmon::header::hash_and_age> original;
+  plain copy;
+
+  void run(int thread) {
+    if (thread == 0) {
+      copy.set(1);
+      original.forward_to(&copy);
+    } else if (const void* address = original.forwardee()) {
+      expect(address == &copy, "both halves of the address are published");
+      expect(copy.get() == 1, "the copy is complete");
+    }
+  }
+};
+
 const std::array added{
     add<contend<futex_lock, 2, 2>>("parts/futex lock, twice"),
     add<contend<futex_lock, 3, 1>>("parts/futex lock, three threads"),
@@ -125,6 +143,7 @@ const std::array added{
     add<handler_publishes>("parts/failure handler"),
     add<lock_is_full_fence>("parts/fenced lock"),
     add<unlock_is_release_fence>("parts/fenced unlock"),
+    add<forwarding_publishes>("parts/forwarding"),
 };
 
 }  // namespace
