@@ -6,15 +6,15 @@
 # The library, and this directory on the include path for "support/x.hpp".
 test_dep = declare_dependency(include_directories: include_directories('.'), dependencies: objmon_dep)
 
-doctest_dep = dependency('doctest', include_type: 'system')
+# Not dependency(): Debian's doctest has no pkg-config file, so that would need CMake.
+cpp.has_header('doctest/doctest.h', required: true)
 doctest_main_dep = declare_dependency(
   link_with: static_library(
     'doctest_main',
     'doctest_main.cpp',
-    dependencies: doctest_dep,
     override_options: ['optimization=0'],  # builds several times faster
   ),
-  dependencies: [doctest_dep, test_dep],
+  dependencies: test_dep,
 )
 
 boost_test_dep = declare_dependency(

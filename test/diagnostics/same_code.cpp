@@ -31,12 +31,16 @@ struct bare_lock {
   detail::lock_word word;
 };
 
+namespace {
+
 template <class Lock>
 OBJMON_INLINE void increment(Lock& lock, int& count) {
   lock.lock();
   ++count;
   lock.unlock();
 }
+
+}  // namespace
 
 template <class... Observers>
 using observed = basic_object_monitor<observe<Observers...>>;

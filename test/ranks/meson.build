@@ -35,7 +35,7 @@ endforeach
 mixed = static_library(
   'mixed',
   'mixed.cpp',
-  dependencies: [doctest_dep, test_dep],
+  dependencies: test_dep,
   override_options: ['optimization=0'],
 )
 
