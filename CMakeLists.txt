@@ -2,5 +2,5 @@
 cmake_minimum_required(VERSION 3.16)
 project(objmon LANGUAGES CXX)
 
-include(packaging/objmonTarget.cmake)
+include(include/packaging/objmonTarget.cmake)
 objmon_add_target("${CMAKE_CURRENT_SOURCE_DIR}/include")

@@ -22,7 +22,7 @@ objmon_dep = declare_dependency(
 )
 meson.override_dependency('objmon', objmon_dep)
 
-subdir('packaging')
+subdir('include/packaging')
 
 if get_option('tests')
   subdir('test')
