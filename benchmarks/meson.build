@@ -29,7 +29,6 @@ single_purpose_rows = files(
   'rows/ranks_checked.cpp',
   'rows/runtime_services.cpp',
   'rows/safepoints.cpp',
-  'rows/shared_object_entry.cpp',
   'rows/scaling.cpp',
   'rows/wait_forms.cpp',
 )
@@ -45,6 +44,7 @@ peer_deps = [
   dependency('absl_synchronization', include_type: 'system'),
   dependency('tbb', include_type: 'system'),
   cpp.find_library('nsync_cpp'),
+  dependency('dl'),
   dependency('boost', modules: ['fiber', 'context'], include_type: 'system'),
 ]
 
@@ -61,12 +61,10 @@ if add_languages('java', required: false, native: false)
   endif
 endif
 
-# It calls back into the harness.
 row_library = shared_library(
   'shared_object_row',
   'rows/shared_object.cpp',
   gnu_symbol_visibility: 'hidden',
-  override_options: ['b_lundef=false'],
   dependencies: [harness_dep, peer_deps],
 )
 peer_deps += declare_dependency(link_with: row_library)
@@ -116,6 +114,7 @@ test(
     meson.current_source_dir() / 'lab',
     ['--build', meson.project_build_root(), '--built'],
     ['--quick', '--seconds=0.001', '--repetitions=1'],
+    '--rows=(?<!/1M)$',  # Those run the same code as the smaller sizes.
   ],
   depends: bench,
   timeout: 300,

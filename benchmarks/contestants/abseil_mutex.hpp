@@ -8,6 +8,7 @@ struct abseil_mutex {
   absl::Mutex native;
 
   void lock() { native.Lock(); }
+  bool try_lock() { return native.TryLock(); }
   void unlock() { native.Unlock(); }
 };
 

@@ -98,6 +98,7 @@ void measure(const std::vector<std::string>& arguments) {
   if (measured.size.seconds <= 0) {
     throw std::invalid_argument{"SECONDS must be a number above 0"};
   }
+  measured.size.seconds *= measured.run_length;
   for (std::size_t index = 2; index < arguments.size(); ++index) {
     schedule(measured, arguments[index]);
   }

@@ -1,7 +1,5 @@
 #include "harness/registry.hpp"
 
-#include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <utility>
 
@@ -44,11 +42,6 @@ std::vector<row> all_rows() {
     }
   }
   return all;
-}
-
-void wrong_result(const char* expectation) {
-  std::fprintf(stderr, "WRONG RESULT: expected that %s\n", expectation);
-  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace bench

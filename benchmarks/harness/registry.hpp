@@ -3,6 +3,9 @@
 
 #include <benchmark/benchmark.h>
 
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -33,7 +36,7 @@ using workload_function = void (*)(benchmark::State&, const shape&);
 struct contestant {
   std::string name;
   role plays;
-  workload_function run;
+  std::function<void(benchmark::State&, const shape&)> run;
 };
 
 enum class metric { time, cpu };
@@ -45,10 +48,11 @@ struct row {
   metric judged_by = metric::time;
   shape size{};
   std::string workload{};  // whoever has entered this workload joins the contestants
+  double run_length = 1;   // as a part of the length that the command line asks for
   std::vector<contestant> contestants{};
 };
 
-// A row with contestants of its own is one constant of this type; see rows/interfaces.cpp.
+// A row with contestants of its own is one constant of this type; see rows/ranks.cpp.
 struct add_row {
   explicit add_row(row added);
 };
@@ -68,7 +72,10 @@ row with_entrants(row bare);
 std::vector<row> all_rows();
 
 // Ends the program unless a workload's result is right. Any thread may call it.
-[[noreturn, gnu::cold]] void wrong_result(const char* expectation);
+[[noreturn, gnu::cold]] inline void wrong_result(const char* expectation) {
+  std::fprintf(stderr, "WRONG RESULT: expected that %s\n", expectation);
+  std::_Exit(EXIT_FAILURE);
+}
 
 inline void require(bool holds, const char* expectation) {
   if (!holds) [[unlikely]] {

@@ -5,7 +5,7 @@
 #include <objmon/surrogate_locker.hpp>
 #include <thread>
 
-#include "workloads/locking.hpp"
+#include "workloads/interfaces.hpp"
 
 #ifdef BENCH_WITH_JDK
 #include "rows/jdk_raw_monitor.hpp"
@@ -14,23 +14,26 @@
 namespace bench {
 namespace {
 
+objmon::raw_monitors raw_table;
+
 class raw_monitor {
  public:
   raw_monitor() {
-    require(table_.create("bench", id_) == objmon::raw_error::none, "a monitor can be created");
-    table_.go_live();
+    require(raw_table.create("bench", id_) == objmon::raw_error::none, "it can be created");
+  }
+  raw_monitor(const raw_monitor&) = delete;
+  ~raw_monitor() { raw_table.destroy(id_); }
+
+  [[gnu::always_inline]] void lock() {
+    require(raw_table.enter(id_) == objmon::raw_error::none, "enter succeeds");
+  }
+  [[gnu::always_inline]] void unlock() {
+    require(raw_table.exit(id_) == objmon::raw_error::none, "exit succeeds");
   }
 
-  void lock() { require(table_.enter(id_) == objmon::raw_error::none, "enter succeeds"); }
-  void unlock() { require(table_.exit(id_) == objmon::raw_error::none, "exit succeeds"); }
-
  private:
-  objmon::raw_monitors table_;
   objmon::raw_monitor_id id_{};
 };
-
-template <class Monitor>
-constexpr workload_function enter_and_exit = uncontended<Monitor, increment_by_call<Monitor>>;
 
 struct our_surrogate {
   objmon::object_monitor monitor;
@@ -102,16 +105,16 @@ void round_trips(benchmark::State& state, const shape&) {
   surrogate.stop();
 }
 
-const add_row raw{{
-    .name = "raw-monitor",
-    .title = "One thread enters and exits a raw monitor, through a call",
-    .contestants =
-        {
-            {"objmon", role::subject, enter_and_exit<raw_monitor>},
+const at_start add_raw{[] {
+  raw_table.go_live();
+  add_interface("raw-monitor", "Entering and exiting a raw monitor",
+                {
+                    {"objmon", role::subject, in_turn<under<raw_monitor, inlined_guard>>},
+                    {"std", role::peer, in_turn<under<std::recursive_mutex, std::lock_guard>>},
 #ifdef BENCH_WITH_JDK
-            {"jdk", role::peer, enter_and_exit<jdk_raw_monitor>},
+                    {"jdk", role::peer, in_turn<under<jdk_raw_monitor, inlined_guard>>},
 #endif
-        },
+                });
 }};
 
 const add_row surrogate{{

@@ -7,6 +7,7 @@
 #include "contestants/abseil_mutex.hpp"
 #include "contestants/nsync_mutex.hpp"
 #include "contestants/tbb_mutex.hpp"
+#include "workloads/interfaces.hpp"
 #include "workloads/locking.hpp"
 
 namespace bench {
@@ -37,6 +38,17 @@ row shared_object_row() {
               {"tbb", role::peer, timed<tbb_mutex>},
           },
   };
+}
+
+const library_contestants* bench_library_contestants() {
+  static constexpr library_contestants all{{
+      {"members", role::subject, in_turn<under<objmon::object_monitor, inlined_guard>>},
+      {"std::lock_guard", role::reference, in_turn<under<objmon::object_monitor, std::lock_guard>>},
+      {"std", role::peer, in_turn<under<std::mutex, std::lock_guard>>},
+      {"nsync", role::peer, in_turn<under<nsync_mutex, std::lock_guard>>},
+      {"tbb", role::peer, in_turn<under<tbb_mutex, std::lock_guard>>},
+  }};
+  return &all;
 }
 
 }  // namespace bench

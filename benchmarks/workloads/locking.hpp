@@ -21,7 +21,7 @@ struct counter {
 };
 
 // A compiler may leave std::lock_guard out of line for one lock and not for another. This times
-// every lock's own members; the interfaces row shows what the guards add.
+// every lock's own members; the interfaces rows show what the guards add.
 template <class Mutex>
 class inlined_guard {
  public:
