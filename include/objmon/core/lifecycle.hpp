@@ -128,7 +128,7 @@ OBJMON_MODULE_LOCAL inline const bool module_started =
 namespace objmon::detail {
 
 /// Goes up with every release that changes the meaning of the word or of anything shared.
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 constexpr std::uint32_t shared_layout(platform_limits limits = platform::limits) noexcept {
   return ports::hash_layout(protocol_version, sizeof(context), sizeof(process_state),

@@ -34,8 +34,11 @@ class name_link {
     word_ = &word;
     text_ = text;
     name_table::with_cell_of(word_, [this](name_chain& chain) {
-      next_ = chain.first;
-      chain.first = this;
+      if (next_ = chain.first; next_ != nullptr) {
+        next_->place_ = &next_;
+      }
+      place_ = &chain.first;
+      *place_ = this;
     });
   }
 
@@ -43,12 +46,11 @@ class name_link {
     if (word_ == nullptr) {
       return;
     }
-    name_table::with_cell_of(word_, [this](name_chain& chain) {
-      name_link** place = &chain.first;
-      while (*place != this) {
-        place = &(*place)->next_;
+    name_table::with_cell_of(word_, [this](name_chain&) {
+      if (next_ != nullptr) {
+        next_->place_ = place_;
       }
-      *place = next_;
+      *place_ = next_;
     });
     word_ = nullptr;
   }
@@ -63,7 +65,8 @@ class name_link {
   const lock_word* word_ = nullptr;
   const char* text_ = nullptr;
   name_link* next_ = nullptr;
-  bool inherits_ = false;  ///< The word is in the format of the kernel.
+  name_link** place_ = nullptr;  ///< What points here, so that leaving needs no search.
+  bool inherits_ = false;        ///< The word is in the format of the kernel.
 };
 
 /// A name that is copied without allocating.
