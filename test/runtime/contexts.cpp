@@ -17,9 +17,7 @@ namespace {
 
 using namespace objmon;
 using namespace std::chrono_literals;
-using actors::actor;
-using actors::mutator;
-using actors::poller;
+using namespace actors;
 
 // The three things that one waits on, behind one interface.
 

@@ -20,10 +20,8 @@ namespace {
 
 using namespace objmon;
 using namespace std::chrono_literals;
-using actors::actor;
-using actors::mutator;
-using fixtures::live_raw_monitor;
-using fixtures::running_surrogate;
+using namespace actors;
+using namespace fixtures;
 
 /// Calls `look` over and over while two other threads inflate and deflate the monitor.
 void while_it_deflates(java_monitor& monitor, auto look) {

@@ -22,9 +22,7 @@ namespace {
 
 using namespace objmon;
 using namespace std::chrono_literals;
-using actors::actor;
-using actors::mutator;
-using actors::poller;
+using namespace actors;
 using support::expect;
 
 using fifo_monitor = basic_object_monitor<queue::fifo>;

@@ -20,10 +20,8 @@ namespace {
 
 using namespace objmon;
 using namespace std::chrono_literals;
-using actors::actor;
-using actors::mutator;
-using fixtures::live_raw_monitor;
-using fixtures::running_surrogate;
+using namespace actors;
+using namespace fixtures;
 
 bool all_refuse(raw_monitors& table, raw_monitor_id id, raw_error error) {
   return table.exit(id) == error && table.wait(id, 0) == error && table.notify(id) == error &&

@@ -52,15 +52,23 @@ void await_waiters(const Monitor& monitor, std::uint32_t count,
   poll_until([&] { return monitor.queued().waiters == count; }, where);
 }
 
+/// Starts `work`, and returns once it has made one of the monitor's queues longer.
+template <class Monitor, class Work>
+[[nodiscard]] std::jthread start_queued(const Monitor& monitor,
+                                        std::uint32_t objmon::queue_lengths::* length, Work work,
+                                        std::source_location where) {
+  const std::uint32_t before = monitor.queued().*length;
+  std::jthread thread{work};
+  poll_until([&] { return monitor.queued().*length == before + 1; }, where);
+  return thread;
+}
+
 /// Inflates a monitor that is held: starts `work`, and returns once that has queued for it.
 template <class Monitor, class Work>
 [[nodiscard]] std::jthread start_entrant(
     const Monitor& monitor, Work work,
     std::source_location where = std::source_location::current()) {
-  const std::uint32_t before = monitor.queued().entrants;
-  std::jthread thread{work};
-  await_entrants(monitor, before + 1, where);
-  return thread;
+  return start_queued(monitor, &objmon::queue_lengths::entrants, work, where);
 }
 
 /// Inflates a monitor that is not held: starts `work`, and returns once that is waiting on it.
@@ -68,10 +76,7 @@ template <class Monitor, class Work>
 [[nodiscard]] std::jthread start_waiter(
     const Monitor& monitor, Work work,
     std::source_location where = std::source_location::current()) {
-  const std::uint32_t before = monitor.queued().waiters;
-  std::jthread thread{work};
-  await_waiters(monitor, before + 1, where);
-  return thread;
+  return start_queued(monitor, &objmon::queue_lengths::waiters, work, where);
 }
 
 /// Another thread holds the monitor from construction until `release` or destruction.
