@@ -114,6 +114,22 @@ TEST_CASE_FIXTURE(three_ranks, "a multi_locker goes by rank, then address, and t
   CHECK(diary == "+t+a+b-b-a-t");
 }
 
+TEST_CASE_FIXTURE(three_ranks, "a multi_locker of two keeps the same order") {
+  std::string diary;
+  ranked<diarist, 9> top{diary, 't'};
+  std::array pair{ranked<diarist, 5>{diary, 'a'}, ranked<diarist, 5>{diary, 'b'}};
+  const auto taking = [&diary](auto& one, auto& two) {
+    diary.clear();
+    (void)multi_locker(one, two);
+    return diary;
+  };
+  CHECK(taking(pair[0], pair[1]) == "+a+b-b-a");
+  CHECK(taking(pair[1], pair[0]) == "+a+b-b-a");
+  CHECK(taking(pair[1], pair[1]) == "+b-b");
+  CHECK(taking(top, pair[0]) == "+t+a-a-t");
+  CHECK(taking(pair[0], top) == "+t+a-a-t");
+}
+
 TEST_CASE_FIXTURE(three_ranks, "a multi_locker takes unranked locks last") {
   object_monitor unranked;
   at_rank<-5> negative;
@@ -128,6 +144,8 @@ TEST_CASE_FIXTURE(three_ranks, "a multi_locker lets go when a foreign lock throw
   std::string diary;
   ranked<diarist, 5> broken{diary, '!'};
   CHECK_THROWS_AS((void)multi_locker(broken, low), std::runtime_error);
+  CHECK(is_free_for_others(low));
+  CHECK_THROWS_AS((void)multi_locker(broken, low, high), std::runtime_error);
   CHECK(is_free_for_others(low));
   support::lock_and_unlock(high);
 }

@@ -13,6 +13,24 @@ namespace objmon {
 
 namespace detail {
 
+/// Below every rank for what has none.
+template <class Argument>
+constexpr std::int64_t rank_of() noexcept {
+  if constexpr (lockable<Argument>) {
+    using policy = typename Argument::policies::rank;
+    return policy::is_ranked ? policy::value : INT64_MIN;
+  }
+  return INT64_MIN;
+}
+
+[[nodiscard]] OBJMON_INLINE bool precedes(std::int64_t rank, const void* lock,
+                                          std::int64_t other_rank, const void* other) noexcept {
+  if (rank != other_rank) {
+    return rank > other_rank;
+  }
+  return reinterpret_cast<std::uintptr_t>(lock) < reinterpret_cast<std::uintptr_t>(other);
+}
+
 /// The order in which to take the locks among `Arguments`, which the locks lead. It releases what
 /// it has acquired, even when a foreign lock throws part of the way through.
 template <class... Arguments>
@@ -39,7 +57,7 @@ class lock_sequence {
       }
     }
     std::size_t position = size_++;
-    for (; position > 0 && precedes(added, order_[position - 1]); --position) {
+    for (; position > 0 && comes_before(added, order_[position - 1]); --position) {
       order_[position] = order_[position - 1];
     }
     order_[position] = added;
@@ -56,23 +74,9 @@ class lock_sequence {
  private:
   static constexpr std::size_t capacity = (std::size_t{lockable<Arguments>} + ...);
 
-  /// Below every rank for what has none.
-  template <class Argument>
-  static constexpr std::int64_t rank_of() noexcept {
-    if constexpr (lockable<Argument>) {
-      using policy = typename Argument::policies::rank;
-      return policy::is_ranked ? policy::value : INT64_MIN;
-    }
-    return INT64_MIN;
-  }
-
-  [[nodiscard]] OBJMON_INLINE bool precedes(std::size_t one, std::size_t other) const noexcept {
+  [[nodiscard]] OBJMON_INLINE bool comes_before(std::size_t one, std::size_t other) const noexcept {
     constexpr fixed_array<std::int64_t, sizeof...(Arguments)> ranks{rank_of<Arguments>()...};
-    if (ranks[one] != ranks[other]) {
-      return ranks[one] > ranks[other];
-    }
-    return reinterpret_cast<std::uintptr_t>(locks_[one]) <
-           reinterpret_cast<std::uintptr_t>(locks_[other]);
+    return precedes(ranks[one], locks_[one], ranks[other], locks_[other]);
   }
 
   /// Gives the lock at that index its type back, with no indirect call.
@@ -94,6 +98,72 @@ class lock_sequence {
   std::size_t size_ = 0;
   std::size_t held_ = 0;
 };
+
+/// The same for two locks whose types leave no doubt which comes first. It has no loop, and stays
+/// in registers.
+template <class One, class Two>
+class lock_pair {
+ public:
+  lock_pair() = default;
+  lock_pair(const lock_pair&) = delete;
+  lock_pair& operator=(const lock_pair&) = delete;
+  OBJMON_INLINE ~lock_pair() = default;
+
+  OBJMON_INLINE bool insert(void* lock) noexcept {
+    if (one_ == nullptr) {
+      one_ = lock;
+    } else if (lock == one_) {
+      return false;
+    } else {
+      two_ = lock;
+    }
+    return true;
+  }
+
+  OBJMON_INLINE void acquire_all(safepoint_mode mode, call_site site) {
+    const bool swaps = two_ != nullptr && precedes(rank_of<Two>(), two_, rank_of<One>(), one_);
+    first_.acquire(swaps ? two_ : one_, mode, site);
+    if (two_ != nullptr) {
+      second_.acquire(swaps ? one_ : two_, mode, site);
+    }
+  }
+
+ private:
+  template <class Lock>
+  class hold {
+   public:
+    hold() = default;
+    hold(const hold&) = delete;
+    hold& operator=(const hold&) = delete;
+
+    OBJMON_INLINE ~hold() OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+      if (held_ != nullptr) {
+        held_->unlock();
+      }
+    }
+
+    OBJMON_INLINE void acquire(void* lock, safepoint_mode mode, call_site site) {
+      monitor_access::acquire(*static_cast<Lock*>(lock), mode, site);
+      held_ = static_cast<Lock*>(lock);
+    }
+
+   private:
+    Lock* held_ = nullptr;
+  };
+
+  static constexpr bool two_leads = rank_of<Two>() > rank_of<One>();
+
+  void* one_ = nullptr;
+  void* two_ = nullptr;
+  hold<std::conditional_t<two_leads, Two, One>> first_;
+  hold<std::conditional_t<two_leads, One, Two>> second_;
+};
+
+template <class One, class Two, class... Rest>
+using sequence_for =
+    std::conditional_t<!(lockable<Rest> || ...) &&
+                           (std::is_same_v<One, Two> || rank_of<One>() != rank_of<Two>()),
+                       lock_pair<One, Two>, lock_sequence<One, Two, Rest...>>;
 
 /// Reads locks, and then the arguments that follow them.
 template <class... Arguments>
@@ -124,21 +194,20 @@ class OBJMON_TSA(scoped_lockable) multi_locker {
   using proof_type = typename arguments::proof_type;
 
   // Clang's attribute cannot name a pack.
-  [[nodiscard]] explicit multi_locker(First& one, Second& two,
-                                      detail::multi_parameter<Rest>... rest,
-                                      detail::call_site site = detail::call_site::here())
-      OBJMON_TSA(acquire_capability(one, two)) {
+  [[nodiscard]] OBJMON_INLINE explicit multi_locker(
+      First& one, Second& two, detail::multi_parameter<Rest>... rest,
+      detail::call_site site = detail::call_site::here()) OBJMON_TSA(acquire_capability(one, two)) {
     add(one, site);
     add(two, site);
     (add(rest, site), ...);
     // Each was compared with what the caller held before, and need not be with the others.
     locks_.acquire_all(options::mode, site.in_any_order());
   }
-  ~multi_locker() OBJMON_TSA(release_capability()) = default;
+  OBJMON_INLINE ~multi_locker() OBJMON_TSA(release_capability()) = default;
 
  private:
   template <class Argument>
-  void add(Argument& argument, detail::call_site site) noexcept {
+  OBJMON_INLINE void add(Argument& argument, detail::call_site site) noexcept {
     if constexpr (lockable<Argument>) {
       detail::obeys_rules<options, detail::order::by_rank, Argument>();
       if (locks_.insert(&argument)) {
@@ -147,7 +216,7 @@ class OBJMON_TSA(scoped_lockable) multi_locker {
     }
   }
 
-  detail::lock_sequence<First, Second, Rest...> locks_;
+  detail::sequence_for<First, Second, Rest...> locks_;
 };
 
 template <lockable First, lockable Second, class... Arguments>

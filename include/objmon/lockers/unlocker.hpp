@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <objmon/arch/compiler.hpp>
 #include <objmon/core/report.hpp>
 #include <objmon/lockers/rules.hpp>
 
@@ -27,12 +28,12 @@ class basic_unlocker {
   basic_unlocker& operator=(const basic_unlocker&) = delete;
 
  protected:
-  basic_unlocker(lock_type* lock, call_site site) : site_{site} {
+  OBJMON_INLINE basic_unlocker(lock_type* lock, call_site site) : site_{site} {
     (void)safepoint_rule<lock_type, Mode, typename Locker::proof_type>{};
     if (lock == nullptr) {
       return;
     }
-    if (!lock->held_by_caller()) {
+    if (!lock->held_by_caller()) [[unlikely]] {
       report(failure_cause::unlock_by_non_owner, lock);
       return;
     }
@@ -41,10 +42,12 @@ class basic_unlocker {
     released_ = lock;
   }
 
-  ~basic_unlocker() {
+  OBJMON_INLINE ~basic_unlocker() {
     if (released_ != nullptr) {
       monitor_access::acquire(*released_, Mode, site_);
-      monitor_access::add_levels(*released_, extra_levels_);
+      if (extra_levels_ != 0) [[unlikely]] {
+        monitor_access::add_levels(*released_, extra_levels_);
+      }
     }
   }
 
@@ -60,18 +63,21 @@ class basic_unlocker {
 template <single_locker Locker>
 class mutex_unlocker : detail::basic_unlocker<Locker, detail::safepoint_mode::checked> {
  public:
-  [[nodiscard]] explicit mutex_unlocker(const Locker& locker,
-                                        detail::call_site site = detail::call_site::here())
+  [[nodiscard]] OBJMON_INLINE explicit mutex_unlocker(
+      const Locker& locker, detail::call_site site = detail::call_site::here())
       : mutex_unlocker::basic_unlocker{locker.mutex(), site} {}
+  OBJMON_INLINE ~mutex_unlocker() = default;
 };
 
 /// Also takes `no_safepoint_check`, for when it locks again.
 template <single_locker Locker, std::same_as<no_safepoint_check_t>... Options>
 class mutex_unlocker_ex : detail::basic_unlocker<Locker, detail::options<Options...>::mode> {
  public:
-  [[nodiscard]] explicit mutex_unlocker_ex(const Locker& locker, const Options&... /*options*/,
-                                           detail::call_site site = detail::call_site::here())
+  [[nodiscard]] OBJMON_INLINE explicit mutex_unlocker_ex(
+      const Locker& locker, const Options&... /*options*/,
+      detail::call_site site = detail::call_site::here())
       : mutex_unlocker_ex::basic_unlocker{locker.mutex(), site} {}
+  OBJMON_INLINE ~mutex_unlocker_ex() = default;
 };
 
 template <single_locker Locker>
