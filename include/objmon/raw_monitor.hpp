@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -79,8 +80,8 @@ class raw_monitors {
   /// Recursive, and deaf to interrupts.
   OBJMON_INLINE raw_error enter(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     if (!is_live()) [[unlikely]] {
-      if (raw_error result{}; record_pending(id, change::enter, result)) {
-        return result;
+      if (const std::optional recorded = record_pending(id, change::enter)) {
+        return *recorded;
       }
     }
     entry* target = table_.find(id);
@@ -96,16 +97,11 @@ class raw_monitors {
   }
 
   OBJMON_INLINE raw_error exit(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
-    if (!is_live()) [[unlikely]] {
-      if (raw_error result{}; record_pending(id, change::exit, result)) {
-        return result;
-      }
-    }
     entry* target = table_.find(id);
-    if (target == nullptr) [[unlikely]] {
-      return raw_error::invalid_monitor;
+    if (target != nullptr && target->monitor.try_unlock()) [[likely]] {
+      return raw_error::none;
     }
-    return target->monitor.try_unlock() ? raw_error::none : raw_error::not_monitor_owner;
+    return exit_unowned(id, target != nullptr);
   }
 
   /// Without a positive `millis` there is no time limit; running out of time is no error. An
@@ -172,16 +168,21 @@ class raw_monitors {
     return live_.load(arch::acquire) != 0;
   }
 
-  /// False if start-up has ended meanwhile.
-  OBJMON_COLD bool record_pending(raw_monitor_id id, change kind, raw_error& result) noexcept {
+  /// Empty if start-up has ended meanwhile.
+  OBJMON_COLD std::optional<raw_error> record_pending(raw_monitor_id id, change kind) noexcept {
     const detail::scoped_hold hold{table_.lock};
     if (is_live()) {
-      return false;
+      return std::nullopt;
     }
     entry* target = table_.find(id);
-    result = target != nullptr ? count_pending(target->pending_enters, kind)
-                               : raw_error::invalid_monitor;
-    return true;
+    return target != nullptr ? count_pending(target->pending_enters, kind)
+                             : raw_error::invalid_monitor;
+  }
+
+  /// Every exit during start-up comes here, since nobody owns anything yet.
+  OBJMON_COLD raw_error exit_unowned(raw_monitor_id id, bool is_valid) noexcept {
+    const raw_error refusal = is_valid ? raw_error::not_monitor_owner : raw_error::invalid_monitor;
+    return is_live() ? refusal : record_pending(id, change::exit).value_or(refusal);
   }
 
   static raw_error count_pending(std::uint32_t& enters, change kind) noexcept {

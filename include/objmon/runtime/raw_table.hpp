@@ -1,8 +1,6 @@
 // Where raw monitors live, and how an id finds its own.
 #pragma once
 
-#include <bit>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <new>
@@ -50,15 +48,24 @@ class raw_table {
   raw_table& operator=(const raw_table&) = delete;
 
   ~raw_table() {
-    for (arch::atomic<raw_entry*>& chunk : chunks_) {
-      delete[] chunk.load(arch::relaxed);
+    for (const chunk& each : chunks_) {
+      delete[] each.entries;
     }
   }
 
   /// Null for an id that is stale or was never issued.
   [[nodiscard]] OBJMON_INLINE raw_entry* find(raw_monitor_id id) const noexcept {
-    raw_entry* entry = at(static_cast<std::uint32_t>(id));
-    return entry != nullptr && entry->is_named_by(id) ? entry : nullptr;
+    const auto index = static_cast<std::uint32_t>(id);
+    const chunk& home = chunks_[index % chunk_count];
+    // Acquire: partner of the release in `append`.
+    if (index / chunk_count >= home.used.load(arch::acquire)) [[unlikely]] {
+      return nullptr;
+    }
+    raw_entry& entry = home.entries[index / chunk_count];
+    if (!entry.is_named_by(id)) [[unlikely]] {
+      return nullptr;
+    }
+    return &entry;
   }
 
   /// Null when memory has run out.
@@ -90,38 +97,48 @@ class raw_table {
 
   template <class Visit>
   void for_each(Visit visit) noexcept {
-    for (std::uint32_t index = first_index; index != next_index_; ++index) {
-      visit(*at(index));
+    for (const chunk& each : chunks_) {
+      for (std::uint32_t place = 0; place != each.used.load(arch::relaxed); ++place) {
+        visit(each.entries[place]);
+      }
     }
   }
 
  private:
-  /// Chunk N holds the indices of N bits, so none is ever moved. The smallest ones are skipped.
-  static constexpr std::uint32_t first_index = 16;
-  static constexpr std::size_t index_bits = 32;
+  /// Each is twice the size of the last, and none is ever moved.
+  struct chunk {
+    raw_entry* entries = nullptr;
+    arch::atomic<std::uint32_t> used{0};
+  };
 
-  [[nodiscard]] OBJMON_INLINE raw_entry* at(std::uint32_t index) const noexcept {
-    const auto top_bit = static_cast<std::size_t>(std::bit_width(index | 1)) - 1;
-    // Acquire: partner of the release in `append`.
-    raw_entry* chunk = chunks_[top_bit].load(arch::acquire);
-    return chunk != nullptr ? chunk + (index - (1U << top_bit)) : nullptr;
+  /// An index is a place in a chunk, times this, plus the chunk's number.
+  static constexpr std::uint32_t chunk_count = 32;
+
+  static constexpr std::uint32_t capacity_of(std::uint32_t number) noexcept {
+    constexpr std::uint64_t most = (std::uint64_t{1} << 32) / chunk_count;
+    const std::uint64_t doubled = std::uint64_t{16} << number;
+    return static_cast<std::uint32_t>(doubled < most ? doubled : most);
   }
 
   raw_entry* append() noexcept {
-    if (next_index_ == UINT32_MAX) {
+    if (filling_ == chunk_count) {
       return nullptr;
     }
-    if (std::has_single_bit(next_index_)) {
-      auto* chunk = new (std::nothrow) raw_entry[next_index_];
-      if (chunk == nullptr) {
-        return nullptr;
-      }
-      // Release: partner of the acquire in `at`.
-      chunks_[std::countr_zero(next_index_)].store(chunk, arch::release);
+    chunk& last = chunks_[filling_];
+    if (last.entries == nullptr) {
+      last.entries = new (std::nothrow) raw_entry[capacity_of(filling_)];
     }
-    raw_entry* entry = at(next_index_);
-    entry->index = next_index_++;
-    return entry;
+    if (last.entries == nullptr) {
+      return nullptr;
+    }
+    const std::uint32_t place = last.used.load(arch::relaxed);
+    last.entries[place].index = (place * chunk_count) + filling_;
+    // Release: partner of the acquire in `find`.
+    last.used.store(place + 1, arch::release);
+    if (place + 1 == capacity_of(filling_)) {
+      ++filling_;
+    }
+    return &last.entries[place];
   }
 
   /// Tables start far apart, so that one's ids are all but sure to mean nothing to another.
@@ -131,8 +148,8 @@ class raw_table {
     return static_cast<std::uint32_t>(seed * 0x9E37'79B9'7F4A'7C15 >> 32);
   }
 
-  fixed_array<arch::atomic<raw_entry*>, index_bits> chunks_{};
-  std::uint32_t next_index_ = first_index;
+  fixed_array<chunk, chunk_count> chunks_{};
+  std::uint32_t filling_ = 0;
   std::uint32_t last_serial_ = scattered_serial();
   raw_entry* free_ = nullptr;
 };
