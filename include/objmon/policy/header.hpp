@@ -105,8 +105,9 @@ class header_word {
 
   OBJMON_OUT_OF_LINE std::uint32_t install_hash() noexcept {
     const std::uint32_t fresh = make_hash(attached_context());
-    change([fresh](std::uint32_t bits) { return (bits & hash_mask) == 0 ? bits | fresh : bits; });
-    return load() & hash_mask;
+    const std::uint32_t before = change(
+        [fresh](std::uint32_t bits) { return (bits & hash_mask) == 0 ? bits | fresh : bits; });
+    return (before & (hash_mask | forwarded_bit)) == 0 ? fresh : before & hash_mask;
   }
 
   /// Scrambles a per-thread counter, so that hashing shares no cache line.
