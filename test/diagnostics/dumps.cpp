@@ -164,6 +164,22 @@ TEST_CASE("a running thread's biased hold shows, and a bias alone is no hold") {
   step.arrive_and_wait();
 }
 
+TEST_CASE("the newest name shows, in whatever order names are dropped") {
+  object_monitor monitor;
+  const mutex_locker hold{monitor};
+  const auto shown = [&monitor] { return take_snapshot().monitors.at(&monitor).name; };
+  const monitor_name oldest{monitor, "a"};
+  auto second = std::make_unique<monitor_name>(monitor, "b");
+  auto third = std::make_unique<monitor_name>(monitor, "c");
+  auto newest = std::make_unique<monitor_name>(monitor, "d");
+  third.reset();
+  CHECK(shown() == "d");
+  newest.reset();
+  CHECK(shown() == "b");
+  second.reset();
+  CHECK(shown() == "a");
+}
+
 TEST_CASE("thousands of named holds keep their whole names and their depths") {
   std::vector<object_monitor> monitors(2000);
   std::vector<monitor_name> names;

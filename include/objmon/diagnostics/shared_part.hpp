@@ -48,11 +48,31 @@ T& part_at(arch::atomic<void*>& place) noexcept {
   return *static_cast<T*>(found != nullptr ? found : make_part<T>(place));
 }
 
+template <class T>
+class OBJMON_MODULE_LOCAL part_cache {
+ public:
+  OBJMON_INLINE static T& get() noexcept {
+    // Acquire: partner of the release in `find`.
+    T* known = cached.load(arch::acquire);
+    return known != nullptr ? *known : find();
+  }
+
+ private:
+  OBJMON_COLD static T& find() noexcept {
+    auto& index = part_at<part_index>(process().diagnostics);
+    T& found = part_at<T>(index.places[static_cast<std::size_t>(T::place)]);
+    // Release: partner of the acquire in `get`.
+    cached.store(&found, arch::release);
+    return found;
+  }
+
+  static constinit inline arch::atomic<T*> cached{};
+};
+
 /// The one object, for all modules, of a type that names its `part` as `place`.
 template <class T>
-T& shared_part() noexcept {
-  auto& index = part_at<part_index>(process().diagnostics);
-  return part_at<T>(index.places[static_cast<std::size_t>(T::place)]);
+OBJMON_INLINE T& shared_part() noexcept {
+  return part_cache<T>::get();
 }
 
 }  // namespace objmon::detail

@@ -146,6 +146,8 @@ class trace_recorder {
   }
 
  private:
+  friend detail::attention<trace_recorder>;
+
   using type = detail::trace_entry::type;
 
   struct state {
@@ -155,7 +157,7 @@ class trace_recorder {
     trace recording;
   };
 
-  static state& shared_state() noexcept { return detail::shared_part<state>(); }
+  OBJMON_INLINE static state& shared_state() noexcept { return detail::shared_part<state>(); }
 
   /// The registry's, since each event needs that one anyway, to read its thread's name.
   static platform::lock& lock() noexcept { return detail::process().contexts.lock; }
@@ -182,6 +184,13 @@ class trace_recorder {
     }
     trace& into = shared.recording;
     into.ring_[into.recorded_++] = entry;
+  }
+};
+
+template <>
+struct detail::attention<trace_recorder> {
+  OBJMON_INLINE static bool is_paid() noexcept {
+    return trace_recorder::shared_state().is_on.get() != 0;
   }
 };
 

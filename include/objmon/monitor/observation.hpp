@@ -52,7 +52,8 @@ class observation {
   /// After every level that is gained.
   OBJMON_INLINE static void after_lock(const lock_word& word, entry_kind kind) noexcept {
     if constexpr (follows_holds) {
-      if (ledger::extra_levels(current_context(), word) == 0) {
+      if (follows_now<lock_event::acquired>() &&
+          ledger::extra_levels(current_context(), word) == 0) {
         gained(word, kind);
       }
     }
@@ -61,6 +62,9 @@ class observation {
   /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
   OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
     if constexpr (follows_holds) {
+      if (!follows_now<lock_event::releasing>()) {
+        return;
+      }
       context& self = current_context();
       if (ledger::holds(self, word) && ledger::extra_levels(self, word) == 0) {
         giving_up(word);
@@ -119,6 +123,11 @@ class observation {
 
   static constexpr bool follows_holds =
       sanitized_holds::enabled || wants<lock_event::acquired, lock_event::releasing>;
+
+  template <class Event>
+  OBJMON_INLINE static bool follows_now() noexcept {
+    return sanitized_holds::enabled || Observe::template wants_now<Event>();
+  }
 
   /// Never instantiated where the port allows no observers.
   static auto& own_record() noexcept { return attached_context().observers; }

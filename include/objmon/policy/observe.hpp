@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <objmon/arch/compiler.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/wait.hpp>
 #include <objmon/core/waiter.hpp>
@@ -123,6 +124,12 @@ concept observes_tally =
                  lock_event::bias_granted, lock_event::bias_revoked, lock_event::bulk_rebias,
                  lock_event::bulk_revoke, lock_event::effort>;
 
+/// Specialized for an observer that can be switched off, to spare it the work of raising events.
+template <class Observer>
+struct attention {
+  OBJMON_INLINE static bool is_paid() noexcept { return true; }
+};
+
 }  // namespace detail
 
 /// A type with `static void on(const lock_event::...&)` for each event that it wants. It must not
@@ -142,6 +149,11 @@ struct observe {
   static constexpr bool wants = (detail::observes_any<Observers, Events...> || ...);
   static constexpr bool wants_tally = (detail::observes_tally<Observers> || ...);
   static constexpr bool is_empty = sizeof...(Observers) == 0;
+
+  template <class Event>
+  OBJMON_INLINE static bool wants_now() noexcept {
+    return ((detail::observes<Observers, Event> && detail::attention<Observers>::is_paid()) || ...);
+  }
 
   template <class Event>
   static void deliver([[maybe_unused]] const Event& happened) noexcept {
