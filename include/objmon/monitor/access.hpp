@@ -5,6 +5,7 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/block.hpp>
+#include <objmon/core/context.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/wait.hpp>
 #include <objmon/monitor/call_site.hpp>
@@ -37,7 +38,12 @@ struct monitor_access {
 
   /// For the holder: gives up all levels but one, and returns how many that was.
   template <class Lock>
-  static std::uint32_t drop_extra_levels(Lock& lock) {
+  OBJMON_INLINE static std::uint32_t drop_extra_levels(Lock& lock) {
+    if constexpr (requires { typename Lock::ledger; }) {
+      if (Lock::ledger::is_plainly_last_level(current_context(), lock.word_)) [[likely]] {
+        return 0;
+      }
+    }
     return lock.drop_extra_levels();
   }
 
