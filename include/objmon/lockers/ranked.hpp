@@ -68,7 +68,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     return own_if(lock_.try_lock_until(when));
   }
 
-  void unlock() OBJMON_TSA(release_capability()) {
+  OBJMON_INLINE void unlock() OBJMON_TSA(release_capability()) {
     if (!held_by_caller()) [[unlikely]] {
       detail::report(failure_cause::unlock_by_non_owner, this);
       return;
@@ -131,7 +131,8 @@ class OBJMON_TSA(capability("mutex")) ranked {
   using call_site = detail::call_site;
   using wrapping = detail::wrapping<rank<N>, safepoint_check::per_call, ordering::acquire_release>;
 
-  void acquire(detail::safepoint_mode /*mode*/, call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+  OBJMON_INLINE void acquire(detail::safepoint_mode /*mode*/,
+                             call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
     wrapping::check_order(word_, site);
     if (site.checks == detail::checking::off || !held_by_caller() || !try_reenter()) {
       lock_.lock();
@@ -156,14 +157,14 @@ class OBJMON_TSA(capability("mutex")) ranked {
     return false;
   }
 
-  bool list_if(bool acquired, call_site site = call_site::unknown()) noexcept {
+  OBJMON_INLINE bool list_if(bool acquired, call_site site = call_site::unknown()) noexcept {
     if (acquired) {
       wrapping::after_lock(word_, site);
     }
     return acquired;
   }
 
-  bool own_if(bool acquired, call_site site = call_site::unknown()) noexcept {
+  OBJMON_INLINE bool own_if(bool acquired, call_site site = call_site::unknown()) noexcept {
     if (acquired) {
       word_.release(detail::word_value{detail::attached_context().thin_word});
       ++depth_;
