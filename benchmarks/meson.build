@@ -69,6 +69,9 @@ row_library = shared_library(
 )
 peer_deps += declare_dependency(link_with: row_library)
 
+# harness/crew.cpp counts heavy fences.
+peer_deps += declare_dependency(link_args: '-Wl,--wrap=syscall')
+
 bench = executable(
   'bench',
   'harness/crew.cpp',

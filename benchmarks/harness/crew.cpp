@@ -2,18 +2,41 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <ctime>
 #include <deque>
 #include <latch>
 #include <numeric>
+#include <objmon/platform/platform.hpp>
 #include <thread>
 #include <vector>
 
 #include "harness/work.hpp"
 
 namespace bench {
+namespace {
+
+constinit std::atomic<std::uint64_t> heavy_fences{0};
+
+}  // namespace
+
+// The linker sends the program's calls of syscall() here, so the library is measured unchanged.
+// NOLINTBEGIN(misc-use-internal-linkage): the linker knows both by these names
+long real_syscall(long number, ...) asm("__real_syscall");
+long counted_syscall(long number, long a, long b, long c, long d, long e,
+                     long f) asm("__wrap_syscall");
+// NOLINTEND(misc-use-internal-linkage)
+
+long counted_syscall(long number, long a, long b, long c, long d, long e, long f) {
+  if (number == SYS_membarrier) {
+    heavy_fences.fetch_add(1, std::memory_order_relaxed);
+  }
+  return real_syscall(number, a, b, c, d, e, f);
+}
+
 namespace {
 
 using seconds = std::chrono::duration<double>;
@@ -29,6 +52,15 @@ double cpu_seconds(std::jthread& thread) {
               clock_gettime(clock, &used) == 0,
           "every thread works until the run is over");
   return static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
+}
+
+// How often the threads other than the caller have given up their cores to block.
+long sleeps_of_others() {
+  rusage all{};
+  rusage own{};
+  require(getrusage(RUSAGE_SELF, &all) == 0 && getrusage(RUSAGE_THREAD, &own) == 0,
+          "context switches can be counted");
+  return all.ru_nvcsw - own.ru_nvcsw;
 }
 
 // Linux may leave new threads on one core for longer than a run lasts. Each therefore waits at the
@@ -61,6 +93,8 @@ struct sample {
   std::chrono::steady_clock::time_point taken = std::chrono::steady_clock::now();
   std::vector<std::uint64_t> operations;
   double cpu = 0;
+  std::uint64_t fences = heavy_fences.load(std::memory_order_relaxed);
+  long sleeps = sleeps_of_others();
 
   std::uint64_t total() const {
     return std::accumulate(operations.begin(), operations.end(), std::uint64_t{0});
@@ -149,6 +183,8 @@ void report(benchmark::State& state, const sample& first, const sample& last,
   state.SetIterationTime(seconds{last.taken - first.taken}.count());
   state.counters["operations"] = static_cast<double>(last.total() - first.total());
   state.counters["cpu_seconds"] = last.cpu - first.cpu;
+  state.counters["sleeps"] = static_cast<double>(last.sleeps - first.sleeps);
+  state.counters["heavy_fences"] = static_cast<double>(last.fences - first.fences);
   if (!waits.empty()) {
     state.counters["worst_share"] = worst_share(first, last);
     state.counters["p99_wait_ns"] = static_cast<double>(waits.p99());
@@ -160,6 +196,7 @@ void report(benchmark::State& state, const sample& first, const sample& last,
 
 std::uint64_t run_crew(benchmark::State& state, const shape& size,
                        const std::function<void(worker&)>& body) {
+  require(!objmon::platform::heavy_fence() || heavy_fences != 0, "heavy fences are counted");
   const seconds window{size.seconds};
   std::uint64_t operations = 0;
   while (state.KeepRunning()) {

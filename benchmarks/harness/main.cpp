@@ -85,7 +85,7 @@ void schedule(const row& measured, const std::string& name) {
   if (measured.size.threads > 0) {
     scheduled->Iterations(1)->UseManualTime();
   } else {
-    scheduled->MinTime(measured.size.seconds)->UseRealTime();
+    scheduled->MinTime(measured.size.seconds)->UseRealTime()->MeasureProcessCPUTime();
   }
 }
 

@@ -46,6 +46,8 @@ def write_reports(document, chosen):
         import report  # Matplotlib takes seconds to load
 
         print(f"Wrote {report.write_html(document, chosen.output / 'report.html')}")
+        if chart := report.write_headline(document, chosen.output / "speed.svg"):
+            print(f"Wrote {chart}")
 
 
 def main():

@@ -17,6 +17,7 @@ matplotlib.rcParams.update(
         "font.size": 9,
         "text.parse_math": False,  # a $ in a name is a $
         "svg.fonttype": "none",
+        "svg.hashsalt": "objmon",  # the same figures give the same file
         "figure.constrained_layout.use": True,
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -30,10 +31,14 @@ COLUMNS = 4
 ROLE_COLORS = {"subject": "#0b5cad", "policy": "#6baed6", "peer": "#e08214", "reference": "#888"}
 
 
+def svg(figure):
+    text = io.BytesIO()
+    figure.savefig(text, format="svg", bbox_inches="tight", metadata={"Date": None})
+    return text.getvalue()
+
+
 def data_uri(figure):
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", bbox_inches="tight")
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(svg(figure)).decode()
 
 
 def lineup(rows, key):
@@ -77,13 +82,8 @@ def headline(rows):
     return figure
 
 
-def heat_map(rows):
-    rows = [row for row in rows if row["workload"] and row["best_peer"]]
-    if not rows:
-        return None
-    names = lineup(rows, "ratio")
-    ratios = [[find(row, "name", name).get("ratio", math.nan) for row in rows] for name in names]
-    figure = Figure(figsize=(min(WIDTH, 4 + 0.7 * len(rows)), 1.5 + 0.3 * len(names)))
+def ratio_grid(ratios, columns, names):
+    figure = Figure(figsize=(min(WIDTH, 4 + 0.7 * len(columns)), 1.5 + 0.3 * len(names)))
     axis = figure.subplots()
     mesh = axis.pcolormesh(ratios, cmap="RdBu", norm=LogNorm(1 / 8, 8), edgecolors="white")
     for y, line in enumerate(ratios):
@@ -92,14 +92,37 @@ def heat_map(rows):
                 text = ratio_text(ratio)
                 color = "black" if 1 / 3.5 < ratio < 3.5 else "white"
                 axis.text(x + 0.5, y + 0.5, text, ha="center", va="center", color=color, size=7)
-    workloads = [row["name"] for row in rows]
-    axis.set_xticks([x + 0.5 for x in range(len(rows))], workloads, rotation=45, ha="right")
+    axis.set_xticks([x + 0.5 for x in range(len(columns))], columns, rotation=45, ha="right")
     axis.set_yticks([y + 0.5 for y in range(len(names))], names)
     axis.invert_yaxis()
     ticks = [1 / 8, 1 / 2, 1, 2, 8]
     scale = figure.colorbar(mesh, ticks=ticks, format="{x:g}x", extend="both", aspect=40)
     scale.minorticks_off()
     return figure
+
+
+def heat_map(rows):
+    rows = [row for row in rows if row["workload"] and row["best_peer"]]
+    if not rows:
+        return None
+    names = lineup(rows, "ratio")
+    ratios = [[find(row, "name", name).get("ratio", math.nan) for row in rows] for name in names]
+    return ratio_grid(ratios, [row["name"] for row in rows], names)
+
+
+def interfaces(rows):
+    lines = defaultdict(dict)
+    for row in rows:
+        if row["name"].startswith("interfaces/") and row["best_peer"]:
+            _, interface, size = row["name"].split("/")
+            for each in row["contestants"]:
+                if each["role"] != "peer":
+                    lines[f"{interface}: {each['name']}"][size] = each["ratio"]
+    if not lines:
+        return None
+    sizes = list(dict.fromkeys(size for line in lines.values() for size in line))
+    ratios = [[line.get(size, math.nan) for size in sizes] for line in lines.values()]
+    return ratio_grid(ratios, sizes, list(lines))
 
 
 def sweep_title(shape):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 SHAPE = "threads section_ns outside_ns locks bystanders section_steps outside_steps".split()
+EVENTS = ("sleeps", "heavy_fences")
 FAIRNESS = ("worst_share", "p99_wait_ns", "worst_wait_ns")
 
 
@@ -51,8 +52,12 @@ def parse_row(line):
 def parse_run(run):
     """Turns one of Google Benchmark's runs into figures per operation."""
     operations = run.get("operations", 1)
-    cpu_ns = run["cpu_seconds"] * 1e9 if "cpu_seconds" in run else run["cpu_time"]
-    figures = {"ns": run["real_time"] / operations, "cpu_ns": cpu_ns / operations}
+    figures = {"ns": run["real_time"] / operations}
+    if "cpu_seconds" in run:
+        figures["cpu_ns"] = run["cpu_seconds"] * 1e9 / operations
+    elif "manual_time" not in run["name"]:  # such a row times only a part of what it does
+        figures["cpu_ns"] = run["cpu_time"]
+    figures |= {key: run[key] / operations for key in EVENTS if key in run}
     return figures | {key: run[key] for key in FAIRNESS if key in run}
 
 

@@ -37,6 +37,11 @@ CHARTS = [
         "What the least served thread got done, as a part of an equal share. Longer is better.",
         charts.fairness,
     ),
+    (
+        "Interfaces",
+        "Each interface's ratio to the best peer, on one thread, by the number of objects.",
+        charts.interfaces,
+    ),
 ]
 
 
@@ -61,6 +66,15 @@ def chart_section(title, caption, draw, rows):
 def row_section(row):
     title = escape(f"{row['name']}: {row['title']}")
     return f"<details><summary>{title}</summary>{html_table(table.row_cells(row))}</details>"
+
+
+def write_headline(document, path):
+    """The first chart as a file of its own. Gives None if there is nothing to draw."""
+    figure = charts.headline(document["rows"])
+    if figure is None:
+        return None
+    path.write_bytes(charts.svg(figure))
+    return path
 
 
 def write_html(document, path):

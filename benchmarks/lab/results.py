@@ -8,12 +8,15 @@ import statistics
 from datetime import datetime, timezone
 from pathlib import Path
 
+from programs import EVENTS
+
 ROLES = ("subject", "policy", "peer", "reference")
 
 
 def summarize(name, role, runs):
-    """Every figure is the median of the runs, except that the worst wait is the worst of all."""
+    """Medians of the runs, but the worst of the worst waits, and the mean of rare events."""
     figures = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+    figures |= {key: statistics.mean(run[key] for run in runs) for key in EVENTS if key in figures}
     if "worst_wait_ns" in figures:
         figures["worst_wait_ns"] = max(run["worst_wait_ns"] for run in runs)
     return {"name": name, "role": role, **figures, "runs": runs}

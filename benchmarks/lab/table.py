@@ -1,9 +1,11 @@
 """The results as tables of text. The HTML report shows the same cells."""
 
+from programs import EVENTS
 from results import find
 
 SUMMARY_CAPTION = "Medians per operation. A ratio is the best peer's cost divided by ours."
 FAIRNESS_HEADINGS = ["worst share", "p99 wait", "worst wait"]
+EVENT_HEADINGS = ["sleeps/Mop", "fences/Mop"]
 
 
 def nanoseconds(value):
@@ -30,9 +32,15 @@ def fairness_cells(contestant):
     ]
 
 
+def event_cells(contestant):
+    rates = (contestant.get(key) for key in EVENTS)
+    return ["0" if rate == 0 else nanoseconds(rate and rate * 1e6) for rate in rates]
+
+
 def row_cells(row):
     """The headings, then a line for each contestant."""
-    yield ["contestant", "ns/op", "fastest", "slowest", "ratio", "CPU ns/op", *FAIRNESS_HEADINGS]
+    costs = ["ns/op", "fastest", "slowest", "ratio", "CPU ns/op"]
+    yield ["contestant", *costs, *FAIRNESS_HEADINGS, *EVENT_HEADINGS]
     for each in row["contestants"]:
         times = [run["ns"] for run in each["runs"]]
         yield [
@@ -41,6 +49,7 @@ def row_cells(row):
             ratio(each.get("ratio")),
             nanoseconds(each.get("cpu_ns")),
             *fairness_cells(each),
+            *event_cells(each),
         ]
 
 
