@@ -24,10 +24,10 @@ policies = [
 single_purpose_rows = files(
   'rows/bias_churn.cpp',
   'rows/interfaces.cpp',
+  'rows/runtime_services.cpp',
   'rows/observers.cpp',
   'rows/ranks.cpp',
   'rows/ranks_checked.cpp',
-  'rows/runtime_services.cpp',
   'rows/safepoints.cpp',
   'rows/scaling.cpp',
   'rows/wait_forms.cpp',

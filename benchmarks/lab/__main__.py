@@ -40,7 +40,6 @@ def measure(row, program, guests, chosen):
 
 
 def write_reports(document, chosen):
-    chosen.output.mkdir(parents=True, exist_ok=True)
     print(f"\nWrote {results.write_json(document, chosen.output / 'report.json')}")
     if not chosen.quick:
         import report  # Matplotlib takes seconds to load

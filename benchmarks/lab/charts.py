@@ -8,7 +8,7 @@ from collections import defaultdict
 import matplotlib
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator, PercentFormatter
 
 from results import ROLES, find
 
@@ -19,6 +19,7 @@ matplotlib.rcParams.update(
         "svg.fonttype": "none",
         "svg.hashsalt": "objmon",  # the same figures give the same file
         "figure.constrained_layout.use": True,
+        "figure.constrained_layout.h_pad": 0.12,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
@@ -73,9 +74,11 @@ def headline(rows):
     places = range(len(rows))
     axis.barh(places, [ratio - 1 for ratio in ratios], left=1, height=0.7, color=colors)
     for place, ratio in zip(places, ratios):
-        axis.text(max(ratio, 1), place, f" {ratio_text(ratio)}x", va="center", size=8)
+        beside = {"xytext": (3, 0), "textcoords": "offset points", "va": "center", "size": 8}
+        axis.annotate(f"{ratio_text(ratio)}x", (max(ratio, 1), place), **beside)
     axis.set_yticks(places, [row["title"] for row in rows])
     axis.set(xscale="log", ylim=(len(rows) - 0.4, -0.6), xlabel="times as fast as the best peer")
+    axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.xaxis.set_major_formatter("{x:g}x")
     axis.xaxis.set_minor_locator(NullLocator())
     axis.axvline(1, color="#222", linewidth=0.8)
@@ -168,12 +171,12 @@ def throughput(rows):
 
 
 def per_row(rows, key, draw, scale):
-    """A panel for each row that has this figure, and in it a line for each contestant."""
-    rows = [row for row in rows if lineup([row], key)]
+    """A panel for each shared workload that has this figure, with a line for each contestant."""
+    rows = [row for row in rows if row["workload"] and lineup([row], key)]
     if not rows:
         return None
     names = lineup(rows, key)
-    figure, axes = panels(len(rows), 0.7 + 0.17 * len(names), sharex=True, sharey=True)
+    figure, axes = panels(len(rows), 0.9 + 0.17 * len(names), sharex=True, sharey=True)
     for axis, row in zip(axes, rows):
         for contestant in row["contestants"]:
             if key in contestant:

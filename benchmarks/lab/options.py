@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import re
+import tempfile
 from pathlib import Path
 
 parser = argparse.ArgumentParser(
@@ -65,8 +66,11 @@ def parse():
     chosen.seconds = chosen.seconds or (0.04 if chosen.quick else 0.08)
     chosen.repetitions = chosen.repetitions or (3 if chosen.quick else 5)
     chosen.output = chosen.output or chosen.build
-    if not next(path for path in (chosen.output, *chosen.output.parents) if path.exists()).is_dir():
-        parser.error(f"argument --output: '{chosen.output}' cannot be a directory")
+    try:  # now, rather than after minutes of measuring
+        chosen.output.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=chosen.output).close()
+    except OSError as error:
+        parser.error(f"argument --output: cannot write in '{chosen.output}': {error.strerror}")
     return chosen
 
 
@@ -83,6 +87,6 @@ def matching(noun, wanted, candidates, name=str):
     """The candidates that a filter matches. One that matches nothing is a mistake."""
     found = [candidate for candidate in candidates if wanted.search(name(candidate))]
     if not found:
-        choices = ", ".join(map(name, candidates)) or "(none in these rows)"
-        parser.error(f"no {noun} matches '{wanted.pattern}'; the choices are: {choices}")
+        choices = "\n  ".join(map(name, candidates)) or "(none in these rows)"
+        parser.error(f"no {noun} matches '{wanted.pattern}'; the choices are:\n  {choices}")
     return found

@@ -12,7 +12,8 @@ h2 { margin-top: 2em; border-bottom: 1px solid #ccc; }
 img { max-width: 100%; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap; }
-th, td { padding: 0.15em 0.6em; text-align: right; }
+th, td { padding: 0.15em 0.6em; text-align: right; font-size: 90%; }
+nav a { margin-right: 1em; white-space: nowrap; }
 th:first-child, td:first-child { text-align: left; }
 tbody tr:nth-child(odd) { background: #f3f4f6; }
 summary { cursor: pointer; }
@@ -58,9 +59,15 @@ def html_table(cells):
 def chart_section(title, caption, draw, rows):
     figure = draw(rows)
     if figure is None:
-        return f"<h2>{title}</h2><p>This run measured nothing for this chart.</p>"
-    image = f'<img alt="{title}" src="{charts.data_uri(figure)}">'
-    return f"<h2>{title}</h2><p>{escape(caption)}</p>{image}"
+        return "<p>This run measured nothing for this chart.</p>"
+    return f'<p>{escape(caption)}</p><img alt="{title}" src="{charts.data_uri(figure)}">'
+
+
+def summary_section(rows):
+    """The shared workloads have a table of their own, since the other rows have other columns."""
+    groups = [[row for row in rows if bool(row["workload"]) == shared] for shared in (True, False)]
+    tables = [html_table(table.summary_cells(group)) for group in groups if group]
+    return f"<p>{escape(table.SUMMARY_CAPTION)}</p>" + "<br>".join(tables)
 
 
 def row_section(row):
@@ -81,18 +88,22 @@ def write_html(document, path):
     rows = document["rows"]
     conditions = (
         "{processor}, {cores} cores; {system}; {compiler}. "
-        "Medians of {repetitions} runs of {seconds} s each, {date}."
+        "Medians of {repetitions} run(s), most of {seconds} s each; {date}."
     ).format(**document["conditions"])
+    sections = {chart[0]: chart_section(*chart, rows) for chart in CHARTS}
+    sections["Summary"] = summary_section(rows)
+    sections["Every contestant"] = "\n".join(map(row_section, rows))
+    links = [f'<a href="#part{index}">{title}</a>' for index, title in enumerate(sections)]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>objmon policy lab</title><style>{STYLE}</style>",
         f"<h1>objmon policy lab</h1><p>{escape(conditions)}</p>",
-        f"<h2>Summary</h2><p>{escape(table.SUMMARY_CAPTION)}</p>",
-        html_table(table.summary_cells(rows)),
-        *(chart_section(*chart, rows) for chart in CHARTS),
-        "<h2>Every contestant</h2>",
-        *map(row_section, rows),
+        f"<nav>{' '.join(links)}</nav>",
+        *(
+            f'<h2 id="part{index}">{title}</h2>{content}'
+            for index, (title, content) in enumerate(sections.items())
+        ),
         "</html>\n",
     ]
     path.write_text("\n".join(parts), encoding="utf-8")

@@ -73,7 +73,7 @@ def summary_cells(rows):
             peer.get("name", ""),
             nanoseconds(peer.get(row["metric"])),
             ratio(subject.get("ratio")),
-            f"{row['target']:g}x" if row["target"] else "",
+            f"{round(row['target'], 2):g}x" if row["target"] else "",
             verdict(row, subject),
             nanoseconds(subject.get("cpu_ns")),
             nanoseconds(peer.get("cpu_ns")),
@@ -104,4 +104,4 @@ def print_summary(rows):
 
 def print_choices(rows):
     for row in rows:
-        print(f"{row.name}: {row.title}\n    {', '.join(row.roles)}")
+        print(f"{row.name}: {row.title}\n    {'; '.join(row.roles)}")

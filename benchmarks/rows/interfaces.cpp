@@ -137,6 +137,8 @@ void add_library_rows() {
   add_interface("plug-in", "Lock and unlock in a plug-in whose host has no objmon", loaded);
 }
 
+const add_row in_shared_object{shared_object_row()};
+
 const at_start add_all{[] {
   using objmon::condition;
   using objmon::java_monitor;
@@ -201,8 +203,6 @@ const at_start add_all{[] {
        {"std", peer, in_turn<under<std::mutex, std::lock_guard>>}});
   add_library_rows();
 }};
-
-const add_row in_shared_object{shared_object_row()};
 
 }  // namespace
 }  // namespace bench

@@ -23,8 +23,8 @@ void add_uncontended_rows() {
   add("recursion", "Recursion to depth 3, through a call", 3, "recursion");
   for (const int uses : {1, 10, 100, 1000}) {
     add("handover/" + to_string(uses),
-        "4096 objects that change hands after " + to_string(uses) + " use(s)", 1.8, "handover",
-        {.threads = 2, .locks = 4096, .uses = uses});
+        "4096 objects that change hands after " + to_string(uses) + (uses == 1 ? " use" : " uses"),
+        1.8, "handover", {.threads = 2, .locks = 4096, .uses = uses});
   }
 }
 
