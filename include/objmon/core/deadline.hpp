@@ -80,7 +80,15 @@ class deadline {
 
   template <duration_like D>
   static deadline after(const D& length) noexcept {
-    return deadline{from_now(length_of(length))};
+    return deadline{later(platform::now(), length_of(length))};
+  }
+
+  /// Starts at the first `expired`, whose time must be fresh. That lets a waiter put off reading
+  /// the clock until it has released the lock.
+  template <duration_like D>
+  static deadline after_first_check(const D& length) noexcept {
+    const nanoseconds whole = length_of(length);
+    return deadline{whole < forever ? -whole : forever};
   }
 
   /// `when` must outlive the deadline, because only its own clock can say that it has come.
@@ -107,22 +115,22 @@ class deadline {
     if (now < next_check_) {
       return false;
     }
-    const nanoseconds left = time_left_ != nullptr ? time_left_(time_point_) : 0;
+    const nanoseconds left = time_left_ != nullptr ? time_left_(time_point_) : -next_check_;
     if (left > 0) {
-      next_check_ = from_now(left);
+      next_check_ = later(now, left);
     }
-    return left == 0;
+    return left <= 0;
   }
 
  private:
   constexpr explicit deadline(nanoseconds at) noexcept : next_check_{at} {}
 
-  static nanoseconds from_now(nanoseconds length) noexcept {
+  static nanoseconds later(nanoseconds now, nanoseconds length) noexcept {
     const nanoseconds margin = length > 0 ? platform::limits.clock_step : 0;
-    return earlier(platform::now() + margin + earlier(length, forever), forever);
+    return earlier(now + margin + earlier(length, forever), forever);
   }
 
-  nanoseconds next_check_;
+  nanoseconds next_check_;  ///< Or, negated, a length that has yet to start.
   const void* time_point_ = nullptr;
   nanoseconds (*time_left_)(const void*) noexcept = nullptr;
 };

@@ -21,31 +21,31 @@ namespace detail {
 template <class Self>
 class wait_forms {
  public:
-  void wait() noexcept { (void)wait_once(deadline::never()); }
+  void wait() noexcept { (void)wait_once(never()); }
 
   template <wait_predicate Ready>
   void wait(Ready ready) {
-    (void)wait_while_not(ready, deadline::never());
+    (void)wait_while_not(ready, never());
   }
 
   template <duration_like Duration>
   wait_status wait_for(const Duration& length) noexcept {
-    return wait_once(deadline::after(length));
+    return wait_once(after(length));
   }
 
   template <duration_like Duration, wait_predicate Ready>
   bool wait_for(const Duration& length, Ready ready) {
-    return wait_while_not(ready, deadline::after(length)) == wait_status::notified;
+    return wait_while_not(ready, after(length)) == wait_status::notified;
   }
 
   template <time_point_like TimePoint>
   wait_status wait_until(const TimePoint& when) noexcept {
-    return wait_once(deadline::at(when));
+    return wait_once(at(when));
   }
 
   template <time_point_like TimePoint, wait_predicate Ready>
   bool wait_until(const TimePoint& when, Ready ready) {
-    return wait_while_not(ready, deadline::at(when)) == wait_status::notified;
+    return wait_while_not(ready, at(when)) == wait_status::notified;
   }
 
   // The interruptible forms take a predicate or none. With one, `notified` means that it holds.
@@ -53,19 +53,19 @@ class wait_forms {
   template <interrupt_source Source, wait_predicate... Ready>
     requires(sizeof...(Ready) <= 1)
   wait_status wait(const Source& source, Ready... ready) {
-    return wait_interruptibly(source, deadline::never(), ready...);
+    return wait_interruptibly(source, never(), ready...);
   }
 
   template <interrupt_source Source, duration_like Duration, wait_predicate... Ready>
     requires(sizeof...(Ready) <= 1)
   wait_status wait_for(const Source& source, const Duration& length, Ready... ready) {
-    return wait_interruptibly(source, deadline::after(length), ready...);
+    return wait_interruptibly(source, after(length), ready...);
   }
 
   template <interrupt_source Source, time_point_like TimePoint, wait_predicate... Ready>
     requires(sizeof...(Ready) <= 1)
   wait_status wait_until(const Source& source, const TimePoint& when, Ready... ready) {
-    return wait_interruptibly(source, deadline::at(when), ready...);
+    return wait_interruptibly(source, at(when), ready...);
   }
 
  private:
@@ -74,42 +74,68 @@ class wait_forms {
 
   Self& self() noexcept { return static_cast<Self&>(*this); }
 
-  wait_status wait_once(deadline limit) noexcept {
-    wait_request request{limit};
+  // A wait whose predicate already holds reads no clock, and watches for no interrupt.
+
+  static auto never() noexcept {
+    return [] { return deadline::never(); };
+  }
+  static auto after(const duration_like auto& length) noexcept {
+    return [&length] { return deadline::after_first_check(length); };
+  }
+  static auto at(const time_point_like auto& when) noexcept {
+    return [&when] { return deadline::at(when); };
+  }
+
+  template <class MakeDeadline>
+  wait_status wait_once(MakeDeadline make_deadline) noexcept {
+    wait_request request{make_deadline()};
     return self().may_wait() ? self().wait_once(request) : wait_status::timeout;
   }
 
-  template <class Ready>
-  wait_status wait_while_not(Ready& ready, deadline limit) {
-    wait_request request{limit};
-    return self().may_wait() ? repeat(request, ready) : wait_status::timeout;
-  }
-
-  template <class Source, class... Ready>
-  wait_status wait_interruptibly(const Source& source, deadline limit, Ready&... ready) {
+  template <class Ready, class MakeDeadline>
+  wait_status wait_while_not(Ready& ready, MakeDeadline make_deadline) {
     if (!self().may_wait()) {
       return wait_status::timeout;
     }
+    if (ready()) {
+      return wait_status::notified;
+    }
+    wait_request request{make_deadline()};
+    return repeat(request, ready);
+  }
+
+  template <class Source, class MakeDeadline, class... Ready>
+  wait_status wait_interruptibly(const Source& source, MakeDeadline make_deadline,
+                                 Ready&... ready) {
+    if (!self().may_wait()) {
+      return wait_status::timeout;
+    }
+    if ((static_cast<bool>(ready()) || ...)) {
+      return wait_status::notified;
+    }
     interrupt_watch<Source> watch{source};
-    wait_request request{limit, nullptr, watch.flag()};
+    wait_request request{make_deadline(), nullptr, watch.flag()};
     return repeat(request, ready...);
   }
 
   wait_status repeat(wait_request& request) noexcept { return self().wait_once(request); }
 
+  /// For a predicate that has just been found false.
   template <class Ready>
   wait_status repeat(wait_request& request, Ready& ready) {
-    while (!ready()) {
+    for (;;) {
       const wait_status status = self().wait_once(request);
       if (status == wait_status::interrupted) {
         return status;
       }
+      if (ready()) {
+        return wait_status::notified;
+      }
       // A stream of notifications must not stretch the wait past its deadline.
       if (status == wait_status::timeout || request.limit.expired()) {
-        return ready() ? wait_status::notified : wait_status::timeout;
+        return wait_status::timeout;
       }
     }
-    return wait_status::notified;
   }
 };
 
