@@ -23,6 +23,8 @@ namespace detail {
 
 class boost_fiber_parker {
  public:
+  explicit boost_fiber_parker(boost::fibers::context& fiber) noexcept : fiber_{fiber} {}
+
   void park_for(nanoseconds length) {
     std::unique_lock hold{lock_};
     if (!is_unparked_ && length >= forever) {
@@ -41,9 +43,10 @@ class boost_fiber_parker {
     unparked_.notify_one();
   }
 
-  static void yield() { boost::this_fiber::yield(); }
+  void yield() { fiber_.yield(); }
 
  private:
+  boost::fibers::context& fiber_;
   /// A thread's lock, since waiting for a fiber's mutex would be a switch.
   platform::lock lock_;
   boost::fibers::condition_variable_any unparked_;
@@ -62,7 +65,7 @@ class boost_fiber_record : public boost::fibers::fiber_properties {
 
  private:
   explicit boost_fiber_record(boost::fibers::context* fiber)
-      : fiber_properties{fiber}, storage_{make_storage(*fiber, parker_)} {}
+      : fiber_properties{fiber}, parker_{*fiber}, storage_{make_storage(*fiber, parker_)} {}
 
   static context_storage make_storage(const boost::fibers::context& fiber,
                                       boost_fiber_parker& parker) {
@@ -99,10 +102,12 @@ class with_fiber_contexts : public Algorithm {
   }
 
   void awakened(boost::fibers::context* fiber) noexcept override {
-    // launch::dispatch starts a fiber unpicked. The first thing it does is to ready its parent.
-    act_as(boost::fibers::context::active());
     // Made now: pick_next may run under a lock that `unpark` needs.
-    (void)detail::boost_fiber_record::storage_of(fiber);
+    const context_storage& storage = detail::boost_fiber_record::storage_of(fiber);
+    // launch::dispatch starts a fiber unpicked. The first thing it does is to ready its parent.
+    if (storage.is_current()) {
+      act_as(boost::fibers::context::active());
+    }
     Algorithm::awakened(fiber);
   }
 

@@ -61,7 +61,7 @@ class context_storage {
   /// The fiber's exit: any monitor that it still holds is abandoned. If the caller is running as
   /// this fiber, it becomes its thread again.
   ~context_storage() {
-    if (&context_ == &detail::current_context()) {
+    if (is_current()) {
       switch_to(nullptr);
     }
     const bool runs_elsewhere = is_fiber_ && context_.fiber.carrier.load(arch::relaxed) != nullptr;
@@ -77,6 +77,9 @@ class context_storage {
       misuse("a context_storage is destroyed while another thread runs it");
     }
   }
+
+  /// Whether the calling thread is acting as this fiber.
+  [[nodiscard]] bool is_current() const noexcept { return &context_ == &detail::current_context(); }
 
  private:
   friend void switch_context(context_storage* next) noexcept;
@@ -105,6 +108,9 @@ class context_storage {
         return;
       }
       next.fiber.carrier.store(&thread, arch::relaxed);
+    }
+    if (next.semaphore.is_routed()) {
+      thread.fiber.note_resumption(next.fiber);
     }
     previous.fiber.carrier.store(nullptr, arch::relaxed);
     platform::bind(next);

@@ -45,6 +45,37 @@ TEST_CASE("spin::adaptive spins at first, always stops, and spins less where tha
   }
 }
 
+/// The first two steps of a wait by a thread whose last spin ended at time zero.
+std::vector<spin_step::action> first_steps(std::uint32_t crowd, nanoseconds slept,
+                                           nanoseconds yield_takes) {
+  const detail::lock_word word;
+  spin_memory memory;
+  spin_state state{spin_phase::waiting, word, memory, 0, second};
+  state.crowd = crowd;
+  state.last_awake = slept;
+  std::vector<spin_step::action> steps;
+  do {
+    steps.push_back(spin::adaptive::next(state).what);
+    if (steps.back() == spin_step::action::yield) {
+      ++state.yields;
+      state.last_yield = yield_takes;
+    }
+  } while (++state.steps < 2 && steps.back() != spin_step::action::stop);
+  return steps;
+}
+
+TEST_CASE("spin::adaptive minds a waiter's crowd, and how long it slept last time" *
+          doctest::skip(is_uniprocessor())) {
+  using enum spin_step::action;
+  CHECK(first_steps(1, 0, 300) == std::vector{pause, yield});
+  CHECK(first_steps(100, 0, 300) == std::vector{yield, pause});
+  CHECK(first_steps(100, 0, 50 * microsecond) == std::vector{yield, yield});
+
+  CHECK(first_steps(1, 50 * microsecond, 300) == std::vector{pause, yield});
+  CHECK(first_steps(1, millisecond, 300) == std::vector{stop});
+  CHECK(first_steps(1000, millisecond, 300) == std::vector{yield, pause});
+}
+
 TEST_CASE("spin::hotspot loses 200 of its budget by failing and regains 100 by succeeding" *
           doctest::skip(is_uniprocessor())) {
   spin_bench<spin::hotspot> bench;

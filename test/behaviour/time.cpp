@@ -187,6 +187,37 @@ TEST_CASE("a stream of notifications does not prolong a wait for a predicate") {
   over.set();
 }
 
+/// Pauses once, and notes whether the core let that pause run its length.
+struct one_pause {
+  using family = objmon::family::spin;
+
+  static spin_step next(spin_state& state) noexcept {
+    return state.steps == 0 ? spin_step::pause(100 * microsecond) : spin_step::stop();
+  }
+
+  static void learn(spin_state& state, spin_outcome /*outcome*/) noexcept {
+    was_whole = state.elapsed() >= 100 * microsecond;
+  }
+
+  static inline bool was_whole = false;
+};
+
+TEST_CASE("a deadline that is some way off does not cut a waiter's pause short") {
+  basic_object_monitor<one_pause> monitor;
+  monitor_locker lock{monitor};
+  CHECK(lock.wait_for(1ms) == wait_status::timeout);
+  CHECK(one_pause::was_whole);
+
+  const auto deadline = manual_clock::now() + 1ms;
+  manual_clock::readings = 0;
+  const std::jthread timekeeper{[] {
+    poll_until([] { return manual_clock::readings >= 2; });
+    manual_clock::jump(1ms);
+  }};
+  CHECK(lock.wait_until(deadline) == wait_status::timeout);
+  CHECK(one_pause::was_whole);
+}
+
 TEST_CASE("a timed lock that gives up after an unlock has chosen it passes its turn on") {
   halting_monitor<bias::none> monitor;
   halting_spin::halt halt{spin_phase::queued};

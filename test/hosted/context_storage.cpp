@@ -48,7 +48,85 @@ struct forking_parker {
   pid_t child = -1;
 };
 
+/// Stands for a scheduler. It runs a sibling, if it has one, whenever the fiber suspends, and ends
+/// the fiber's wait when that parks.
+struct counting_parker {
+  void park_for(objmon::nanoseconds /*length*/) {
+    ++parks;
+    run_sibling();
+    waiter.interrupt();
+  }
+
+  static void unpark() {}
+
+  void yield() {
+    ++yields;
+    std::this_thread::sleep_for(yield_takes);
+    run_sibling();
+  }
+
+  void run_sibling() {
+    switch_context(sibling);
+    switch_context(&fiber);
+  }
+
+  objmon::wait_status wait_for(auto& monitor, std::chrono::milliseconds length) {
+    run_sibling();
+    waiter = objmon::this_context();
+    const objmon::monitor_locker lock{monitor};
+    return monitor.wait_for(objmon::interruptible, length);
+  }
+
+  context_storage fiber{*this};
+  context_storage* sibling = nullptr;
+  objmon::context_handle waiter;
+  std::chrono::milliseconds yield_takes{0};
+  int yields = 0;
+  int parks = 0;
+};
+
+struct five_looks : objmon::spin::fixed<0> {
+  static objmon::spin_step next(objmon::spin_state& state) noexcept {
+    ++asked;
+    return state.steps < 5 ? objmon::spin_step::look() : objmon::spin_step::stop();
+  }
+
+  static inline int asked = 0;
+};
+
 }  // namespace
+
+TEST_CASE("a fiber spins only while it has its thread to itself") {
+  objmon::basic_object_monitor<five_looks> monitor;
+  constexpr std::chrono::hours long_time{1};
+  idle_parker idle;
+  context_storage sibling{idle};
+  counting_parker scheduler;
+  five_looks::asked = 0;
+
+  SUBCASE("alone, it follows the policy") {
+    scheduler.run_sibling();
+    CHECK(scheduler.wait_for(monitor, long_time) == objmon::wait_status::interrupted);
+    CHECK(five_looks::asked != 0);
+  }
+  SUBCASE("among others it yields once, and less often where that keeps failing") {
+    scheduler.sibling = &sibling;
+    scheduler.wait_for(monitor, long_time);
+    CHECK(scheduler.yields == 1);
+    for (int round = 1; round < 100; ++round) {
+      scheduler.wait_for(monitor, long_time);
+    }
+    CHECK(scheduler.parks == 100);
+    CHECK(scheduler.yields < 10);
+    CHECK(five_looks::asked == 0);
+  }
+  SUBCASE("the time that the others take counts towards its timeout") {
+    scheduler.sibling = &sibling;
+    scheduler.yield_takes = std::chrono::milliseconds{2};
+    CHECK(scheduler.wait_for(monitor, scheduler.yield_takes) == objmon::wait_status::timeout);
+    CHECK(scheduler.parks == 0);
+  }
+}
 
 TEST_CASE("a hold belongs to the storage, and outlives the thread that took it") {
   objmon::object_monitor monitor;

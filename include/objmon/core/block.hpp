@@ -35,8 +35,11 @@ template <class Roused>
 void sleep_as(visitor& me, deadline& limit, nanoseconds cap, Roused roused) noexcept {
   std::uint32_t signal = visitor::watching;
   me.signal.compare_exchange_strong(signal, visitor::sleeping, arch::relaxed, arch::relaxed);
-  while (!roused() && !limit.expired() && (cap >= forever || platform::now() < cap)) {
+  while (!roused() && !limit.expired()) {
     sleep_until(me.self, earlier(cap, limit.next_check()));
+    if (cap < forever && !roused() && platform::now() >= cap) {
+      return;
+    }
   }
 }
 

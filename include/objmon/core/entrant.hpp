@@ -31,7 +31,7 @@ struct monitor_ref {
 template <class Algorithm>
 class entrant {
  public:
-  entrant(context& self, monitor_ref monitor, deadline& limit) noexcept
+  entrant(context& self, const monitor_ref& monitor, deadline& limit) noexcept
       : me_{self, monitor.word, Algorithm::discipline, monitor.embedded},
         gate_{self, monitor.mode},
         limit_{limit} {
@@ -45,11 +45,12 @@ class entrant {
   [[nodiscard]] const safepoint_gate& gate() const noexcept { return gate_; }
 
   /// For a thread that is not in the record. False if the deadline passes first.
-  [[nodiscard]] bool enter() noexcept {
-    since_ = platform::now();
+  /// A caller that has only just read the clock passes that on.
+  [[nodiscard]] bool enter(nanoseconds now = unread) noexcept {
+    since_ = now != unread ? now : spin_start<spin>(me_.self);
     for (contention so_far{0, 0};
          !Algorithm::inflates || !Algorithm::inflate::should_inflate(so_far);
-         so_far = {so_far.spins + 1, platform::now() - since_}) {
+         so_far = {so_far.spins + 1, waited(platform::now())}) {
       if (so_far.spins != 0) {
         nap();
         if (take(standing::spinner) == take_result::taken) {
@@ -59,7 +60,8 @@ class entrant {
           check_for_abandonment();
         }
       }
-      const spin_outcome outcome = spin_for_lock(spin_phase::entering, standing::spinner);
+      const nanoseconds start = so_far.spins == 0 ? since_ : unread;
+      const spin_outcome outcome = spin_for_lock(spin_phase::entering, standing::spinner, start);
       if (outcome == spin_outcome::succeeded || limit_.expired()) {
         return leave_unqueued(outcome == spin_outcome::succeeded);
       }
@@ -105,6 +107,7 @@ class entrant {
   }
 
  private:
+  using spin = typename Algorithm::spin;
   using queue = typename Algorithm::queue;
 
   /// How long a sleeper trusts an unfenced unlock to have seen its request.
@@ -114,10 +117,18 @@ class entrant {
     return try_take<Algorithm>(me_.self, me_.word, who, limit_);
   }
 
-  spin_outcome spin_for_lock(spin_phase phase, standing who) noexcept {
-    const auto look = [&](const spin_state& state) {
+  /// Counts from the first reading of the clock since the lock was found taken.
+  nanoseconds waited(nanoseconds now) noexcept {
+    if (since_ == unread) {
+      since_ = now;
+    }
+    return now - since_;
+  }
+
+  spin_outcome spin_for_lock(spin_phase phase, standing who, nanoseconds start) noexcept {
+    const auto look = [&](nanoseconds now) {
       if (who == standing::successor) {
-        claim_if_starving(state.now);
+        claim_if_starving(now);
       }
       const take_result result = take(who);
       if (result == take_result::held) {
@@ -125,8 +136,7 @@ class entrant {
       }
       return result == take_result::taken ? look_result::done : look_result::give_up;
     };
-    const spin_outcome outcome =
-        run_spin<typename Algorithm::spin>(me_.self, me_.word, phase, limit_, look);
+    const spin_outcome outcome = run_spin<spin>(me_.self, me_.word, {phase, start}, limit_, look);
     has_spun_ = outcome == spin_outcome::exhausted;
     return outcome;
   }
@@ -183,22 +193,22 @@ class entrant {
     unconfirmed_ = Algorithm::strict ? nullptr : holder;
   }
 
-  /// Blocks until elected, or for a while. False if the thread now has to stop for a safepoint.
+  /// Blocks until roused, or for a while. False if the thread now has to stop for a safepoint.
   [[nodiscard]] bool rest() noexcept {
-    const auto called = [this] { return me_.is_called(); };
+    const auto roused = [this] { return me_.is_called(); };
     gate_.enter();
     if (!has_spun_) {
       has_spun_ = true;
       elect_if_holder_has_left();
-      watch<typename Algorithm::spin>(me_, spin_phase::queued, limit_, called);
+      watch<spin>(me_, {spin_phase::queued}, limit_, roused);
     }
     elect_if_holder_has_left();
     const nanoseconds length = is_unconfirmed() ? unconfirmed_sleep : long_sleep();
-    sleep_as(me_, limit_, length < forever ? platform::now() + length : forever, called);
+    sleep_as(me_, limit_, length < forever ? platform::now() + length : forever, roused);
     if (!gate_.try_exit()) {
       return false;
     }
-    if (length < forever && !called() && !limit_.expired()) {
+    if (length < forever && !roused() && !limit_.expired()) {
       is_unconfirmed() ? confirm_charge() : check_for_abandonment();
     }
     return true;
@@ -245,19 +255,19 @@ class entrant {
   }
 
   [[nodiscard]] bool compete() noexcept {
-    if (take(standing::successor) == take_result::taken) {
-      return true;
+    const standing who = standing::successor;
+    if (const take_result result = take(who); result != take_result::held) {
+      return result == take_result::taken;
     }
-    if (since_ == 0) {
-      since_ = platform::now();
-    }
-    return spin_for_lock(spin_phase::succeeding, standing::successor) == spin_outcome::succeeded;
+    const nanoseconds start = spin_start<spin>(me_.self);
+    (void)waited(start);
+    return spin_for_lock(spin_phase::succeeding, who, start) == spin_outcome::succeeded;
   }
 
   /// Reserves the lock once the queue policy's patience has run out.
   void claim_if_starving(nanoseconds now) noexcept {
     if constexpr (!Algorithm::strict && queue::patience < forever) {
-      if (now - since_ >= queue::patience && !me_.word.load().reserved()) {
+      if (waited(now) >= queue::patience && !me_.word.load().reserved()) {
         const locked_record inflated{&me_.word};
         if (inflated->claimant == nullptr) {
           inflated->claimant = &me_;
@@ -270,7 +280,7 @@ class entrant {
   visitor me_;
   safepoint_gate gate_;
   deadline& limit_;
-  nanoseconds since_ = 0;  ///< When it first found the lock taken.
+  nanoseconds since_ = unread;  ///< When it first found the lock taken.
   nanoseconds long_sleep_ = platform::limits.abandonment_check;
   context* unconfirmed_ = nullptr;  ///< A holder that may have missed this entrant's request.
   bool has_spun_ = false;           ///< The policy has had its spin: the next rest is a sleep.

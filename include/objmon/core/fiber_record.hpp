@@ -53,6 +53,8 @@ class routed_semaphore {
     return route != nullptr;
   }
 
+  [[nodiscard]] bool is_routed() const noexcept { return own_route() != nullptr; }
+
   /// Needs the registry's lock. Once it returns, no late post is using `from`.
   bool reroute(const scheduler_route* from, const scheduler_route* to) noexcept {
     const scoped_hold hold{lock_};
@@ -98,6 +100,7 @@ class routed_semaphore {
 };
 
 struct direct_semaphore : platform::semaphore {
+  [[nodiscard]] constexpr bool is_routed() const noexcept { return false; }
   [[nodiscard]] constexpr bool try_yield() const noexcept { return false; }
   void recover_from_fork(bool /*was_blocked*/) noexcept { ::new (this) direct_semaphore; }
   void forget_route() noexcept {}
@@ -111,7 +114,22 @@ struct fiber_record {
   /// The own context of the thread that is running it, or null. It orders nothing.
   arch::atomic<context*> carrier{};
 
-  void let_to(tenant next) noexcept { kind = next; }
+  // Only for the thread that is running the context, or is beneath it.
+  const fiber_record* last_resumed = nullptr;  ///< Of this thread's fibers that have a parker.
+  bool follows_sibling = false;  ///< Another of those ran just before this one was last resumed.
+  std::uint32_t yield_gate = 0;  ///< The bits of a tactic_gate.
+
+  /// On the record of the thread that is switching to `next`.
+  void note_resumption(fiber_record& next) noexcept {
+    next.follows_sibling = last_resumed != &next;
+    last_resumed = &next;
+  }
+
+  void let_to(tenant next) noexcept {
+    kind = next;
+    yield_gate = 0;
+  }
+
   [[nodiscard]] bool is_fiber() const noexcept { return kind == tenant::fiber; }
 
   /// The context of the thread beneath `running`, which is the caller's and has this record.

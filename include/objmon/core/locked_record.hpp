@@ -49,6 +49,7 @@ class locked_record {
     }
     if (thread.where == visitor::place::outside) {
       record_->visitors.push_back(thread);
+      ++record_->head_count;
       thread.where = visitor::place::aside;
     }
   }
@@ -56,6 +57,7 @@ class locked_record {
   /// For a visitor that is in no queue. The last to go deflates the monitor.
   void see_out(visitor& thread) noexcept {
     record_->visitors.remove(thread);
+    --record_->head_count;
     thread.where = visitor::place::outside;
     if (record_->visitors.empty()) {
       if (record_->cause != inflation_cause::none) {

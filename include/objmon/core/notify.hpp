@@ -24,7 +24,9 @@ inline std::uint32_t notify_waiters(locked_record& inflated, waiter_list& waiter
     ++moved;
     auto& oldest = static_cast<visitor&>(*waiters.front());
     waiters.remove(oldest);
-    oldest.awake = oldest.signal.load(arch::relaxed) == visitor::watching;
+    // Readying a fiber is about as cheap as signalling a spinner.
+    oldest.awake =
+        oldest.signal.load(arch::relaxed) == visitor::watching || oldest.self.semaphore.is_routed();
     if (oldest.discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
       oldest.where = visitor::place::entry_queue;
     } else {

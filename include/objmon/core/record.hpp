@@ -42,6 +42,7 @@ struct record {
   visitor* claimant = nullptr;   ///< An entrant out of patience, for whom the lock is reserved.
   slot* charged = nullptr;       ///< Where this monitor's wake request is counted.
   inflation_cause cause = inflation_cause::none;
+  std::uint16_t head_count = 0;  ///< Of `visitors`. Contexts have 16-bit ids.
 };
 
 /// A queue policy with its type erased. A condition's notifier does not know the monitor's type,

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 
+#include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/spin_state.hpp>
+#include <objmon/core/tactic_gate.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 
@@ -20,34 +22,58 @@ enum class look_result : std::uint8_t { not_yet, done, give_up };
 template <class Spin>
 concept never_spins = Spin::never_spins;
 
+/// Stands for a reading of the clock that has been spared.
+inline constexpr nanoseconds unread = 0;
+
+struct spin_request {
+  spin_phase phase;
+  nanoseconds start = unread;  ///< A reading of the clock from just now.
+  std::uint32_t crowd = 0;
+};
+
+/// Whether the caller is a fiber whose thread has others to run.
+template <class Context>
+[[nodiscard]] bool has_siblings(const Context& self) noexcept {
+  if constexpr (platform::limits.fibers) {
+    return self.semaphore.is_routed() && self.fiber.follows_sibling;
+  }
+  return false;
+}
+
+/// When a spin that begins now starts, unless it will have no use for the time.
+template <spin_policy Spin>
+[[nodiscard]] nanoseconds spin_start(const context& self) noexcept {
+  return !never_spins<Spin> && has_siblings(self) ? unread : platform::now();
+}
+
 /// Its address tells one policy's memories from another's.
 template <spin_policy Spin>
 inline constexpr char spin_identity = 0;
 
 template <spin_policy Spin>
-spin_memory& recall(contention_history& history, const lock_word& word, nanoseconds now) noexcept {
+spin_memory& recall(contention_history& history, const lock_word& word) noexcept {
   if (history.monitor != &word || history.policy != &spin_identity<Spin>) {
-    history = {&word, &spin_identity<Spin>, now, {}};
+    history = {&word, &spin_identity<Spin>, 0, {}};
   }
-  history.last_contended = now;
   return history.memory;
 }
 
 /// Pauses are measured by the clock, since the instruction's length varies tenfold between CPUs.
 template <class Look>
-void pause_until(spin_state& state, nanoseconds end, Look& look) noexcept {
+void pause_until(context& self, spin_state& state, nanoseconds end, Look& look) noexcept {
   // A watcher reads the clock less often, so that it notices its call sooner.
   constexpr int looks_per_reading = 4;
   do {
     arch::cpu::pause();
     for (int count = 0; state.watches_own_line() && count < looks_per_reading; ++count) {
-      if (look(state) != look_result::not_yet) {
+      if (look(state.now) != look_result::not_yet) {
         return;
       }
       arch::cpu::pause();
     }
+    (void)self.semaphore.try_yield();
     state.now = platform::now();
-  } while (state.now < end);
+  } while (state.now < end && !has_siblings(self));
 }
 
 inline void yield_core(spin_state& state) noexcept {
@@ -62,6 +88,7 @@ template <spin_policy Spin, class Look>
 spin_outcome follow_steps(context& self, spin_state& state, deadline& limit, Look& look) noexcept {
   constexpr std::uint32_t plain_looks_per_reading = 64;
   nanoseconds end = state.started + spin_time_limit;
+  nanoseconds others_turns = state.crowd * spin_state::turn_in_a_crowd;
   while (state.now < end) {
     const spin_step step = Spin::next(state);
     ++state.steps;
@@ -69,19 +96,25 @@ spin_outcome follow_steps(context& self, spin_state& state, deadline& limit, Loo
       break;
     }
     // Whatever the step, a fiber makes way: the owner may be waiting for this very thread.
-    if (self.semaphore.try_yield()) {  // NOLINT(bugprone-branch-clone): the order of tests matters
+    if (self.semaphore.try_yield()) {
       state.now = platform::now();
+    }
+    if (has_siblings(self)) {
+      end = state.now;
     } else if (step.what == spin_step::action::pause) {
       const nanoseconds until = state.now + earlier(step.length, end - state.now);
-      pause_until(state, earlier(until, limit.next_check()), look);
+      pause_until(self, state, earlier(until, limit.next_check()), look);
     } else if (step.what == spin_step::action::yield) {
       yield_core(state);
-      // Else one time slice given away would end the spin just as the thread gets its core back.
-      end += state.yields == 1 ? state.last_yield : 0;
+      // Else one time slice given away would end the spin just as the thread gets its core back,
+      // and a crowd would go to sleep before each of them had had a turn.
+      const nanoseconds excused = earlier(state.last_yield, others_turns);
+      others_turns -= excused;
+      end += state.yields == 1 ? state.last_yield : excused;
     } else if (state.steps % plain_looks_per_reading == 0) {
       state.now = platform::now();
     }
-    const look_result result = look(state);
+    const look_result result = look(state.now);
     if (result == look_result::done) {
       return spin_outcome::succeeded;
     }
@@ -92,16 +125,17 @@ spin_outcome follow_steps(context& self, spin_state& state, deadline& limit, Loo
   return spin_outcome::exhausted;
 }
 
-/// Alternates the policy's steps with `look(state)`. In the watching phases a look has no effect.
 template <spin_policy Spin, class Look>
-spin_outcome run_spin(context& self, const lock_word& word, spin_phase phase, deadline& limit,
-                      Look look) noexcept {
-  if (never_spins<Spin> && platform::limits.spin_memories == 0) {
-    return spin_outcome::exhausted;
-  }
-  const nanoseconds now = platform::now();
+spin_outcome spin_by_policy(context& self, const lock_word& word, const spin_request& request,
+                            deadline& limit, Look& look) noexcept {
+  const nanoseconds now = request.start != unread ? request.start : platform::now();
+  // A deadline may have yet to set its next check, which would end the first pause at once.
+  (void)limit.expired(now);
   auto&& history = self.histories.at(word);
-  spin_state state{phase, word, recall<Spin>(history, word, now), self.thin_locks, now};
+  spin_state state{request.phase, word, recall<Spin>(history, word), self.thin_locks, now};
+  state.crowd = request.crowd;
+  state.last_awake = history.last_contended;
+  history.last_contended = now;
   const spin_outcome outcome = follow_steps<Spin>(self, state, limit, look);
   Spin::learn(state, outcome);
   // A policy whose first step is to stop has not spun.
@@ -111,13 +145,78 @@ spin_outcome run_spin(context& self, const lock_word& word, spin_phase phase, de
   return outcome;
 }
 
-/// Spins on the visitor's own cache line. True once `roused()`.
+/// All the spin that a fiber with siblings gets. One yield costs less than parking, but a crowd of
+/// fibers that kept yielding would each pay for all the others. It is inline because, after a
+/// switch of stacks, the processor mispredicts every return.
+template <class Context, class Look>
+OBJMON_INLINE bool make_way_once(Context& self, Look& look) noexcept {
+  if (look(unread) == look_result::done) {
+    return true;
+  }
+  tactic_gate yielding{self.fiber.yield_gate};
+  if (!yielding.pass()) {
+    return false;
+  }
+  (void)self.semaphore.try_yield();
+  const bool is_done = look(unread) == look_result::done;
+  if (is_done) {
+    yielding.succeed();
+  } else if (has_siblings(self)) {
+    yielding.fail(3, 10);
+  }
+  note(is_done ? tallied::spin_won : tallied::spin_lost);
+  return is_done;
+}
+
+/// Alternates the policy's steps with `look(now)`. In the watching phases a look has no effect.
+template <spin_policy Spin, class Look>
+OBJMON_INLINE spin_outcome run_spin(context& self, const lock_word& word, spin_request request,
+                                    deadline& limit, Look look) noexcept {
+  if (never_spins<Spin> && platform::limits.spin_memories == 0) {
+    return spin_outcome::exhausted;
+  }
+  if constexpr (platform::limits.fibers && !never_spins<Spin>) {
+    if (has_siblings(self)) {
+      (void)limit.expired();  // It may have yet to start, and the siblings may take long.
+      if (make_way_once(self, look)) {
+        return spin_outcome::succeeded;
+      }
+      if (has_siblings(self)) {
+        return spin_outcome::exhausted;
+      }
+      request.start = unread;
+    }
+  }
+  return spin_by_policy<Spin>(self, word, request, limit, look);
+}
+
+/// For a waiter that has woken, so that its next spin can tell how long it slept.
+template <spin_policy Spin>
+void remember_waking(context& self, const lock_word& word) noexcept {
+  if constexpr (!never_spins<Spin> && platform::limits.spin_memories != 0) {
+    auto&& history = self.histories.at(word);
+    if (!has_siblings(self) && history.monitor == &word) {
+      history.last_contended = platform::now();
+    }
+  }
+}
+
+struct watch_result {
+  bool was_roused = false;
+  nanoseconds ended = unread;  ///< The last reading of the clock.
+};
+
+/// Spins on the visitor's own cache line until `roused()`.
 template <spin_policy Spin, class Roused>
-bool watch(visitor& me, spin_phase phase, deadline& limit, Roused roused) noexcept {
-  const auto look = [&roused](const spin_state& /*state*/) {
+OBJMON_INLINE watch_result watch(visitor& me, const spin_request& request, deadline& limit,
+                                 Roused roused) noexcept {
+  nanoseconds latest = unread;
+  const auto look = [&](nanoseconds now) {
+    latest = now;
     return roused() ? look_result::done : look_result::not_yet;
   };
-  return run_spin<Spin>(me.self, me.word, phase, limit, look) == spin_outcome::succeeded;
+  const spin_outcome outcome = run_spin<Spin>(me.self, me.word, request, limit, look);
+  return {outcome == spin_outcome::succeeded, latest};
 }
 
 }  // namespace objmon::detail

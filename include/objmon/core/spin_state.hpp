@@ -24,7 +24,8 @@ enum class spin_outcome : std::uint8_t {
   cut_short,  ///< A deadline passed, or the lock was reserved for another thread.
 };
 
-/// No spin lasts longer, not counting its first yield, whatever its policy says.
+/// No spin lasts longer, whatever its policy says. Its first yield does not count, nor do later
+/// ones for as long as the crowd's turns may take.
 inline constexpr nanoseconds spin_time_limit = millisecond;
 
 /// What to do before the next look.
@@ -54,6 +55,9 @@ class spin_state {
         now{start},
         word_{word} {}
 
+  /// How long each thread of the `crowd` may keep a yielder off its core.
+  static constexpr nanoseconds turn_in_a_crowd = 10 * microsecond;
+
   const spin_phase phase;
   spin_memory& memory;
   /// How many times this thread has locked any monitor without bias. It wraps.
@@ -64,7 +68,11 @@ class spin_state {
   std::uint32_t steps = 0;     ///< Taken so far.
   std::uint32_t yields = 0;    ///< Of those steps.
   nanoseconds last_yield = 0;  ///< How long the latest yield took.
-  std::int64_t scratch = 0;    ///< The policy's, for the length of this spin.
+  /// In `wait`, the other threads that were blocked on the monitor as this one began. Else zero.
+  std::uint32_t crowd = 0;
+  /// When the thread last began a spin on this monitor, or woke from a sleep in its `wait`.
+  nanoseconds last_awake = 0;
+  std::int64_t scratch = 0;  ///< The policy's, for the length of this spin.
 
   [[nodiscard]] nanoseconds elapsed() const noexcept { return now - started; }
 

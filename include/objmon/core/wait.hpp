@@ -53,7 +53,7 @@ struct wait_request {
 template <class Algorithm>
 class waiting_thread {
  public:
-  waiting_thread(context& self, monitor_ref monitor, wait_request& request) noexcept
+  waiting_thread(context& self, const monitor_ref& monitor, wait_request& request) noexcept
       : entrant_{self, monitor, no_limit_}, request_{request} {
     me_.on_notify = platform::limits.observable ? request.on_notify : nullptr;
   }
@@ -65,6 +65,7 @@ class waiting_thread {
       return false;
     }
     inflated.admit(me_, inflation_cause::wait);
+    crowd_ = inflated->head_count - 1U;
     wait_set(inflated).push_back(me_);
     me_.where = visitor::place::wait_set;
     release_and_elect(inflated, me_.self, me_.word, Algorithm::at_rest);
@@ -72,7 +73,7 @@ class waiting_thread {
   }
 
   /// Returns with one level held. True if a notification chose this thread.
-  [[nodiscard]] bool await_and_reacquire() noexcept {
+  [[nodiscard]] OBJMON_INLINE bool await_and_reacquire() noexcept {
     const bool may_run = rest();
     bool notified = true;
     const std::uint32_t signal = me_.signal.load(arch::relaxed);
@@ -104,11 +105,14 @@ class waiting_thread {
   }
 
   /// False if the thread now has to stop for a safepoint.
-  [[nodiscard]] bool rest() noexcept {
+  [[nodiscard]] OBJMON_INLINE bool rest() noexcept {
     const auto roused = [this] { return me_.is_called() || is_raised(request_.interrupt); };
     entrant_.gate().enter();
-    if (!watch<typename Algorithm::spin>(me_, spin_phase::waiting, request_.limit, roused)) {
+    watched_ = watch<typename Algorithm::spin>(me_, {spin_phase::waiting, unread, crowd_},
+                                               request_.limit, roused);
+    if (!watched_.was_roused) {
       sleep_as(me_, request_.limit, forever, roused);
+      remember_waking<typename Algorithm::spin>(me_.self, me_.word);
     }
     return entrant_.gate().try_exit();
   }
@@ -127,9 +131,10 @@ class waiting_thread {
     }
     locked_record{&me_.word}.see_out(me_);
     // A notifier is likely still at work, so the spin policy chooses when to look first.
-    if (notified || try_take<Algorithm>(me_.self, me_.word, standing::spinner, no_limit_) !=
-                        take_result::taken) {
-      (void)entrant_.enter();
+    if ((notified && !has_siblings(me_.self)) ||
+        try_take<Algorithm>(me_.self, me_.word, standing::spinner, no_limit_) !=
+            take_result::taken) {
+      (void)entrant_.enter(watched_.was_roused && may_run ? watched_.ended : unread);
     }
   }
 
@@ -137,11 +142,13 @@ class waiting_thread {
   entrant<Algorithm> entrant_;
   visitor& me_ = entrant_.as_visitor();
   wait_request& request_;
+  std::uint32_t crowd_ = 0;
+  watch_result watched_;
 };
 
 /// For the monitor's holder. Gives `timeout` after reporting a mismatched condition.
 template <class Ledger, class WaitingThread>
-OBJMON_OUT_OF_LINE wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
+OBJMON_OUT_OF_LINE wait_status wait(const monitor_ref& monitor, wait_request& request) noexcept {
   if (consume_interrupt(request.interrupt)) {
     return wait_status::interrupted;
   }

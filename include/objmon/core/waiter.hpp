@@ -75,7 +75,7 @@ class ring {
 struct waiter : detail::ring_link<waiter> {
   /// What the queue policy's `ticket()` returned on that thread; zero without that hook.
   std::int64_t ticket = 0;
-  /// For the `notified` hook: the thread is still spinning, so waking it costs nothing.
+  /// For the `notified` hook: it is still spinning, or is a fiber, so waking it is cheap.
   bool awake = false;
 };
 

@@ -6,8 +6,8 @@
 
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/spin_state.hpp>
+#include <objmon/core/tactic_gate.hpp>
 #include <objmon/platform/time.hpp>
-#include <objmon/policy/tactic_gate.hpp>
 
 namespace objmon {
 
@@ -139,10 +139,13 @@ class adaptive_watch {
   static spin_step next(spin_state& state) noexcept {
     if (state.steps == 0) {
       note_batch(state);
-      if (spin_state::multiprocessor() && gate(state, remembered::pause_gate).pass()) {
-        state.scratch = paused;
-        return spin_step::pause(pause_budget);
+      if (last_sleep(state) > long_wait + crowds_turns(state)) {
+        return spin_step::stop();
       }
+    }
+    if (is_time_to_pause(state) && gate(state, remembered::pause_gate).pass()) {
+      state.scratch = state.yields + 1;
+      return spin_step::pause(pause_budget);
     }
     if (state.yields == 0) {
       return gate(state, remembered::yield_gate).pass() ? spin_step::yield() : spin_step::stop();
@@ -161,12 +164,12 @@ class adaptive_watch {
       return;
     }
     const bool succeeded = outcome == spin_outcome::succeeded;
-    if (state.scratch == paused) {
+    if (state.scratch != 0) {
       tactic_gate pausing = gate(state, remembered::pause_gate);
-      succeeded&& state.yields == 0 ? pausing.succeed() : pausing.fail(3, 12);
+      succeeded&& state.scratch == state.yields + 1 ? pausing.succeed() : pausing.fail(3, 12);
     }
     tactic_gate yielding = gate(state, remembered::yield_gate);
-    if (state.last_yield >= lost_time_slice) {
+    if (state.last_yield >= lost_time_slice + crowds_turns(state)) {
       yielding.fail(8, 18);
     } else if (state.yields != 0) {
       succeeded ? yielding.succeed() : yielding.fail(3, 10);
@@ -178,7 +181,28 @@ class adaptive_watch {
   static constexpr nanoseconds pause_budget = 30 * microsecond;
   /// Yields are counted, not timed: among many threads, most of the time is the others'.
   static constexpr std::uint32_t yields_per_round = 24;
-  static constexpr std::int64_t paused = 1;
+  static constexpr std::uint32_t large_crowd = 8;
+  /// No spin would have seen this out, however slow the wake-ups were. The next is likely as long.
+  static constexpr nanoseconds long_wait = 200 * microsecond;
+
+  /// Not positive unless the last spin was in a wait that went on to sleep.
+  static nanoseconds last_sleep(const spin_state& state) noexcept {
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(state.last_awake) -
+                                     recalled(state, remembered::run_started));
+  }
+
+  static nanoseconds crowds_turns(const spin_state& state) noexcept {
+    return state.crowd * spin_state::turn_in_a_crowd;
+  }
+
+  /// A crowd may outnumber the cores, so there a yield first has to show that this one is spare.
+  /// Once it has paused, `scratch` is one more than the yields that came before.
+  static bool is_time_to_pause(const spin_state& state) noexcept {
+    const bool is_due = state.crowd < large_crowd
+                            ? state.steps == 0
+                            : state.steps == 1 && state.last_yield < microsecond;
+    return is_due && spin_state::multiprocessor();
+  }
 
   /// A thread that drained a queue in one batch gives its notifier as long to refill it.
   static void note_batch(const spin_state& state) noexcept {
