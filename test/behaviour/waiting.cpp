@@ -1,4 +1,5 @@
 // Wait and notify, conditions, and the races between a notification and a timeout.
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -68,6 +69,33 @@ TEST_CASE("a notify moves waiters to the entry queue, and with none it does not 
   lock.notify_all();
   CHECK(monitor.queued().entrants == 3);
   CHECK(monitor.queued().waiters == 0);
+}
+
+TEST_CASE("notified sleepers are woken ahead of their turn, and keep their place if they lose") {
+  basic_object_monitor<halting_spin> monitor;
+  // This is for the waiter that finds the lock taken. The other keeps it, so no unlock has helped.
+  halting_spin::halt beaten{spin_phase::succeeding};
+  event looked;
+  const auto start_sleeper = [&] {
+    std::atomic<const detail::context*> self{nullptr};
+    std::jthread sleeper = start_waiter(monitor, [&] {
+      monitor_locker lock{monitor};
+      self = &detail::current_context();
+      halting_spin::planned = &beaten;
+      lock.wait();
+      looked.await();
+    });
+    poll_until([&] { return self.load()->asleep.load(arch::relaxed) != 0; });
+    return sleeper;
+  };
+  const std::jthread first = start_sleeper();
+  const std::jthread second = start_sleeper();
+  monitor_locker{monitor}.notify_all();
+  beaten.reached.await();
+  await_entrants(monitor, 1);
+  beaten.resume.set();
+  CHECK(monitor.queued().waiters == 0);
+  looked.set();
 }
 
 TEST_CASE("by default a notified waiter competes at once if it is spinning, and else sleeps on") {

@@ -229,6 +229,43 @@ struct wait_on_bias : release_all<biased_monitor, 2> {
   wait_on_bias() { bias_to(0, monitor); }
 };
 
+/// Both waiters sleep before the notification, so the first to wake may nudge the other. The
+/// notifier then comes back for the lock, and may give up on it.
+template <bool Timed>
+struct wake_ahead : scenario {
+  static constexpr int threads = 3;
+  spinning_monitor monitor;
+  counter count;
+
+  void run(int thread) {
+    if (thread != 2) {
+      const std::lock_guard hold{monitor};
+      monitor.wait();
+      count.increment();
+      return;
+    }
+    await_sleep(0);
+    await_sleep(1);
+    monitor.lock();
+    monitor.notify_all();
+    monitor.unlock();
+    if (!Timed) {
+      increment_under(monitor, count);
+    } else if (monitor.try_lock_for(short_time)) {
+      count.increment();
+      monitor.unlock();
+    }
+  }
+
+  static void await_sleep(int thread) {
+    const objmon::detail::context& sleeper = context_of(thread);
+    while (sleeper.current_activity() != objmon::detail::activity::waiting ||
+           sleeper.asleep.load(arch::relaxed) == 0) {
+      engine::yield();
+    }
+  }
+};
+
 using thin_waits = own_wait_set<thin_monitor>;
 using thin_condition = condition_wait_set<thin_monitor>;
 
@@ -237,6 +274,8 @@ const std::array added{
     add<release_all<thin_monitor, 3>>("wait/notify all", heavy_or_absent),
     add<release_all<fifo_monitor, 3>>("wait/notify all, fifo"),
     add<release_all<spinning_monitor, 3>>("wait/notify all, spinning"),
+    add<wake_ahead<false>>("wait/wake ahead", heavy_or_absent),
+    add<wake_ahead<true>>("wait/wake ahead, timed"),
     add<wait_on_bias>("wait/on a bias", heavy_or_refused),
     add<ping_pong<thin_monitor>>("wait/ping-pong"),
     add<ping_pong<biased_monitor>>("wait/ping-pong, biased"),

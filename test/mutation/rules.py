@@ -52,8 +52,8 @@ SUCCESSION = [
         "A wake-up never carries ownership",
         "lock",
         "core/entrant.hpp",
-        "me_.is_called() && compete();",
-        "me_.is_called() && (compete() || true);",
+        "me_.is_called() && compete(standing::successor));",
+        "me_.is_called() && (compete(standing::successor) || true));",
     ),
     Rule(
         "Each monitor in a bucket has its own successor",
@@ -257,4 +257,28 @@ WAITING = [
     ),
 ]
 
-RULES = SUCCESSION + FAIRNESS + BIAS + WAITING
+WAKING_AHEAD = [
+    Rule(
+        "A nudge does not replace an election",
+        "wait",
+        "core/succession.hpp",
+        "  inflated.call(*entrant, visitor::nudged);\n",
+        "  inflated.call(*static_cast<visitor*>(line.front()), visitor::nudged);\n",
+    ),
+    Rule(
+        "An entrant that answers a nudge keeps an election that came since",
+        "wait",
+        "core/entrant.hpp",
+        "me_.signal.compare_exchange_strong(signal, visitor::watching, arch::relaxed, arch::relaxed);",
+        "me_.signal.store(visitor::watching, arch::relaxed);",
+    ),
+    Rule(
+        "A nudge never carries ownership",
+        "wait",
+        "core/entrant.hpp",
+        "if (compete(standing::spinner)) {",
+        "if (compete(standing::spinner) || true) {",
+    ),
+]
+
+RULES = SUCCESSION + FAIRNESS + BIAS + WAITING + WAKING_AHEAD

@@ -1,6 +1,7 @@
 // A thread's way from finding a monitor taken to owning it: spin, queue, sleep, succeed.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include <objmon/arch/atomic.hpp>
@@ -28,6 +29,9 @@ struct monitor_ref {
   safepoint_mode mode;
 };
 
+template <class Queue>
+concept lets_wake_ahead = std::same_as<typename Queue::wakes_ahead, Queue>;
+
 template <class Algorithm>
 class entrant {
  public:
@@ -43,6 +47,9 @@ class entrant {
 
   [[nodiscard]] visitor& as_visitor() noexcept { return me_; }
   [[nodiscard]] const safepoint_gate& gate() const noexcept { return gate_; }
+
+  /// Others may have been notified with this thread, so it will help to wake them.
+  void come_from_wait() noexcept { is_from_wait_ = wakes_ahead; }
 
   /// For a thread that is not in the record. False if the deadline passes first.
   /// A caller that has only just read the clock passes that on.
@@ -79,11 +86,11 @@ class entrant {
   /// For a thread in the entry queue. False if the deadline passes first.
   [[nodiscard]] bool await_turn() noexcept {
     for (;;) {
-      if (!me_.is_called() && !rest()) {
+      if (!me_.is_roused() && !rest()) {
         sit_out_safepoint();
         continue;
       }
-      const bool has_lock = me_.is_called() && compete();
+      const bool has_lock = answer_nudge() || (me_.is_called() && compete(standing::successor));
       if (has_lock || limit_.expired()) {
         locked_record inflated{&me_.word};
         withdraw(inflated, me_, has_lock);
@@ -109,6 +116,9 @@ class entrant {
  private:
   using spin = typename Algorithm::spin;
   using queue = typename Algorithm::queue;
+
+  /// Entrants that are woken ahead of their turn count on a spin to get them the lock.
+  static constexpr bool wakes_ahead = lets_wake_ahead<queue> && !never_spins<spin>;
 
   /// How long a sleeper trusts an unfenced unlock to have seen its request.
   static constexpr nanoseconds unconfirmed_sleep = millisecond;
@@ -195,7 +205,7 @@ class entrant {
 
   /// Blocks until roused, or for a while. False if the thread now has to stop for a safepoint.
   [[nodiscard]] bool rest() noexcept {
-    const auto roused = [this] { return me_.is_called(); };
+    const auto roused = [this] { return me_.is_roused(); };
     gate_.enter();
     if (!has_spun_) {
       has_spun_ = true;
@@ -254,8 +264,26 @@ class entrant {
     }
   }
 
-  [[nodiscard]] bool compete() noexcept {
-    const standing who = standing::successor;
+  /// Passes a wake-up on. True if a nudge has won this thread the lock, as any spinner might.
+  [[nodiscard]] bool answer_nudge() noexcept {
+    if constexpr (wakes_ahead) {
+      std::uint32_t signal = me_.signal.load(arch::relaxed);
+      const bool was_nudged = signal == visitor::nudged;
+      if (was_nudged || (is_from_wait_ && signal == visitor::elected)) {
+        wake_ahead(me_.word);
+      }
+      if (was_nudged) {
+        if (compete(standing::spinner)) {
+          return true;
+        }
+        // An election since the nudge stands.
+        me_.signal.compare_exchange_strong(signal, visitor::watching, arch::relaxed, arch::relaxed);
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool compete(standing who) noexcept {
     if (const take_result result = take(who); result != take_result::held) {
       return result == take_result::taken;
     }
@@ -283,7 +311,8 @@ class entrant {
   nanoseconds since_ = unread;  ///< When it first found the lock taken.
   nanoseconds long_sleep_ = platform::limits.abandonment_check;
   context* unconfirmed_ = nullptr;  ///< A holder that may have missed this entrant's request.
-  bool has_spun_ = false;           ///< The policy has had its spin: the next rest is a sleep.
+  bool is_from_wait_ = false;
+  bool has_spun_ = false;  ///< The policy has had its spin: the next rest is a sleep.
 };
 
 }  // namespace objmon::detail

@@ -38,9 +38,10 @@ struct record {
   ring<visitor> visitors;
   entry_queue entrants;
   waiter_list wait_set;
-  visitor* successor = nullptr;  ///< The one entrant that may take the lock.
-  visitor* claimant = nullptr;   ///< An entrant out of patience, for whom the lock is reserved.
-  slot* charged = nullptr;       ///< Where this monitor's wake request is counted.
+  visitor* successor = nullptr;   ///< The one entrant that may take the lock.
+  visitor* claimant = nullptr;    ///< An entrant out of patience, for whom the lock is reserved.
+  slot* charged = nullptr;        ///< Where this monitor's wake request is counted.
+  waiter* last_nudged = nullptr;  ///< An entrant, or null.
   inflation_cause cause = inflation_cause::none;
   std::uint16_t head_count = 0;  ///< Of `visitors`. Contexts have 16-bit ids.
 };
@@ -70,8 +71,9 @@ struct visitor : waiter, ring_link<visitor> {
   // Values of `signal`.
   static constexpr std::uint32_t watching = 0;
   static constexpr std::uint32_t sleeping = 1;
-  static constexpr std::uint32_t elected = 2;    ///< It is the successor.
-  static constexpr std::uint32_t dismissed = 3;  ///< It was notified, and stands aside.
+  static constexpr std::uint32_t nudged = 2;     ///< It keeps its place, and may try for the lock.
+  static constexpr std::uint32_t elected = 3;    ///< It is the successor.
+  static constexpr std::uint32_t dismissed = 4;  ///< It was notified, and stands aside.
 
   visitor(context& thread, lock_word& monitor, const queue_discipline& queue,
           record* embedded) noexcept
@@ -81,6 +83,7 @@ struct visitor : waiter, ring_link<visitor> {
         storage{embedded != nullptr ? embedded : &lent} {}
 
   [[nodiscard]] bool is_called() const noexcept { return signal.load(arch::relaxed) >= elected; }
+  [[nodiscard]] bool is_roused() const noexcept { return signal.load(arch::relaxed) >= nudged; }
 
   context& self;
   lock_word& word;

@@ -80,8 +80,43 @@ inline void attend(locked_record& inflated, context* holder) noexcept {
   }
 }
 
+/// Wakes the entrants in rotation, each in its place. False if the next is awake already.
+/// Nothing depends on it: the successor and the wake request stay as they are.
+inline bool nudge_next(locked_record& inflated) noexcept {
+  const waiter_list& line = inflated->entrants.entries;
+  waiter*& next = inflated->last_nudged;
+  next = next != nullptr ? line.after(*next) : nullptr;
+  next = next != nullptr ? next : line.front();
+  if (next != nullptr && next == inflated->successor) {
+    next = line.after(*next);
+  }
+  auto* entrant = static_cast<visitor*>(next);
+  if (entrant == nullptr || entrant->is_roused()) {
+    return false;
+  }
+  inflated.call(*entrant, visitor::nudged);
+  return true;
+}
+
+/// For a visitor that has just been woken. A lock that lies idle is waiting for wake-ups, so this
+/// starts a few more: a crowd then wakes as a tree, and not as a chain.
+inline void wake_ahead(const lock_word& word) noexcept {
+  constexpr int branches = 4;
+  for (int woken = 0; woken < branches; ++woken) {
+    if (const word_value seen = word.load(); !seen.is(tag::free) || seen.reserved()) {
+      return;
+    }
+    if (locked_record inflated{&word}; !nudge_next(inflated)) {
+      return;
+    }
+  }
+}
+
 /// Takes an entrant out of the queue, passing on whatever duty it had. It stays a visitor.
 inline void withdraw(locked_record& inflated, visitor& entrant, bool has_lock) noexcept {
+  if (inflated->last_nudged == &entrant) {
+    inflated->last_nudged = inflated->entrants.entries.before(entrant);
+  }
   inflated->entrants.remove(entrant);
   entrant.where = visitor::place::aside;
   if (inflated->successor == &entrant) {

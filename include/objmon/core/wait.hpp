@@ -88,6 +88,7 @@ class waiting_thread {
       }
     }
     me_.self.set_activity(activity::entering, &me_.word);
+    entrant_.come_from_wait();
     if (queued) {
       if (!may_run) {
         entrant_.sit_out_safepoint();
@@ -106,7 +107,7 @@ class waiting_thread {
 
   /// False if the thread now has to stop for a safepoint.
   [[nodiscard]] OBJMON_INLINE bool rest() noexcept {
-    const auto roused = [this] { return me_.is_called() || is_raised(request_.interrupt); };
+    const auto roused = [this] { return me_.is_roused() || is_raised(request_.interrupt); };
     entrant_.gate().enter();
     watched_ = watch<typename Algorithm::spin>(me_, {spin_phase::waiting, unread, crowd_},
                                                request_.limit, roused);

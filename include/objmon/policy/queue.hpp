@@ -37,6 +37,9 @@ struct fifo : single_line<fifo> {
 /// cache, until the next in line has waited a millisecond.
 struct barging : fifo {
   static constexpr nanoseconds patience = millisecond;
+  /// Not inherited: a policy that builds on this one may keep its entrants elsewhere, or in an
+  /// order that matters more.
+  using wakes_ahead = barging;
 
   /// In line, a waiter that has yielded its core would hold up others that are running.
   static notify_outcome notified(entry_queue& queue, waiter& thread, notify_kind kind) noexcept {
