@@ -95,8 +95,8 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     wrapping::require_held(word_);
   }
 
-  void notify_one() noexcept { notify(notify_kind::one); }
-  void notify_all() noexcept { notify(notify_kind::all); }
+  OBJMON_INLINE void notify_one() noexcept { notify(notify_kind::one); }
+  OBJMON_INLINE void notify_all() noexcept { notify(notify_kind::all); }
 
   [[nodiscard]] lock_state state() const noexcept {
     return inflated_by() != inflation_cause::none ? lock_state::inflated : engine::state(word_);
@@ -259,7 +259,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
                   "or objmon::mutex). Use object_monitor, or an objmon::condition");
   }
 
-  bool check_owner(failure_cause otherwise) const noexcept {
+  OBJMON_INLINE bool check_owner(failure_cause otherwise) const noexcept {
     if (held_by_caller()) [[likely]] {
       return true;
     }
@@ -267,7 +267,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return false;
   }
 
-  void notify(notify_kind kind) noexcept {
+  OBJMON_INLINE void notify(notify_kind kind) noexcept {
     require_waiting();
     if (check_owner(failure_cause::notify_by_non_owner) && engine::may_have_waiters(word_)) {
       observation::notify(word_, kind);

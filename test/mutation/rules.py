@@ -157,8 +157,8 @@ BIAS = [
         "A biased entry does not displace another hold from the slot",
         "bias",
         "core/lock.hpp",
-        " || !own.is_vacant()",
-        "",
+        "OBJMON_USUALLY(own.is_vacant())",
+        "(self.id != 0 && !own.holds(&word))",
     ),
     Rule(
         "A grant does not displace another hold from the slot",
@@ -192,8 +192,8 @@ BIAS = [
         "Entering a slot releases, as leaving it does",
         "bias",
         "core/slot.hpp",
-        "noexcept { publish(address(word)); }",
-        "noexcept { entry_.store(address(word), arch::relaxed); }",
+        "(word), arch::release);",
+        "(word), word != nullptr ? arch::relaxed : arch::release);",
     ),
     Rule(
         "An expired bias is taken only after a look at its owner's slot",
@@ -253,7 +253,7 @@ WAITING = [
         "wait",
         "core/wait.hpp",
         "release_and_elect(inflated, me_.self, me_.word, Algorithm::at_rest);",
-        "me_.word.release(Algorithm::at_rest);\n ++me_.self.thin_unlocks;",
+        "me_.word.release(Algorithm::at_rest);\n me_.self.thin_holds.count_unlock();",
     ),
 ]
 

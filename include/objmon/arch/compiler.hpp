@@ -18,6 +18,22 @@
 #define OBJMON_FUNCTION_SIGNATURE __PRETTY_FUNCTION__
 #endif
 
+/// Lays out a branch whose cases are both fast paths. Given [[likely]], clang would take the other
+/// one for cold code.
+#if defined(__clang__)
+#define OBJMON_EXPECT(condition, usual) __builtin_expect_with_probability(condition, usual, 0.9)
+#elif defined(__GNUC__)
+#define OBJMON_EXPECT(condition, usual) __builtin_expect(condition, usual)
+#else
+#define OBJMON_EXPECT(condition, usual) (condition)
+#endif
+#define OBJMON_USUALLY(condition) (OBJMON_EXPECT(condition, true) != 0)
+#define OBJMON_SOMETIMES(condition) (OBJMON_EXPECT(condition, false) != 0)
+
+/// Part of a fast path that g++ should inline only after it has inlined the path's caller. Counted
+/// earlier, it would make std::lock_guard's constructor too big to inline.
+#define OBJMON_INLINE_LATE inline
+
 #if defined(_WIN32)
 #define OBJMON_MODULE_LOCAL
 #define OBJMON_KEEP

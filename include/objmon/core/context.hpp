@@ -13,6 +13,7 @@
 #include <objmon/core/runtime_record.hpp>
 #include <objmon/core/slot.hpp>
 #include <objmon/core/tally.hpp>
+#include <objmon/core/thin_tally.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/inheritance.hpp>
 #include <objmon/platform/platform.hpp>
@@ -100,11 +101,7 @@ struct alignas(arch::cpu::cache_line) context {
   std::uint32_t thin_word = word_value::impossible().bits();
   published<std::uint32_t> biased_word{word_value::impossible().bits()};
 
-  // Thin holds. One up-and-down counter would chain each lock to the unlock before it.
-  std::uint32_t thin_locks = 0;
-  std::uint32_t thin_unlocks = 0;
-  /// The value of `thin_locks` at which to start counting a monitor's streak.
-  std::uint32_t next_sample = 0;
+  thin_tally thin_holds;
 
   context_id id = 0;
   published<std::uint32_t> activity_code;
@@ -141,16 +138,12 @@ struct alignas(arch::cpu::cache_line) context {
   OBJMON_NO_UNIQUE_ADDRESS platform::life life;
 
   [[nodiscard]] OBJMON_INLINE slot& slot_for(const lock_word* word) noexcept {
-    return slots[lock_word::index_of(word, platform::limits.slots)];
+    return slots[lock_word::index_of<platform::limits.slots>(word)];
   }
 
   /// Null unless it is a mutator just now.
   [[nodiscard]] OBJMON_INLINE const safepoint_hooks* mutator_hooks() const noexcept {
     return platform::limits.runtimes ? safepoints : nullptr;
-  }
-
-  [[nodiscard]] OBJMON_INLINE bool sample_is_due() const noexcept {
-    return static_cast<std::int32_t>(thin_locks - next_sample) >= 0;
   }
 
   [[nodiscard]] activity current_activity() const noexcept {
@@ -166,23 +159,6 @@ struct alignas(arch::cpu::cache_line) context {
 /// The caller's context, or the stand-in.
 OBJMON_INLINE context& current_context() noexcept {
   return platform::current<context>();
-}
-
-template <auto FastPath>
-OBJMON_OUT_OF_LINE bool run_out_of_line(lock_word& word) noexcept {
-  return FastPath(current_context(), word);
-}
-
-/// Runs a fast path for the caller. Where the port may need a call to find the context, all of
-/// that case goes out of line, so that the usual one saves no registers for it.
-template <auto FastPath, class Port = platform>
-OBJMON_INLINE bool run_as_caller(lock_word& word) noexcept {
-  if constexpr (requires { Port::template current_if_quick<context>(); }) {
-    auto* self = Port::template current_if_quick<context>();
-    return self != nullptr ? FastPath(*self, word) : run_out_of_line<FastPath>(word);
-  } else {
-    return FastPath(current_context(), word);
-  }
 }
 
 /// Notes it for the observers of whichever monitor the caller is busy with.

@@ -41,8 +41,8 @@ template <bias_policy Bias>
   if constexpr (Bias::trigger == bias_trigger::first_lock) {
     triggered = seen.bits() == 0;
   } else if constexpr (Bias::trigger == bias_trigger::sampled) {
-    if (self.sample_is_due()) {
-      self.next_sample = self.thin_locks + sample_interval;
+    if (self.thin_holds.sample_is_due()) {
+      self.thin_holds.sample_after(sample_interval);
       triggered = !was_contended_lately(self, word);
     }
   }
@@ -59,10 +59,10 @@ inline void grant_bias(context& self, lock_word& word, std::uint32_t stamp) noex
   word_value thin{self.thin_word};
   // Release: a revoker's mark acquires it, and so sees this first hold even without a fence.
   if (word.try_release(thin, word_value{tag::biased, self.id, stamp & max_stamp})) {
-    ++self.thin_unlocks;
+    self.thin_holds.count_unlock();
     note(tallied::bias_grant);
     // A thread that keeps one monitor to itself is likely to keep more.
-    self.next_sample = self.thin_locks;
+    self.thin_holds.sample_after(0);
   } else {
     own.clear();
   }

@@ -92,7 +92,7 @@ inline std::uint32_t flatten_hold(context& self, lock_word& word) noexcept {
     if (was_unmarked) {
       note(tallied::revocation);
     }
-    ++self.thin_locks;
+    self.thin_holds.count_lock();
     // A revoker that finds the slot empty from here on fails its compare-and-swap.
     own.clear();
   }
@@ -109,7 +109,7 @@ struct word_holds {
   /// A quick look that may miss a last level.
   OBJMON_INLINE static bool is_plainly_last_level(context& self, const lock_word& word) noexcept {
     const slot& own = self.slot_for(&word);
-    return own.holds_once(&word) || (!own.holds(&word) && !word.load().noted());
+    return own.holds(&word) ? !own.is_nested() : !word.load().noted();
   }
 };
 

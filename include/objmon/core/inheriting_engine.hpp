@@ -52,12 +52,12 @@ struct listed_holds {
 
   static void add(context& self, lock_word& word) noexcept {
     set_depth(self, word, 1);
-    ++self.thin_locks;
+    self.thin_holds.count_lock();
   }
 
   static void remove(context& self, lock_word& word) noexcept {
     set_depth(self, word, 0);
-    ++self.thin_unlocks;
+    self.thin_holds.count_unlock();
   }
 
   static void set_depth(context& self, lock_word& word, std::uint32_t levels) noexcept {

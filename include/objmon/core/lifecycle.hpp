@@ -41,7 +41,7 @@ OBJMON_COLD inline context& claim_context(tenant kind) noexcept {
         require_fences(*self);
         renounce_bias(*self);
       }
-      self->next_sample = self->thin_locks;
+      self->thin_holds.sample_after(0);
       return *self;
     }
     if (contexts.is_full()) {

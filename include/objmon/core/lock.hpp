@@ -52,41 +52,46 @@ OBJMON_INLINE bool try_enter_thin(context& self, lock_word& word) noexcept {
   word_value expected = Algorithm::at_rest;
   // Each of these also turns away the stand-in context.
   if (trigger == bias_trigger::every_lock ||
-      (trigger == bias_trigger::sampled ? self.sample_is_due() : self.id == 0)) [[unlikely]] {
+      (trigger == bias_trigger::sampled ? self.thin_holds.sample_is_due() : self.id == 0))
+      [[unlikely]] {
     return false;
   }
   if (!word.try_acquire(expected, word_value{self.thin_word})) [[unlikely]] {
     return false;
   }
-  ++self.thin_locks;
+  self.thin_holds.count_lock();
   return true;
 }
 
-/// Succeeds on the caller's own bias, on a word at rest, and on most re-entries. It is kept small
-/// enough for g++ to inline std::lock_guard's constructor around it. Lock lays out the thin tier
-/// straight and unlock the biased one: with both the same way, the other tier is a quarter slower.
-template <class Algorithm, bool Recursive>
-OBJMON_INLINE bool try_lock_fast_as(context& self, lock_word& word) noexcept {
-  slot& own = self.slot_for(&word);
-  if (!Algorithm::biases || !own.remembers(&word)) [[likely]] {
-    const word_value seen = word.load();
-    // Only the tag: given the whole word, g++ makes the compare-and-swap wait for this load.
-    if (seen.is(tag::free)) [[likely]] {
-      return try_enter_thin<Algorithm>(self, word);
-    }
-    if (Recursive && own.holds(&word)) {
-      return own.try_add_level(&word, max_extra_levels);
-    }
-    if (!Algorithm::biases || !seen.has_bias() || !own.is_vacant()) {
-      return false;
-    }
+/// Succeeds unless the depth has to be counted outside the monitor's slot, or is at its limit.
+OBJMON_INLINE_LATE bool try_reenter(const context& self, slot& own, const lock_word& word,
+                                    word_value seen) noexcept {
+  if (OBJMON_USUALLY(own.holds(&word))) {
+    return own.try_add_level(max_extra_levels);
   }
-  return try_enter_biased<typename Algorithm::bias>(self, own, word);
+  if (max_extra_levels == 0 || !own.is_vacant() || seen != word_value{self.thin_word}) {
+    return false;
+  }
+  own.set_levels(&word, 1, true);
+  return true;
 }
 
+/// Succeeds on a word at rest, on the caller's own bias, and on most re-entries. Lock lays out the
+/// thin tier straight and unlock the biased one: with both the same way, the other tier is a
+/// quarter slower.
 template <class Algorithm, bool Recursive>
 OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
-  return run_as_caller<try_lock_fast_as<Algorithm, Recursive>>(word);
+  context& self = current_context();
+  const word_value seen = word.load();
+  // Only the tag: given the whole word, g++ makes the compare-and-swap wait for this load.
+  if (OBJMON_USUALLY(seen.is(tag::free))) {
+    return try_enter_thin<Algorithm>(self, word);
+  }
+  slot& own = self.slot_for(&word);
+  if (Algorithm::biases && OBJMON_USUALLY(own.is_vacant()) && OBJMON_USUALLY(seen.has_bias())) {
+    return try_enter_biased<typename Algorithm::bias>(self, own, word);
+  }
+  return Recursive && try_reenter(self, own, word, seen);
 }
 
 /// Whether the caller can be told "no".

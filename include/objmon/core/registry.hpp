@@ -55,7 +55,7 @@ class context_registry {
   }
 
   void vacate(context& ended) noexcept {
-    bool holds_any = ended.thin_locks != ended.thin_unlocks;
+    bool holds_any = ended.thin_holds.held() != 0;
     // The caller has acquired all that the tenant did. Reading every slot shows as much to
     // ThreadSanitizer, which matters because the next thread inherits its biases.
     for (const slot& each : ended.slots) {

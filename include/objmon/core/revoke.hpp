@@ -77,7 +77,7 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
   if (!word.try_acquire(seen, word_value{self.thin_word}.with_reserved(seen.reserved()))) {
     return revoke_result::changed;
   }
-  ++self.thin_locks;
+  self.thin_holds.count_lock();
   return expired ? revoke_result::taken_expired : revoke_result::taken;
 }
 

@@ -132,7 +132,7 @@ spin_outcome spin_by_policy(context& self, const lock_word& word, const spin_req
   // A deadline may have yet to set its next check, which would end the first pause at once.
   (void)limit.expired(now);
   auto&& history = self.histories.at(word);
-  spin_state state{request.phase, word, recall<Spin>(history, word), self.thin_locks, now};
+  spin_state state{request.phase, word, recall<Spin>(history, word), self.thin_holds.locks(), now};
   state.crowd = request.crowd;
   state.last_awake = history.last_contended;
   history.last_contended = now;

@@ -38,7 +38,7 @@ bool take_free(context& self, lock_word& word, word_value seen, standing who) no
   if (!word.try_acquire(seen, next)) {
     return false;
   }
-  ++self.thin_locks;
+  self.thin_holds.count_lock();
   if (move.what == bias_move::action::grant) {
     grant_bias(self, word, move.stamp);
   }

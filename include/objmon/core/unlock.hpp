@@ -16,7 +16,7 @@ namespace objmon::detail {
 inline void release_and_elect(locked_record& inflated, context& self, lock_word& word,
                               word_value at_rest) noexcept {
   word.release(at_rest.with_reserved(inflated.exists() && is_reserved(*inflated)));
-  ++self.thin_unlocks;
+  self.thin_holds.count_unlock();
   elect(inflated);
 }
 
@@ -31,19 +31,21 @@ OBJMON_INLINE bool try_release_thin(context& self, lock_word& word, word_value h
   } else {
     word.release(next);
   }
-  ++self.thin_unlocks;
+  self.thin_holds.count_unlock();
   return true;
 }
 
 /// False, with nothing done, unless the caller's hold is in its slot or is plainly thin.
-template <class Algorithm, auto Answer>
-OBJMON_INLINE bool try_unlock_fast_as(context& self, lock_word& word) noexcept {
+template <class Algorithm, auto Answer = answer_wake_request>
+OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
+  context& self = current_context();
   slot& own = self.slot_for(&word);
-  if (Algorithm::biases && own.holds_once(&word)) [[likely]] {
-    own.leave(&word);
-  } else if (own.holds_nested(&word)) {
-    own.drop_level(&word);
-    return true;
+  if (OBJMON_EXPECT(own.holds(&word), Algorithm::biases) != 0) {
+    if (!Algorithm::biases || OBJMON_SOMETIMES(own.is_nested())) {
+      own.drop_level();
+      return true;
+    }
+    own.clear();
   } else {
     const word_value held{self.thin_word};
     if (word.load() != held || !try_release_thin<Algorithm>(self, word, held, Algorithm::at_rest))
@@ -53,11 +55,6 @@ OBJMON_INLINE bool try_unlock_fast_as(context& self, lock_word& word) noexcept {
   }
   check_wake_requests<Algorithm, Answer>(own, &word);
   return true;
-}
-
-template <class Algorithm, auto Answer = answer_wake_request>
-OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
-  return run_as_caller<try_unlock_fast_as<Algorithm, Answer>>(word);
 }
 
 /// After try_unlock_fast, so any hold is thin. False if the caller has none.

@@ -129,13 +129,25 @@ class lock_word {
   /// Maps this word's address onto [0, count).
   [[nodiscard]] OBJMON_INLINE static std::uint32_t index_of(const lock_word* word,
                                                             std::uint32_t count) noexcept {
-    constexpr std::uint32_t golden_ratio = 0x9E37'79B1;
-    const auto address = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(word));
-    const std::uint32_t hash = address * golden_ratio;
-    return static_cast<std::uint32_t>(std::uint64_t{hash} * count >> 32);
+    return static_cast<std::uint32_t>(std::uint64_t{hash_of(word)} * count >> 32);
+  }
+
+  /// The same. Staying within 32 bits for a power of two saves clang two instructions.
+  template <std::uint32_t Count>
+  [[nodiscard]] OBJMON_INLINE static std::uint32_t index_of(const lock_word* word) noexcept {
+    if constexpr (Count > 1 && (Count & (Count - 1)) == 0) {
+      return hash_of(word) / (UINT32_MAX / Count + 1);
+    } else {
+      return index_of(word, Count);
+    }
   }
 
  private:
+  OBJMON_INLINE static std::uint32_t hash_of(const lock_word* word) noexcept {
+    constexpr std::uint32_t golden_ratio = 0x9E37'79B1;
+    return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(word)) * golden_ratio;
+  }
+
   template <auto Order>
   OBJMON_INLINE bool exchange_if(word_value& seen, word_value next) noexcept {
     std::uint32_t bits = seen.bits();

@@ -8,7 +8,6 @@ import gdb.printing
 
 FREE, THIN = 0, 1
 NOTE = 8
-NESTED = 1
 
 
 def contents(atomic):
@@ -73,8 +72,8 @@ def listed_levels(context, key):
 
 def depth_of(owner, address, bits):
     for slot in elements(owner["slots"]):
-        if contents(slot["entry_"]) & ~NESTED == address:
-            return 1 + int(slot["count_"]) // 2
+        if contents(slot["entry_"]) == address:
+            return 1 + contents(slot["count_"]) // 2
     if bits & 3 != THIN:
         return 0
     return 1 + (listed_levels(owner, address) if bits & NOTE else 0)

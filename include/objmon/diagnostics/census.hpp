@@ -231,7 +231,7 @@ class census {
     members.add({thread.id, thread.runtime.name,
                  ended ? context_status::exited : announced_status(thread),
                  ended ? nullptr : thread.pending_monitor.get(), knows_holds,
-                 knows_holds ? thread.thin_locks - thread.thin_unlocks : 0});
+                 knows_holds ? thread.thin_holds.held() : 0});
     add_slots(thread);
   }
 };

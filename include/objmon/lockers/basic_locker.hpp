@@ -43,13 +43,13 @@ template <class Lock, class Options>
 class waiting_locker : public basic_locker<Lock, Options>,
                        public wait_forms<waiting_locker<Lock, Options>> {
  public:
-  void notify_one() const noexcept {
+  OBJMON_INLINE void notify_one() const noexcept {
     if (auto* held = monitor()) {
       held->notify_one();
     }
   }
 
-  void notify_all() const noexcept {
+  OBJMON_INLINE void notify_all() const noexcept {
     if (auto* held = monitor()) {
       held->notify_all();
     }

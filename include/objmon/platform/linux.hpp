@@ -34,13 +34,6 @@ class linux_port : public posix_system {
     return linux_binding::current<T>();
   }
 
-#ifndef OBJMON_LOAD_PROGRAM_TLS
-  template <class T>
-  OBJMON_INLINE static T* current_if_quick() noexcept {
-    return linux_binding::current_if_quick<T>();
-  }
-#endif
-
   template <class T>
   static void bind(T& object) noexcept {
     linux_binding::bind(&object);

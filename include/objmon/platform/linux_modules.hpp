@@ -121,28 +121,13 @@ class OBJMON_MODULE_LOCAL linux_binding {
     OBJMON_LOAD_PROGRAM_TLS(bound, "objmon_cell");
     return *static_cast<T*>(bound);
 #else
-    T* quick = current_if_quick<T>();
-    return quick != nullptr ? *quick : look_up<T>();
-#endif
-  }
-
-#ifndef OBJMON_LOAD_PROGRAM_TLS
-  /// The same, or null where it would take a call.
-  template <class T>
-  OBJMON_INLINE static T* current_if_quick() noexcept {
     const std::uintptr_t cell = cached_cell.load(arch::relaxed);
-    if (cell == linux_modules::no_cell) [[unlikely]] {
-      // Acquire: partner of the release in `look_up`.
-      seat_table* seats = cached_seats.load(arch::acquire);
-      return seats != nullptr ? static_cast<T*>(seats->guess()) : nullptr;
+    if (OBJMON_USUALLY(cell != linux_modules::no_cell)) {
+      return *static_cast<T*>(arch::load_tls_at(cell));
     }
-    void* bound = arch::load_tls_at(cell);
-    if (bound == nullptr) {
-      __builtin_unreachable();
-    }
-    return static_cast<T*>(bound);
-  }
+    return seated<T>();
 #endif
+  }
 
   OBJMON_OUT_OF_LINE static void bind(void* object) noexcept {
     const linux_modules::threads& all = state::joined().threads;
@@ -160,14 +145,22 @@ class OBJMON_MODULE_LOCAL linux_binding {
 
  private:
   template <class T>
-  OBJMON_OUT_OF_LINE static T& look_up() noexcept {
+  OBJMON_INLINE_LATE static T& seated() noexcept {
+    // Acquire: partner of the release in `look_up`.
+    seat_table* seats = cached_seats.load(arch::acquire);
+    void* bound = seats != nullptr ? seats->guess() : nullptr;
+    return bound != nullptr ? *static_cast<T*>(bound) : look_up<T>();
+  }
+
+  template <class T>
+  OBJMON_COLD static T& look_up() noexcept {
     const linux_modules::threads& all = state::joined().threads;
     if (all.cell != linux_modules::no_cell) {
       cached_cell.store(all.cell, arch::relaxed);
       return *static_cast<T*>(arch::load_tls_at(all.cell));
     }
     if (cached_seats.load(arch::relaxed) == nullptr) {
-      // Release: partner of the acquire in `current_if_quick`.
+      // Release: partner of the acquire in `seated`.
       cached_seats.store(all.seats, arch::release);
     }
     void* bound = all.seats != nullptr ? all.seats->load() : nullptr;

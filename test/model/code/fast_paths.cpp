@@ -40,7 +40,7 @@ void unlock_strict() {
 /// Wrong on purpose, to show that the check can fail.
 void unlock_misordered(objmon::detail::slot& own, const objmon::detail::lock_word* word) {
   const bool requested = own.wake_requests.load(objmon::arch::acquire) != 0;
-  own.leave(word);
+  own.clear();
   if (requested) {
     objmon::detail::answer_wake_request(own, word);
   }

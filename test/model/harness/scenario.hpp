@@ -163,7 +163,7 @@ inline void expect_library_at_rest(bool all_released) {
            "no wake request is left over");
     if (all_released) {
       expect(only.is_vacant() && only.levels() == 0, "every slot is emptied");
-      expect(each.thin_locks == each.thin_unlocks, "thin holds balance");
+      expect(each.thin_holds.held() == 0, "thin holds balance");
     }
   });
 }
