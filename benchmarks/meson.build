@@ -85,7 +85,7 @@ bench = executable(
   'contestants/abseil.cpp',
   'contestants/nsync.cpp',
   'contestants/tbb.cpp',
-  'contestants/no_lock.cpp',
+  'contestants/floors.cpp',
   dependencies: [harness_dep, peer_deps],
 )
 
