@@ -269,6 +269,20 @@ class eager_class {
   std::deque<monitor> monitors_;
 };
 
+TEST_CASE("by default each revocation puts the next grant off by 4 ms") {
+  std::deque<object_monitor> revoked(8);
+  for (object_monitor& each : revoked) {
+    make_biased(each);
+  }
+  const nanoseconds began = platform::now();
+  for (object_monitor& each : revoked) {
+    REQUIRE(is_free_for_others(each));
+  }
+  object_monitor next;
+  make_biased(next);
+  CHECK(platform::now() - began >= 32 * millisecond);
+}
+
 TEST_CASE("bias::eager biases to the first locker, and a revoked monitor stays thin") {
   eager_class<bias::eager<struct first_locker>> objects;
   auto& monitor = objects.locked_once();

@@ -32,15 +32,19 @@ class bias_pace {
     return true;
   }
 
+  /// Rests add up, so that many grants revoked together cost as much as one at a time.
   static void note_revocation() noexcept {
+    const nanoseconds now = platform::now();
     const scoped_hold hold{ledger().lock};
-    ledger().next_grant = platform::now() + after_revocation;
+    nanoseconds& next = ledger().next_grant;
+    next = earlier((next > now ? next : now) + per_revocation, now + longest_rest);
   }
 
  private:
   static constexpr nanoseconds per_grant = 100 * microsecond;
   static constexpr nanoseconds burst = 1024 * per_grant;
-  static constexpr nanoseconds after_revocation = 4 * millisecond;
+  static constexpr nanoseconds per_revocation = 4 * millisecond;
+  static constexpr nanoseconds longest_rest = second;
 
   static bias_ledger& ledger() noexcept { return process().biases; }
 };
