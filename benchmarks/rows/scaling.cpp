@@ -1,10 +1,18 @@
-// Whether ten times the holds, monitors or threads costs more than ten times the time. Each row
-// compares the cost of one operation at two sizes, so a ratio of 1 is linear.
+// Whether ten times the holds, monitors or threads costs more than ten times the time. Each scale
+// row compares the cost of one operation at two sizes, so a ratio of 1 is linear. The rows of
+// crowds compare with the standard library instead.
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <cstddef>
+#include <cstdint>
+#include <mutex>
 #include <numeric>
 #include <random>
+#include <stop_token>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <objmon/objmon.hpp>
@@ -58,6 +66,44 @@ add_row tenfold(const std::string& name, const std::string& title, shape size = 
   }};
 }
 
+// The main thread lets the others fall asleep at a barrier, untimed, and then arrives. One
+// operation is one of them waking and coming back to the barrier.
+template <class Mutex, class Condition>
+void wake_sleepers(benchmark::State& state, const shape& /*size*/) {
+  constexpr int sleepers = 200;
+  meeting<Mutex, Condition> point;
+  std::atomic<int> on_their_way{sleepers};
+  std::vector<std::jthread> threads(sleepers);
+  for (std::jthread& each : threads) {
+    each = std::jthread{[&](const std::stop_token& stop) {
+      for (std::uint64_t round = 0; !stop.stop_requested(); ++round) {
+        if (--on_their_way == 0) {
+          on_their_way.notify_one();
+        }
+        point.attend(round, sleepers + 1);
+      }
+    }};
+  }
+  const auto await_all = [&] {
+    for (int left = on_their_way; left != 0; left = on_their_way) {
+      on_their_way.wait(left);
+    }
+  };
+  await_all();
+  for (std::uint64_t round = 0; state.KeepRunningBatch(sleepers); ++round) {
+    state.PauseTiming();
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    on_their_way = sleepers;
+    state.ResumeTiming();
+    point.attend(round, sleepers + 1);
+    await_all();
+  }
+  std::ranges::for_each(threads, &std::jthread::request_stop);
+  point.close(point.all_arrived);
+}
+
+using std_condition = condition_from<std::condition_variable, notify::after_unlocking>;
+
 const add_row added[]{
     tenfold<hold_all<1>, &shape::locks, 10'000>("holds", "Monitors held by one thread"),
     tenfold<hold_all<2>, &shape::locks, 10'000>("nested", "Monitors held twice by one thread"),
@@ -67,6 +113,19 @@ const add_row added[]{
                                                            {.threads = 20}),
     tenfold<barrier<object_monitor, wait_set>, &shape::threads, 20>(
         "waiters", "Threads at a barrier by notify_all", {.threads = 20}),
+    add_row{{
+        .name = "crowd/barrier",
+        .title = "Barrier by notify_all, 200 threads",
+        .size = {.threads = 200},
+        .contestants = {{"objmon", role::subject, barrier<object_monitor, wait_set>},
+                        {"std", role::peer, barrier<std::mutex, std_condition>}},
+    }},
+    add_row{{
+        .name = "crowd/asleep",
+        .title = "notify_all to 200 sleeping threads",
+        .contestants = {{"objmon", role::subject, wake_sleepers<object_monitor, wait_set>},
+                        {"std", role::peer, wake_sleepers<std::mutex, std_condition>}},
+    }},
 };
 
 }  // namespace
