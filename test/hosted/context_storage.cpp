@@ -96,7 +96,7 @@ struct five_looks : objmon::spin::fixed<0> {
 
 }  // namespace
 
-TEST_CASE("a fiber spins only while it has its thread to itself") {
+TEST_CASE("a fiber follows the spin policy only while it has its thread to itself") {
   objmon::basic_object_monitor<five_looks> monitor;
   constexpr std::chrono::hours long_time{1};
   idle_parker idle;
@@ -109,15 +109,23 @@ TEST_CASE("a fiber spins only while it has its thread to itself") {
     CHECK(scheduler.wait_for(monitor, long_time) == objmon::wait_status::interrupted);
     CHECK(five_looks::asked != 0);
   }
-  SUBCASE("among others it yields once, and less often where that keeps failing") {
+  SUBCASE("among busy ones it yields twice, and less often where that keeps failing") {
     scheduler.sibling = &sibling;
     scheduler.wait_for(monitor, long_time);
-    CHECK(scheduler.yields == 1);
+    CHECK(scheduler.yields == 2);
     for (int round = 1; round < 100; ++round) {
       scheduler.wait_for(monitor, long_time);
     }
     CHECK(scheduler.parks == 100);
-    CHECK(scheduler.yields < 10);
+    CHECK(scheduler.yields < 20);
+    CHECK(five_looks::asked == 0);
+  }
+  SUBCASE("once they have nothing to do it yields for longer, and still parks in the end") {
+    switch_context(&sibling);
+    switch_context(nullptr);
+    scheduler.wait_for(monitor, long_time);
+    CHECK(scheduler.yields > 100);
+    CHECK(scheduler.parks == 1);
     CHECK(five_looks::asked == 0);
   }
   SUBCASE("the time that the others take counts towards its timeout") {

@@ -117,17 +117,24 @@ struct fiber_record {
   // Only for the thread that is running the context, or is beneath it.
   const fiber_record* last_resumed = nullptr;  ///< Of this thread's fibers that have a parker.
   bool follows_sibling = false;  ///< Another of those ran just before this one was last resumed.
-  std::uint32_t yield_gate = 0;  ///< The bits of a tactic_gate.
+  std::uint32_t turns = 0;       ///< How often this thread has resumed one. It wraps.
+  std::uint32_t vain_turns = 0;  ///< Those in which a fiber only found that it has to wait on.
+  std::uint32_t watch_gate = 0;  ///< The bits of a tactic_gate.
+  std::uint32_t lock_gate = 0;   ///< Of another.
+
+  [[nodiscard]] std::uint32_t useful_turns() const noexcept { return turns - vain_turns; }
 
   /// On the record of the thread that is switching to `next`.
   void note_resumption(fiber_record& next) noexcept {
     next.follows_sibling = last_resumed != &next;
     last_resumed = &next;
+    ++turns;
   }
 
   void let_to(tenant next) noexcept {
     kind = next;
-    yield_gate = 0;
+    watch_gate = 0;
+    lock_gate = 0;
   }
 
   [[nodiscard]] bool is_fiber() const noexcept { return kind == tenant::fiber; }

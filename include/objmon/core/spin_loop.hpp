@@ -7,6 +7,7 @@
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/fiber_patience.hpp>
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/spin_state.hpp>
@@ -137,7 +138,8 @@ spin_outcome spin_by_policy(context& self, const lock_word& word, const spin_req
   state.last_awake = history.last_contended;
   history.last_contended = now;
   const spin_outcome outcome = follow_steps<Spin>(self, state, limit, look);
-  Spin::learn(state, outcome);
+  const bool made_way = outcome == spin_outcome::exhausted && has_siblings(self);
+  Spin::learn(state, made_way ? spin_outcome::cut_short : outcome);
   // A policy whose first step is to stop has not spun.
   if (outcome != spin_outcome::exhausted || state.steps > 1) {
     note(outcome == spin_outcome::succeeded ? tallied::spin_won : tallied::spin_lost);
@@ -145,24 +147,27 @@ spin_outcome spin_by_policy(context& self, const lock_word& word, const spin_req
   return outcome;
 }
 
-/// All the spin that a fiber with siblings gets. One yield costs less than parking, but a crowd of
-/// fibers that kept yielding would each pay for all the others. It is inline because, after a
-/// switch of stacks, the processor mispredicts every return.
+/// All the spin that a fiber with siblings gets. Inline because, after a switch of stacks, the
+/// processor mispredicts every return.
 template <class Context, class Look>
-OBJMON_INLINE bool make_way_once(Context& self, Look& look) noexcept {
+OBJMON_INLINE bool make_way(Context& self, spin_phase phase, deadline& limit, Look& look) noexcept {
   if (look(unread) == look_result::done) {
     return true;
   }
-  tactic_gate yielding{self.fiber.yield_gate};
+  tactic_gate yielding{phase >= spin_phase::queued ? self.fiber.watch_gate : self.fiber.lock_gate};
   if (!yielding.pass()) {
     return false;
   }
-  (void)self.semaphore.try_yield();
-  const bool is_done = look(unread) == look_result::done;
-  if (is_done) {
-    yielding.succeed();
-  } else if (has_siblings(self)) {
-    yielding.fail(3, 10);
+  fiber_patience patience{self.fiber.thread_of(self).fiber};
+  bool is_done = false;
+  // The first check also starts a relative deadline, before the siblings take their time.
+  while (!limit.expired()) {
+    (void)self.semaphore.try_yield();
+    is_done = look(unread) == look_result::done;
+    if (is_done || !patience.lasts(self.fiber.thread_of(self).fiber)) {
+      is_done || patience.has_paid() ? yielding.succeed() : yielding.fail(3, 10);
+      break;
+    }
   }
   note(is_done ? tallied::spin_won : tallied::spin_lost);
   return is_done;
@@ -170,21 +175,16 @@ OBJMON_INLINE bool make_way_once(Context& self, Look& look) noexcept {
 
 /// Alternates the policy's steps with `look(now)`. In the watching phases a look has no effect.
 template <spin_policy Spin, class Look>
-OBJMON_INLINE spin_outcome run_spin(context& self, const lock_word& word, spin_request request,
-                                    deadline& limit, Look look) noexcept {
+OBJMON_INLINE spin_outcome run_spin(context& self, const lock_word& word,
+                                    const spin_request& request, deadline& limit,
+                                    Look look) noexcept {
   if (never_spins<Spin> && platform::limits.spin_memories == 0) {
     return spin_outcome::exhausted;
   }
   if constexpr (platform::limits.fibers && !never_spins<Spin>) {
     if (has_siblings(self)) {
-      (void)limit.expired();  // It may have yet to start, and the siblings may take long.
-      if (make_way_once(self, look)) {
-        return spin_outcome::succeeded;
-      }
-      if (has_siblings(self)) {
-        return spin_outcome::exhausted;
-      }
-      request.start = unread;
+      const bool is_done = make_way(self, request.phase, limit, look);
+      return is_done ? spin_outcome::succeeded : spin_outcome::exhausted;
     }
   }
   return spin_by_policy<Spin>(self, word, request, limit, look);

@@ -1,0 +1,45 @@
+// How long a fiber goes on yielding to the others of its thread before it parks.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/core/fiber_record.hpp>
+
+namespace objmon::detail {
+
+/// Two yields cost about as much as parking, and more would slow the siblings that have work. While
+/// none has, yields cost them nothing and keep the thread from falling asleep.
+class fiber_patience {
+ public:
+  explicit fiber_patience(const fiber_record& thread) noexcept
+      : first_turn_{thread.turns}, useful_turns_{thread.useful_turns()} {}
+
+  /// After a yield that was in vain. One that ends on another thread counts as busy, or the last.
+  [[nodiscard]] bool lasts(fiber_record& thread) noexcept {
+    ++thread.vain_turns;
+    if (thread.useful_turns() != useful_turns_) {
+      useful_turns_ = thread.useful_turns();
+      --busy_rounds_left_;
+      has_paid_ = has_idled_;
+    } else if (!has_idled_) {
+      has_idled_ = true;
+      busy_rounds_left_ = 4;
+    }
+    return busy_rounds_left_ > 0 && thread.turns - first_turn_ < most_turns;
+  }
+
+  /// Whether work reached the thread while it would otherwise have slept.
+  [[nodiscard]] bool has_paid() const noexcept { return has_paid_; }
+
+ private:
+  /// Of all the thread's fibers together. They take longer than the wake-up of another thread.
+  static constexpr std::uint32_t most_turns = 1024;
+
+  std::uint32_t first_turn_;
+  std::uint32_t useful_turns_;
+  int busy_rounds_left_ = 2;
+  bool has_idled_ = false;
+  bool has_paid_ = false;
+};
+
+}  // namespace objmon::detail
