@@ -70,23 +70,37 @@ row_library = shared_library(
 peer_deps += declare_dependency(link_with: row_library)
 
 # harness/crew.cpp counts heavy fences.
-peer_deps += declare_dependency(link_args: '-Wl,--wrap=syscall')
+crew_dep = declare_dependency(link_args: '-Wl,--wrap=syscall', dependencies: harness_dep)
 
-bench = executable(
-  'bench',
-  'harness/crew.cpp',
+# These include nothing of objmon's.
+library_free = files(
   'harness/main.cpp',
   'harness/registry.cpp',
   'harness/work.cpp',
   'rows/standard.cpp',
+)
+default_monitor = files('harness/crew.cpp', 'contestants/objmon.cpp')
+
+bench = executable(
+  'bench',
+  library_free,
+  default_monitor,
   single_purpose_rows,
-  'contestants/objmon.cpp',
   'contestants/std.cpp',
   'contestants/abseil.cpp',
   'contestants/nsync.cpp',
   'contestants/tbb.cpp',
   'contestants/floors.cpp',
-  dependencies: [harness_dep, peer_deps],
+  dependencies: [crew_dep, peer_deps],
+)
+
+bench_shared_writes = executable(
+  'bench_shared_writes',
+  default_monitor,
+  objects: bench.extract_objects(library_free),
+  cpp_args: '-DOBJMON_ATOMICS="harness/counting_atomics.hpp"',
+  dependencies: crew_dep,
+  build_by_default: false,
 )
 
 # A translation unit each, so that no policy is inlined less for having been compiled last.
@@ -106,7 +120,7 @@ executable(
   'bench_policies',
   objects: bench.extract_all_objects(recursive: false),
   link_whole: policy_libraries,
-  dependencies: [harness_dep, peer_deps],
+  dependencies: [crew_dep, peer_deps],
   build_by_default: false,
 )
 
@@ -121,4 +135,11 @@ test(
   ],
   depends: bench,
   timeout: 300,
+)
+
+test(
+  'shared writes are counted',
+  find_program('python3'),
+  args: [files('counts_shared_writes.py'), meson.project_build_root()],
+  depends: bench_shared_writes,
 )

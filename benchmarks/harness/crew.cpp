@@ -14,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "harness/shared_lines.hpp"
 #include "harness/work.hpp"
 
 namespace bench {
@@ -94,6 +95,7 @@ struct sample {
   std::vector<std::uint64_t> operations;
   double cpu = 0;
   std::uint64_t fences = heavy_fences.load(std::memory_order_relaxed);
+  std::uint64_t shared_writes = shared_lines::writes();
   long sleeps = sleeps_of_others();
 
   std::uint64_t total() const {
@@ -185,6 +187,7 @@ void report(benchmark::State& state, const sample& first, const sample& last,
   state.counters["cpu_seconds"] = last.cpu - first.cpu;
   state.counters["sleeps"] = static_cast<double>(last.sleeps - first.sleeps);
   state.counters["heavy_fences"] = static_cast<double>(last.fences - first.fences);
+  state.counters["shared_writes"] = static_cast<double>(last.shared_writes - first.shared_writes);
   if (!waits.empty()) {
     state.counters["worst_share"] = worst_share(first, last);
     state.counters["p99_wait_ns"] = static_cast<double>(waits.p99());

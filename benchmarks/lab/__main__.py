@@ -1,5 +1,6 @@
 """The policy lab: measures the chosen rows, prints them, and writes the reports."""
 
+import statistics
 import sys
 
 import foreign
@@ -39,6 +40,15 @@ def measure(row, program, guests, chosen):
     return results.judge(row, {name: samples for name, samples in runs.items() if samples})
 
 
+def count_shared_writes(rows, program, chosen):
+    print("Writes to a cache line that another thread has used since, per operation:")
+    for row in rows:
+        runs = program.measure(row, ["objmon"], chosen, ["shared_writes"])["objmon"]
+        if "shared_writes" in runs[0]:  # Rows of one thread share nothing.
+            writes = statistics.mean(run["shared_writes"] for run in runs)
+            print(f"  {row.name:24}{writes:8.3f}", flush=True)
+
+
 def write_reports(document, chosen):
     print(f"\nWrote {results.write_json(document, chosen.output / 'report.json')}")
     if not chosen.quick:
@@ -52,10 +62,13 @@ def write_reports(document, chosen):
 def main():
     chosen = options.parse()
     program = programs.Bench(chosen)
-    guests = [] if chosen.quick else foreign.available(chosen.build / "foreign")
+    guests = [] if chosen.quick or chosen.shared_writes else foreign.available(chosen.build / "foreign")
     rows = choose_contestants(choose_rows(program, chosen), guests, chosen)
     if chosen.list:
         table.print_choices(rows)
+        return
+    if chosen.shared_writes:
+        count_shared_writes(rows, program, chosen)
         return
     measured = []
     for number, row in enumerate(rows, 1):

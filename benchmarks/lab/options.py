@@ -58,11 +58,14 @@ def parse():
     add("--seconds", type=number(float, 0.001, 600), help="length of a run, default 0.08")
     add("--repetitions", type=number(int, 1, 1000), help="runs per contestant, default 5")
     add("--quick", action="store_true", help="3 runs of 0.04 s; no Java, Rust or HTML")
+    add("--shared-writes", action="store_true", help="count those of objmon, and time nothing")
     add("--output", type=Path, metavar="DIRECTORY", help="for the reports, default build/bench")
     add("--build", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
     add("--built", action="store_true", help=argparse.SUPPRESS)
 
     chosen = parser.parse_args()
+    if chosen.shared_writes and chosen.policy:
+        parser.error("argument --shared-writes: counts only the default monitor, so drop --policy")
     chosen.seconds = chosen.seconds or (0.04 if chosen.quick else 0.08)
     chosen.repetitions = chosen.repetitions or (3 if chosen.quick else 5)
     chosen.output = chosen.output or chosen.build

@@ -49,7 +49,7 @@ def parse_row(line):
     return Row(name, title, workload, float(target), metric, shape, roles)
 
 
-def parse_run(run):
+def parse_run(run, events):
     """Turns one of Google Benchmark's runs into figures per operation."""
     operations = run.get("operations", 1)
     figures = {"ns": run["real_time"] / operations}
@@ -57,14 +57,17 @@ def parse_run(run):
         figures["cpu_ns"] = run["cpu_seconds"] * 1e9 / operations
     elif "manual_time" not in run["name"]:  # such a row times only a part of what it does
         figures["cpu_ns"] = run["cpu_time"]
-    figures |= {key: run[key] / operations for key in EVENTS if key in run}
+    figures |= {key: run[key] / operations for key in events if key in run}
     return figures | {key: run[key] for key in FAIRNESS if key in run}
 
 
 class Bench:
     def __init__(self, chosen):
-        # The policies take long to compile, so they have a program of their own.
-        target = "benchmarks/bench_policies" if chosen.policy else "benchmarks/bench"
+        target = "benchmarks/bench"
+        if chosen.policy:
+            target += "_policies"  # They take long to compile.
+        elif chosen.shared_writes:
+            target += "_shared_writes"
         self.path = chosen.build / target
         self.compiler = None  # known after the first listing
         if not chosen.built and subprocess.run(["ninja", "-C", chosen.build, target]).returncode:
@@ -74,7 +77,7 @@ class Bench:
         self.compiler, *lines = output_of([self.path, "--list", *names]).splitlines()
         return list(map(parse_row, lines))
 
-    def measure(self, row, contestants, chosen):
+    def measure(self, row, contestants, chosen, events=EVENTS):
         """Runs the contestants interleaved in a fresh process, and gives each one's runs."""
         command = [
             self.path,
@@ -91,5 +94,5 @@ class Bench:
             if run.get("error_occurred"):
                 raise Failure(f"{row.name}: {run['error_message']}")
             if run["run_type"] == "iteration":
-                runs[run["label"]].append(parse_run(run))
+                runs[run["label"]].append(parse_run(run, events))
         return {name: runs[name] for name in contestants}

@@ -34,6 +34,7 @@ const add_row added{{
     .title = "Objects that change hands as soon as they have earned a bias",
     .target = 0.91,
     .size = {.threads = 2, .locks = 256},
+    .run_length = 5,  // Grants come in bursts, and a usual run falls between two of them.
     .contestants = {{"objmon", role::subject, churn<object_monitor>},
                     {"without bias", role::peer, churn<unbiased_monitor>}},
 }};
