@@ -38,7 +38,7 @@ struct record {
   ring<visitor> visitors;
   entry_queue entrants;
   waiter_list wait_set;
-  visitor* successor = nullptr;   ///< The one entrant that may take the lock.
+  visitor* successor = nullptr;   ///< The one entrant that must try for the lock.
   visitor* claimant = nullptr;    ///< An entrant out of patience, for whom the lock is reserved.
   slot* charged = nullptr;        ///< Where this monitor's wake request is counted.
   waiter* last_nudged = nullptr;  ///< An entrant, or null.

@@ -21,7 +21,7 @@ enum class spin_phase : std::uint8_t {
 enum class spin_outcome : std::uint8_t {
   succeeded,
   exhausted,  ///< The policy said stop, or reached `spin_time_limit`.
-  cut_short,  ///< A deadline passed, or the lock was reserved for another thread.
+  cut_short,  ///< A deadline passed, the lock was reserved, or another fiber needed the thread.
 };
 
 /// No spin lasts longer, whatever its policy says. Its first yield does not count, nor do later
