@@ -1,9 +1,11 @@
 // Thread dumps and deadlock reports, on monitors that nothing observes.
 #include <doctest/doctest.h>
+#include <sys/mman.h>
 
 #include <atomic>
 #include <barrier>
 #include <chrono>
+#include <csignal>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -178,6 +180,39 @@ TEST_CASE("the newest name shows, in whatever order names are dropped") {
   CHECK(shown() == "b");
   second.reset();
   CHECK(shown() == "a");
+}
+
+TEST_CASE("the child of a fork drops names next to one that was half dropped") {
+  struct alignas(65'536) own_page : detail::name_link {};
+  static const detail::lock_word word;
+  static const auto names = std::make_unique<own_page[]>(3);
+
+  const auto drop_neighbours = [](int /*signal*/) {
+    const auto child = support::in_child_process([] {
+      expect(mprotect(names.get(), 3 * sizeof(own_page), PROT_READ | PROT_WRITE) == 0);
+      names[2].detach();
+      names[0].detach();
+      const detail::name_link* left =
+          detail::name_table::at(detail::name_table::index_of(&word)).first;
+      for (; left != nullptr; left = left->next()) {
+        expect(left->word() != nullptr);
+      }
+    });
+    _exit(child.succeeded() ? 0 : 1);
+  };
+  // A fault stops the drop at its store to either neighbour, and the handler forks there.
+  for (const std::size_t neighbour : {0U, 2U}) {
+    const auto stopped = support::in_child_process([&] {
+      for (std::size_t index = 0; index < 3; ++index) {
+        names[index].attach(word, "name");
+      }
+      std::signal(SIGSEGV, drop_neighbours);
+      expect(mprotect(&names[neighbour], sizeof(own_page), PROT_READ) == 0);
+      names[1].detach();
+      support::give_up("the drop wrote nothing to that neighbour");
+    });
+    CHECK_MESSAGE(stopped.succeeded(), stopped);
+  }
 }
 
 TEST_CASE("thousands of named holds keep their whole names and their depths") {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
+#include <objmon/arch/atomic.hpp>
 #include <objmon/core/fixed_array.hpp>
 #include <objmon/core/process.hpp>
 #include <objmon/core/runtime_record.hpp>
@@ -16,6 +18,7 @@ class name_link;
 
 struct name_chain {
   name_link* first = nullptr;
+  std::uint32_t forks = 0;  ///< The process's count when the links back were last known good.
 };
 
 using name_table = by_bucket<name_chain, part::names>;
@@ -38,6 +41,7 @@ class name_link {
         next_->place_ = &next_;
       }
       place_ = &chain.first;
+      arch::compiler_fence();  // Partner of a fork, whose child must find the chain whole.
       *place_ = this;
     });
   }
@@ -46,7 +50,8 @@ class name_link {
     if (word_ == nullptr) {
       return;
     }
-    name_table::with_cell_of(word_, [this](name_chain&) {
+    name_table::with_cell_of(word_, [this](name_chain& chain) {
+      mend_after_fork(chain);
       if (next_ != nullptr) {
         next_->place_ = place_;
       }
@@ -62,6 +67,17 @@ class name_link {
   [[nodiscard]] const name_link* next() const noexcept { return next_; }
 
  private:
+  /// A fork may catch another thread between its two stores. Only the links forward stay right.
+  static void mend_after_fork(name_chain& chain) noexcept {
+    if (chain.forks == process().forks) {
+      return;
+    }
+    for (name_link** place = &chain.first; *place != nullptr; place = &(*place)->next_) {
+      (*place)->place_ = place;
+    }
+    chain.forks = process().forks;
+  }
+
   const lock_word* word_ = nullptr;
   const char* text_ = nullptr;
   name_link* next_ = nullptr;
