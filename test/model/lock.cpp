@@ -1,6 +1,7 @@
 // Thin locking, sleeping and waking, timeouts, fairness, and freeing after unlock.
 #include <array>
 #include <cstddef>
+#include <mutex>
 
 #include "model/harness/scenario.hpp"
 
@@ -86,6 +87,48 @@ struct spilled_recursion : scenario {
   }
 };
 
+/// The holder's first re-entry, and its way back out, race with an entrant that sleeps or reserves.
+template <class Monitor>
+struct first_reentry : scenario {
+  static constexpr int threads = 2;
+  Monitor monitor;
+  counter count;
+
+  first_reentry() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    increment_under(monitor, count);
+    if (thread == 0) {
+      count.increment();
+      monitor.unlock();
+    }
+  }
+
+  void check() { expect(count.get() == 3, "no increment is lost"); }
+};
+
+/// The slot falls vacant under a depth that has spilled, which must stay in one piece.
+struct reentry_after_spill : spilled_recursion {
+  reentry_after_spill() {
+    for (thin_monitor* each : {&in_slot, &in_slot, &spilled, &spilled}) {
+      lock_as(0, *each);
+    }
+    in_slot.unlock();
+    in_slot.unlock();
+  }
+
+  void run(int thread) {
+    const std::lock_guard hold{spilled};
+    if (thread == 0) {
+      const auto& word = objmon::detail::monitor_access::word(spilled);
+      expect(extra_levels(objmon::detail::current_context(), word) == 2, "every level is counted");
+      spilled.unlock();
+      spilled.unlock();
+    }
+    count.increment();
+  }
+};
+
 template <class Monitor>
 void await_entrants(const Monitor& monitor, unsigned count) {
   while (monitor.queued().entrants < count) {
@@ -164,6 +207,9 @@ const std::array added{
     add<timeout_against_unlock<fifo_monitor>>("lock/timeout, fifo"),
     add<collide<thin_monitor>>("lock/table collision", heavy_or_absent),
     add<spilled_recursion>("lock/spilled recursion"),
+    add<first_reentry<thin_monitor>>("lock/first re-entry", every_platform),
+    add<first_reentry<fifo_monitor>>("lock/first re-entry, fifo"),
+    add<reentry_after_spill>("lock/re-entry after a spill"),
     add<free_after_unlock<thin_monitor, 3>>("lock/free after unlock", heavy_or_absent),
     add<free_after_unlock<fifo_monitor, 2>>("lock/free after unlock, fifo"),
     add<free_after_unlock<embedded_monitor, 2>>("lock/free after unlock, embedded"),

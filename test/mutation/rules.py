@@ -117,6 +117,37 @@ FAIRNESS = [
     ),
 ]
 
+RECURSION = [
+    Rule(
+        "A first re-entry is only for the holder",
+        "lock",
+        "core/lock.hpp",
+        "seen != word_value{self.thin_word}",
+        "seen != word_value{tag::thin, seen.owner()}",
+    ),
+    Rule(
+        "A first re-entry does not displace another hold from the slot",
+        "lock",
+        "core/lock.hpp",
+        "!own.is_vacant() || ",
+        "",
+    ),
+    Rule(
+        "A re-entry keeps a spilled depth out of the slot",
+        "lock",
+        "core/lock.hpp",
+        "seen != word_value{self.thin_word}",
+        "seen.with_note(false) != word_value{self.thin_word}",
+    ),
+    Rule(
+        "A thin hold leaves the slot with its last re-entry",
+        "lock",
+        "core/slot.hpp",
+        "      clear();\n",
+        "",
+    ),
+]
+
 BIAS = [
     Rule(
         "A revoker marks, scans and takes under the bucket lock",
@@ -281,4 +312,4 @@ WAKING_AHEAD = [
     ),
 ]
 
-RULES = SUCCESSION + FAIRNESS + BIAS + WAITING + WAKING_AHEAD
+RULES = SUCCESSION + FAIRNESS + RECURSION + BIAS + WAITING + WAKING_AHEAD
