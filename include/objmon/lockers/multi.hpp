@@ -99,10 +99,15 @@ class lock_sequence {
   std::size_t held_ = 0;
 };
 
-/// The same for two locks whose types leave no doubt which comes first. It has no loop, and stays
-/// in registers.
+/// Whether the type of the lock that comes first is known without a look at their addresses.
+template <class One, class Two>
+concept ordered_by_type = std::is_same_v<One, Two> || (rank_of<One>() != rank_of<Two>());
+
+/// A lock_sequence of two, which has no loop and stays in registers.
 template <class One, class Two>
 class lock_pair {
+  static_assert(ordered_by_type<One, Two>);
+
  public:
   lock_pair() = default;
   lock_pair(const lock_pair&) = delete;
@@ -160,10 +165,8 @@ class lock_pair {
 };
 
 template <class One, class Two, class... Rest>
-using sequence_for =
-    std::conditional_t<!(lockable<Rest> || ...) &&
-                           (std::is_same_v<One, Two> || rank_of<One>() != rank_of<Two>()),
-                       lock_pair<One, Two>, lock_sequence<One, Two, Rest...>>;
+using sequence_for = std::conditional_t<!(lockable<Rest> || ...) && ordered_by_type<One, Two>,
+                                        lock_pair<One, Two>, lock_sequence<One, Two, Rest...>>;
 
 /// Reads locks, and then the arguments that follow them.
 template <class... Arguments>
