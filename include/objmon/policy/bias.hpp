@@ -37,14 +37,13 @@ class bias_pace {
     const nanoseconds now = platform::now();
     const scoped_hold hold{ledger().lock};
     nanoseconds& next = ledger().next_grant;
-    next = earlier((next > now ? next : now) + per_revocation, now + longest_rest);
+    next = (next > now ? next : now) + per_revocation;
   }
 
  private:
   static constexpr nanoseconds per_grant = 100 * microsecond;
   static constexpr nanoseconds burst = 1024 * per_grant;
   static constexpr nanoseconds per_revocation = 4 * millisecond;
-  static constexpr nanoseconds longest_rest = second;
 
   static bias_ledger& ledger() noexcept { return process().biases; }
 };
