@@ -2,6 +2,9 @@
 # What the scripts in this directory share. Each sources it from the root of the repository.
 set -euo pipefail
 
+# Tests abort on purpose. Scripts run side by side, so none may write outside build/.
+ulimit -c 0
+
 # The script's own directory for what it builds.
 out=$PWD/build/cross/${0##*/}
 rm -rf "$out"
