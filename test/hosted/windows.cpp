@@ -17,7 +17,7 @@
 
 using namespace std::chrono_literals;
 
-static_assert(offsetof(TEB, TlsSlots) == 0x1480 && sizeof(TEB::TlsSlots) == 64 * 8);
+static_assert(offsetof(TEB, TlsSlots) == 0x1480 && sizeof(TEB::TlsSlots) == 64 * sizeof(void*));
 
 TEST_CASE("locking and waiting leave GetLastError alone, from a thread's first use on") {
   objmon::object_monitor monitor;

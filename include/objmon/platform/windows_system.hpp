@@ -31,6 +31,7 @@
 #endif
 
 // Those that Boost.WinAPI lacks.
+// NOLINTBEGIN(readability-identifier-naming): the names are the system's
 extern "C" {
 __declspec(dllimport) void __stdcall FlushProcessWriteBuffers();
 __declspec(dllimport) int __stdcall GetThreadPriority(void*);
@@ -40,6 +41,7 @@ __declspec(dllimport) void* __stdcall VirtualAlloc(void*, boost::winapi::SIZE_T_
 __declspec(dllimport) int __stdcall VirtualFree(void*, boost::winapi::SIZE_T_,
                                                 boost::winapi::DWORD_);
 }
+// NOLINTEND(readability-identifier-naming)
 
 namespace objmon::ports {
 
