@@ -46,10 +46,11 @@ struct lock_run {
         acquisitions{state.acquisitions - recalled(state, remembered::run_acquisitions)} {}
 
   /// Whether it did little but lock. Such threads get more done taking turns than in parallel,
-  /// because moving the cache line costs more than their work. A short run is mostly cache misses.
+  /// because moving the cache line costs more than their work. Each run starts with a cache miss.
   [[nodiscard]] bool is_lock_bound() const noexcept {
-    const nanoseconds pace = acquisitions < 16 ? 200 : 50;
-    return length < pace * acquisitions;
+    constexpr nanoseconds first_miss = 150;
+    constexpr nanoseconds pace = 50;
+    return length < first_miss + pace * acquisitions;
   }
 };
 
