@@ -42,6 +42,8 @@ void add_contended_rows() {
           0.95, "contend", {.threads = threads, .section_ns = inside, .outside_ns = outside});
     }
   }
+  add("work/150ns/4-locks", "150 ns inside one of 4 locks, 2 threads", 0.95, "contend",
+      {.threads = 2, .section_ns = 150, .locks = 4});
   add("random", "Two million objects at random, 2 threads", 0.95, "contend",
       {.threads = 2, .locks = 2'000'000});
 }
@@ -56,6 +58,8 @@ void add_waiting_rows() {
   add("queue/4+4", "Bounded queue of 64, 4 + 4 threads", 2, "queue", {.threads = 8});
   add("barrier", "Barrier by notify_all, " + to_string(crowd) + " threads", 2, "barrier",
       {.threads = crowd});
+  add("barrier/busy", "The barrier beside threads that keep every core busy", 0, "barrier",
+      {.threads = crowd, .bystanders = cores});
   add("idle", "4 workers and a job every 200 us, by CPU time", 0.8, "idle",
       {.threads = 5, .outside_ns = 200'000}, metric::cpu);
 }
