@@ -122,8 +122,8 @@ RECURSION = [
         "A first re-entry is only for the holder",
         "lock",
         "core/lock.hpp",
-        "seen != word_value{self.thin_word}",
-        "seen != word_value{tag::thin, seen.owner()}",
+        "word.load() != word_value{self.thin_word}",
+        "!word.load().is(tag::thin)",
     ),
     Rule(
         "A first re-entry does not displace another hold from the slot",
@@ -136,8 +136,8 @@ RECURSION = [
         "A re-entry keeps a spilled depth out of the slot",
         "lock",
         "core/lock.hpp",
-        "seen != word_value{self.thin_word}",
-        "seen.with_note(false) != word_value{self.thin_word}",
+        "word.load() != word_value{self.thin_word}",
+        "word.load().with_note(false) != word_value{self.thin_word}",
     ),
     Rule(
         "A thin hold leaves the slot with its last re-entry",

@@ -63,13 +63,10 @@ OBJMON_INLINE bool try_enter_thin(context& self, lock_word& word) noexcept {
   return true;
 }
 
-/// Succeeds unless the depth has to be counted outside the monitor's slot, or is at its limit.
-OBJMON_INLINE_LATE bool try_reenter(const context& self, slot& own, const lock_word& word,
-                                    word_value seen) noexcept {
-  if (OBJMON_USUALLY(own.holds(&word))) {
-    return own.try_add_level(max_extra_levels);
-  }
-  if (max_extra_levels == 0 || !own.is_vacant() || seen != word_value{self.thin_word}) {
+/// The first re-entry of a thin hold, if its depth can be counted in the monitor's slot.
+OBJMON_INLINE_LATE bool try_nest_thin(context& self, const lock_word& word) noexcept {
+  slot& own = self.slot_for(&word);
+  if (max_extra_levels == 0 || !own.is_vacant() || word.load() != word_value{self.thin_word}) {
     return false;
   }
   own.set_levels(&word, 1, true);
@@ -78,7 +75,7 @@ OBJMON_INLINE_LATE bool try_reenter(const context& self, slot& own, const lock_w
 
 /// Succeeds on a word at rest, on the caller's own bias, and on most re-entries. Lock lays out the
 /// thin tier straight and unlock the biased one: with both the same way, the other tier is a
-/// quarter slower.
+/// quarter slower. In a shared object, it is as big as g++ will inline inside std::lock_guard.
 template <class Algorithm, bool Recursive>
 OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
   context& self = current_context();
@@ -91,7 +88,10 @@ OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
   if (Algorithm::biases && OBJMON_USUALLY(own.is_vacant()) && OBJMON_USUALLY(seen.has_bias())) {
     return try_enter_biased<typename Algorithm::bias>(self, own, word);
   }
-  return Recursive && try_reenter(self, own, word, seen);
+  if (Recursive && OBJMON_USUALLY(own.holds(&word))) {
+    return own.try_add_level(max_extra_levels);
+  }
+  return Recursive && try_nest_thin(self, word);
 }
 
 /// Whether the caller can be told "no".

@@ -53,7 +53,7 @@ class slot {
     return true;
   }
 
-  OBJMON_INLINE_LATE void drop_level() noexcept { set_count(count() - one_level); }
+  OBJMON_INLINE void drop_level() noexcept { set_count(count() - one_level); }
 
   /// For other contexts: the monitor that is held or being entered, or null.
   [[nodiscard]] const lock_word* shown() const noexcept {
