@@ -30,10 +30,6 @@
 #define OBJMON_USUALLY(condition) (OBJMON_EXPECT(condition, true) != 0)
 #define OBJMON_SOMETIMES(condition) (OBJMON_EXPECT(condition, false) != 0)
 
-/// Part of a fast path that g++ should inline only after it has inlined the path's caller. Counted
-/// earlier, it would make std::lock_guard's constructor too big to inline.
-#define OBJMON_INLINE_LATE inline
-
 #if defined(_WIN32)
 #define OBJMON_MODULE_LOCAL
 #define OBJMON_KEEP

@@ -63,19 +63,10 @@ OBJMON_INLINE bool try_enter_thin(context& self, lock_word& word) noexcept {
   return true;
 }
 
-/// The first re-entry of a thin hold, if its depth can be counted in the monitor's slot.
-OBJMON_INLINE_LATE bool try_nest_thin(context& self, const lock_word& word) noexcept {
-  slot& own = self.slot_for(&word);
-  if (max_extra_levels == 0 || !own.is_vacant() || word.load() != word_value{self.thin_word}) {
-    return false;
-  }
-  own.set_levels(&word, 1, true);
-  return true;
-}
-
-/// Succeeds on a word at rest, on the caller's own bias, and on most re-entries. Lock lays out the
-/// thin tier straight and unlock the biased one: with both the same way, the other tier is a
-/// quarter slower. In a shared object, it is as big as g++ will inline inside std::lock_guard.
+/// Succeeds on a word at rest, on the caller's own bias, and on a re-entry that the slot knows of.
+/// It is kept small enough for g++ to inline std::unique_lock around it, even in a shared object.
+/// Lock lays out the thin tier straight and unlock the biased one: with both the same way, the
+/// other tier is a quarter slower.
 template <class Algorithm, bool Recursive>
 OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
   context& self = current_context();
@@ -88,10 +79,7 @@ OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
   if (Algorithm::biases && OBJMON_USUALLY(own.is_vacant()) && OBJMON_USUALLY(seen.has_bias())) {
     return try_enter_biased<typename Algorithm::bias>(self, own, word);
   }
-  if (Recursive && OBJMON_USUALLY(own.holds(&word))) {
-    return own.try_add_level(max_extra_levels);
-  }
-  return Recursive && try_nest_thin(self, word);
+  return Recursive && OBJMON_USUALLY(own.holds(&word)) && own.try_add_level(max_extra_levels);
 }
 
 /// Whether the caller can be told "no".
@@ -116,11 +104,24 @@ attempt reenter(context& self, lock_word& word, bool recursive, insistence need)
   return attempt::acquired;
 }
 
+/// A short way for the first re-entry of a thin hold, if the monitor's slot can count it.
+OBJMON_INLINE bool try_nest_thin(context& self, const lock_word& word) noexcept {
+  slot& own = self.slot_for(&word);
+  if (max_extra_levels == 0 || !own.is_vacant() || word.load() != word_value{self.thin_word}) {
+    return false;
+  }
+  own.set_levels(&word, 1, true);
+  return true;
+}
+
 /// Everything short of waiting for another thread: re-entry, bias and its revocation.
 template <class Algorithm>
 OBJMON_OUT_OF_LINE attempt try_lock_slow(lock_word& word, bool recursive,
                                          insistence need) noexcept {
   context& self = attached_context();
+  if (recursive && try_nest_thin(self, word)) {
+    return attempt::acquired;
+  }
   if (holds(self, word)) {
     return reenter<word_holds>(self, word, recursive, need);
   }

@@ -144,8 +144,9 @@ class OBJMON_MODULE_LOCAL linux_binding {
   }
 
  private:
+  /// Not forced inline, so that g++ does not count it when it weighs inlining std::lock_guard.
   template <class T>
-  OBJMON_INLINE_LATE static T& seated() noexcept {
+  static T& seated() noexcept {
     // Acquire: partner of the release in `look_up`.
     seat_table* seats = cached_seats.load(arch::acquire);
     void* bound = seats != nullptr ? seats->guess() : nullptr;
