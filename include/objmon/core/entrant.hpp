@@ -15,6 +15,7 @@
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/report.hpp>
+#include <objmon/core/run_spin.hpp>
 #include <objmon/core/spin_loop.hpp>
 #include <objmon/core/succession.hpp>
 #include <objmon/core/take.hpp>

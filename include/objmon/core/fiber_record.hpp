@@ -151,6 +151,15 @@ struct no_fiber_record {
   [[nodiscard]] context& thread_of(context& running) const noexcept { return running; }
 };
 
+/// Whether the caller is a fiber whose thread has others to run.
+template <class Context>
+[[nodiscard]] bool has_siblings(const Context& self) noexcept {
+  if constexpr (platform::limits.fibers) {
+    return self.semaphore.is_routed() && self.fiber.follows_sibling;
+  }
+  return false;
+}
+
 template <class With, class Without>
 using if_fibers = std::conditional_t<platform::limits.fibers, With, Without>;
 

@@ -3,49 +3,27 @@
 
 #include <cstdint>
 
-#include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
-#include <objmon/core/fiber_patience.hpp>
+#include <objmon/core/fiber_record.hpp>
+#include <objmon/core/look.hpp>
 #include <objmon/core/policy_concepts.hpp>
-#include <objmon/core/record.hpp>
 #include <objmon/core/spin_state.hpp>
-#include <objmon/core/tactic_gate.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
 
-enum class look_result : std::uint8_t { not_yet, done, give_up };
-
 /// A policy that always stops at once may say so, which saves its loop on a small target.
 template <class Spin>
 concept never_spins = Spin::never_spins;
-
-/// Stands for a reading of the clock that has been spared.
-inline constexpr nanoseconds unread = 0;
 
 struct spin_request {
   spin_phase phase;
   nanoseconds start = unread;  ///< A reading of the clock from just now.
   std::uint32_t crowd = 0;
 };
-
-/// Whether the caller is a fiber whose thread has others to run.
-template <class Context>
-[[nodiscard]] bool has_siblings(const Context& self) noexcept {
-  if constexpr (platform::limits.fibers) {
-    return self.semaphore.is_routed() && self.fiber.follows_sibling;
-  }
-  return false;
-}
-
-/// When a spin that begins now starts, unless it will have no use for the time.
-template <spin_policy Spin>
-[[nodiscard]] nanoseconds spin_start(const context& self) noexcept {
-  return !never_spins<Spin> && has_siblings(self) ? unread : platform::now();
-}
 
 /// Its address tells one policy's memories from another's.
 template <spin_policy Spin>
@@ -147,49 +125,6 @@ spin_outcome spin_by_policy(context& self, const lock_word& word, const spin_req
   return outcome;
 }
 
-/// All the spin that a fiber with siblings gets. Inline because, after a switch of stacks, the
-/// processor mispredicts every return.
-template <class Context, class Look>
-OBJMON_INLINE bool make_way(Context& self, spin_phase phase, deadline& limit, Look& look) noexcept {
-  if (look(unread) == look_result::done) {
-    return true;
-  }
-  tactic_gate yielding{phase >= spin_phase::queued ? self.fiber.watch_gate : self.fiber.lock_gate};
-  if (!yielding.pass()) {
-    return false;
-  }
-  fiber_patience patience{self.fiber.thread_of(self).fiber};
-  bool is_done = false;
-  // The first check also starts a relative deadline, before the siblings take their time.
-  while (!limit.expired()) {
-    (void)self.semaphore.try_yield();
-    is_done = look(unread) == look_result::done;
-    if (is_done || !patience.lasts(self.fiber.thread_of(self).fiber)) {
-      is_done || patience.has_paid() ? yielding.succeed() : yielding.fail(3, 10);
-      break;
-    }
-  }
-  note(is_done ? tallied::spin_won : tallied::spin_lost);
-  return is_done;
-}
-
-/// Alternates the policy's steps with `look(now)`. In the watching phases a look has no effect.
-template <spin_policy Spin, class Look>
-OBJMON_INLINE spin_outcome run_spin(context& self, const lock_word& word,
-                                    const spin_request& request, deadline& limit,
-                                    Look look) noexcept {
-  if (never_spins<Spin> && platform::limits.spin_memories == 0) {
-    return spin_outcome::exhausted;
-  }
-  if constexpr (platform::limits.fibers && !never_spins<Spin>) {
-    if (has_siblings(self)) {
-      const bool is_done = make_way(self, request.phase, limit, look);
-      return is_done ? spin_outcome::succeeded : spin_outcome::exhausted;
-    }
-  }
-  return spin_by_policy<Spin>(self, word, request, limit, look);
-}
-
 /// For a waiter that has woken, so that its next spin can tell how long it slept.
 template <spin_policy Spin>
 void remember_waking(context& self, const lock_word& word) noexcept {
@@ -199,24 +134,6 @@ void remember_waking(context& self, const lock_word& word) noexcept {
       history.last_contended = platform::now();
     }
   }
-}
-
-struct watch_result {
-  bool was_roused = false;
-  nanoseconds ended = unread;  ///< The last reading of the clock.
-};
-
-/// Spins on the visitor's own cache line until `roused()`.
-template <spin_policy Spin, class Roused>
-OBJMON_INLINE watch_result watch(visitor& me, const spin_request& request, deadline& limit,
-                                 Roused roused) noexcept {
-  nanoseconds latest = unread;
-  const auto look = [&](nanoseconds now) {
-    latest = now;
-    return roused() ? look_result::done : look_result::not_yet;
-  };
-  const spin_outcome outcome = run_spin<Spin>(me.self, me.word, request, limit, look);
-  return {outcome == spin_outcome::succeeded, latest};
 }
 
 }  // namespace objmon::detail

@@ -15,6 +15,7 @@
 #include <objmon/core/notify.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/report.hpp>
+#include <objmon/core/run_spin.hpp>
 #include <objmon/core/spin_loop.hpp>
 #include <objmon/core/take.hpp>
 #include <objmon/core/unlock.hpp>
