@@ -128,6 +128,11 @@ TEST_CASE("a fiber follows the spin policy only while it has its thread to itsel
     CHECK(scheduler.parks == 1);
     CHECK(five_looks::asked == 0);
   }
+  SUBCASE("it yields even with no time to wait, so that polling lets the others run") {
+    scheduler.sibling = &sibling;
+    CHECK(scheduler.wait_for(monitor, {}) == objmon::wait_status::timeout);
+    CHECK(scheduler.yields == 1);
+  }
   SUBCASE("the time that the others take counts towards its timeout") {
     scheduler.sibling = &sibling;
     scheduler.yield_takes = std::chrono::milliseconds{2};

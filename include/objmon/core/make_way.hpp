@@ -23,15 +23,17 @@ OBJMON_INLINE bool make_way(Context& self, spin_phase phase, deadline& limit, Lo
   }
   fiber_patience patience{self.fiber.thread_of(self).fiber};
   bool is_done = false;
-  // The first check also starts a relative deadline, before the siblings take their time.
-  while (!limit.expired()) {
+  // Starts a relative deadline before the siblings take their time. One that has passed still
+  // yields once, or a fiber that polls would never let them run.
+  (void)limit.expired();
+  do {
     (void)self.semaphore.try_yield();
     is_done = look(unread) == look_result::done;
     if (is_done || !patience.lasts(self.fiber.thread_of(self).fiber)) {
       is_done || patience.has_paid() ? yielding.succeed() : yielding.fail(3, 10);
       break;
     }
-  }
+  } while (!limit.expired());
   note(is_done ? tallied::spin_won : tallied::spin_lost);
   return is_done;
 }
