@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <objmon/fiber.hpp>
 #include <objmon/objmon.hpp>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include "support/child.hpp"
 #include "support/failures.hpp"
+#include "support/states.hpp"
 #include "support/threads.hpp"
 
 using objmon::context_storage;
@@ -85,6 +87,25 @@ struct counting_parker {
   int parks = 0;
 };
 
+/// Stands for a scheduler. Whenever the fiber suspends, its sibling runs `meanwhile`.
+struct scripted_parker {
+  void park_for(objmon::nanoseconds /*length*/) { yield(); }
+
+  static void unpark() {}
+
+  void yield() {
+    switch_context(&sibling);
+    meanwhile(suspensions++);
+    switch_context(&fiber);
+  }
+
+  idle_parker idle;
+  context_storage sibling{idle};
+  context_storage fiber{*this};
+  std::function<void(int earlier_suspensions)> meanwhile;
+  int suspensions = 0;
+};
+
 struct five_looks : objmon::spin::fixed<0> {
   static objmon::spin_step next(objmon::spin_state& state) noexcept {
     ++asked;
@@ -139,6 +160,22 @@ TEST_CASE("a fiber follows the spin policy only while it has its thread to itsel
     CHECK(scheduler.wait_for(monitor, scheduler.yield_takes) == objmon::wait_status::timeout);
     CHECK(scheduler.parks == 0);
   }
+}
+
+TEST_CASE("a fiber that finds the lock reserved queues at once") {
+  objmon::basic_object_monitor<objmon::queue::fifo, objmon::inflate::after_spin> monitor;
+  scripted_parker scheduler;
+  switch_context(&scheduler.sibling);
+  monitor.lock();
+  const auto first = support::start_entrant(monitor, [&] { support::lock_and_unlock(monitor); });
+  scheduler.meanwhile = [&](int earlier_suspensions) {
+    if (earlier_suspensions == 0) {
+      CHECK(monitor.queued().entrants == 2);
+      monitor.unlock();
+    }
+  };
+  switch_context(&scheduler.fiber);
+  support::lock_and_unlock(monitor);
 }
 
 TEST_CASE("a hold belongs to the storage, and outlives the thread that took it") {

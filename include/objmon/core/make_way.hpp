@@ -11,31 +11,38 @@
 
 namespace objmon::detail {
 
+[[nodiscard]] constexpr spin_outcome outcome_of(look_result last) noexcept {
+  if (last == look_result::not_yet) {
+    return spin_outcome::exhausted;
+  }
+  return last == look_result::done ? spin_outcome::succeeded : spin_outcome::cut_short;
+}
+
 /// Inline because, after a switch of stacks, the processor mispredicts every return.
 template <class Context, class Look>
-OBJMON_INLINE bool make_way(Context& self, spin_phase phase, deadline& limit, Look& look) noexcept {
-  if (look(unread) == look_result::done) {
-    return true;
-  }
+OBJMON_INLINE spin_outcome make_way(Context& self, spin_phase phase, deadline& limit,
+                                    Look& look) noexcept {
+  look_result result = look(unread);
   tactic_gate yielding{phase >= spin_phase::queued ? self.fiber.watch_gate : self.fiber.lock_gate};
-  if (!yielding.pass()) {
-    return false;
+  if (result != look_result::not_yet || !yielding.pass()) {
+    return outcome_of(result);
   }
   fiber_patience patience{self.fiber.thread_of(self).fiber};
-  bool is_done = false;
   // Starts a relative deadline before the siblings take their time. One that has passed still
   // yields once, or a fiber that polls would never let them run.
   (void)limit.expired();
   do {
     (void)self.semaphore.try_yield();
-    is_done = look(unread) == look_result::done;
-    if (is_done || !patience.lasts(self.fiber.thread_of(self).fiber)) {
-      is_done || patience.has_paid() ? yielding.succeed() : yielding.fail(3, 10);
+    result = look(unread);
+    if (result == look_result::done) {
+      yielding.succeed();
+    } else if (!patience.lasts(self.fiber.thread_of(self).fiber)) {
+      patience.has_paid() ? yielding.succeed() : yielding.fail(3, 10);
       break;
     }
-  } while (!limit.expired());
-  note(is_done ? tallied::spin_won : tallied::spin_lost);
-  return is_done;
+  } while (result == look_result::not_yet && !limit.expired());
+  note(result == look_result::done ? tallied::spin_won : tallied::spin_lost);
+  return outcome_of(result);
 }
 
 }  // namespace objmon::detail

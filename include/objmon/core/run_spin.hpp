@@ -32,8 +32,7 @@ OBJMON_INLINE spin_outcome run_spin(context& self, const lock_word& word,
   }
   if constexpr (platform::limits.fibers && !never_spins<Spin>) {
     if (has_siblings(self)) {
-      const bool is_done = make_way(self, request.phase, limit, look);
-      return is_done ? spin_outcome::succeeded : spin_outcome::exhausted;
+      return make_way(self, request.phase, limit, look);
     }
   }
   return spin_by_policy<Spin>(self, word, request, limit, look);
