@@ -142,12 +142,22 @@ TEST_CASE("a fiber follows the spin policy only while it has its thread to itsel
     CHECK(five_looks::asked == 0);
   }
   SUBCASE("once they have nothing to do it yields for longer, and still parks in the end") {
-    switch_context(&sibling);
-    switch_context(nullptr);
-    scheduler.wait_for(monitor, long_time);
-    CHECK(scheduler.yields > 100);
-    CHECK(scheduler.parks == 1);
+    // A preemption uses up the time that it allows itself, so each attempt is a new fiber's.
+    support::poll_until([&] {
+      counting_parker fresh;
+      switch_context(&sibling);
+      fresh.wait_for(monitor, long_time);
+      CHECK(fresh.parks == 1);
+      return fresh.yields > 100;
+    });
     CHECK(five_looks::asked == 0);
+  }
+  SUBCASE("where each turn is slow, as in a loop of frames, it soon parks all the same") {
+    switch_context(&sibling);
+    scheduler.yield_takes = std::chrono::milliseconds{1};
+    scheduler.wait_for(monitor, long_time);
+    CHECK(scheduler.yields <= 4);
+    CHECK(scheduler.parks == 1);
   }
   SUBCASE("it yields even with no time to wait, so that polling lets the others run") {
     scheduler.sibling = &sibling;

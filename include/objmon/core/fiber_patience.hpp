@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include <objmon/core/fiber_record.hpp>
+#include <objmon/core/spin_state.hpp>
+#include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
 
@@ -25,7 +27,7 @@ class fiber_patience {
       has_idled_ = true;
       busy_rounds_left_ = 4;
     }
-    return busy_rounds_left_ > 0 && thread.turns - first_turn_ < most_turns;
+    return busy_rounds_left_ > 0 && thread.turns - first_turn_ < most_turns && has_time_left();
   }
 
   /// Whether work reached the thread while it would otherwise have slept.
@@ -35,6 +37,21 @@ class fiber_patience {
   /// Of all the thread's fibers together. They take longer than the wake-up of another thread.
   static constexpr std::uint32_t most_turns = 1024;
 
+  /// A scheduler may take any time over a turn. The clock is dear beside a quick one, so it is read
+  /// only as the rounds double, from the second on.
+  [[nodiscard]] bool has_time_left() noexcept {
+    if (++rounds_ != next_timed_round_) {
+      return true;
+    }
+    next_timed_round_ *= 2;
+    const nanoseconds now = platform::now();
+    last_doubling_ = earlier(last_doubling_, now + spin_time_limit / 2);
+    return now < last_doubling_;
+  }
+
+  nanoseconds last_doubling_ = forever;  ///< The time after which the rounds may not double again.
+  std::uint32_t rounds_ = 0;
+  std::uint32_t next_timed_round_ = 2;
   std::uint32_t first_turn_;
   std::uint32_t useful_turns_;
   int busy_rounds_left_ = 2;
