@@ -188,6 +188,22 @@ TEST_CASE("a fiber that finds the lock reserved queues at once") {
   support::lock_and_unlock(monitor);
 }
 
+TEST_CASE("a fiber that has queued for a millisecond is overtaken no more once it has run") {
+  objmon::basic_object_monitor<objmon::inflate::on_contention, objmon::bias::none> monitor;
+  scripted_parker scheduler;
+  switch_context(&scheduler.sibling);
+  monitor.lock();
+  int overtakings = 0;
+  scheduler.meanwhile = [&](int /*earlier_suspensions*/) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    monitor.unlock();
+    overtakings += monitor.try_lock() ? 1 : 0;
+  };
+  switch_context(&scheduler.fiber);
+  support::lock_and_unlock(monitor);
+  CHECK(overtakings == 1);
+}
+
 TEST_CASE("a hold belongs to the storage, and outlives the thread that took it") {
   objmon::object_monitor monitor;
   context_storage fiber;

@@ -78,6 +78,9 @@ class entrant {
       }
     }
     if constexpr (Algorithm::inflates) {
+      if (platform::limits.fibers && since_ == unread) {
+        since_ = platform::now();
+      }
       arrive();
       return await_turn();
     }
@@ -139,7 +142,7 @@ class entrant {
   spin_outcome spin_for_lock(spin_phase phase, standing who, nanoseconds start) noexcept {
     const auto look = [&](nanoseconds now) {
       if (who == standing::successor) {
-        claim_if_starving(now);
+        claim_if_starving(platform::limits.fibers && now == unread ? platform::now() : now);
       }
       const take_result result = take(who);
       if (result == take_result::held) {
