@@ -204,6 +204,20 @@ TEST_CASE("a fiber that has queued for a millisecond is overtaken no more once i
   CHECK(overtakings == 1);
 }
 
+TEST_CASE("a fiber whose yields switch to nobody has its thread to itself again") {
+  struct lone_parker : idle_parker {
+    static void park_for(objmon::nanoseconds) { objmon::this_context().interrupt(); }
+  } parker;
+  objmon::basic_object_monitor<five_looks> monitor;
+  context_storage fiber{parker};
+  switch_context(&fiber);
+  five_looks::asked = 0;
+  const objmon::monitor_locker lock{monitor};
+  monitor.wait(objmon::interruptible);
+  monitor.wait(objmon::interruptible);
+  CHECK(five_looks::asked != 0);
+}
+
 TEST_CASE("a hold belongs to the storage, and outlives the thread that took it") {
   objmon::object_monitor monitor;
   context_storage fiber;

@@ -32,6 +32,7 @@ OBJMON_INLINE spin_outcome make_way(Context& self, spin_phase phase, deadline& l
   // yields once, or a fiber that polls would never let them run.
   (void)limit.expired();
   do {
+    self.fiber.follows_sibling = false;  // A yield with nobody else to run may not resume it.
     (void)self.semaphore.try_yield();
     result = look(unread);
     if (result == look_result::done) {
