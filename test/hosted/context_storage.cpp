@@ -106,7 +106,7 @@ struct scripted_parker {
   int suspensions = 0;
 };
 
-struct five_looks : objmon::spin::fixed<0> {
+struct five_looks : objmon::spin::none {
   static objmon::spin_step next(objmon::spin_state& state) noexcept {
     ++asked;
     return state.steps < 5 ? objmon::spin_step::look() : objmon::spin_step::stop();

@@ -1,6 +1,7 @@
 // Carries out a spin policy's steps.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include <objmon/arch/cpu.hpp>
@@ -17,7 +18,7 @@ namespace objmon::detail {
 
 /// A policy that always stops at once may say so, which saves its loop on a small target.
 template <class Spin>
-concept never_spins = Spin::never_spins;
+concept never_spins = std::same_as<typename Spin::never_spins, Spin>;
 
 struct spin_request {
   spin_phase phase;

@@ -23,7 +23,8 @@ struct fixed {
 
 /// Sleeps at once.
 struct none : fixed<0> {
-  static constexpr bool never_spins = true;
+  /// Not inherited: a policy that starts from this one has a `next` of its own.
+  using never_spins = none;
 };
 
 /// Pauses for `Min` nanoseconds, then twice as long each time, up to and including `Max`.
