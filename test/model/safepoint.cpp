@@ -115,6 +115,31 @@ struct entrants : scenario {
   }
 };
 
+/// Two notified sleepers, one of which may nudge the other, come for the lock as a stop begins.
+struct nudged_waiters : scenario {
+  static constexpr int threads = 3;
+  spinning_monitor monitor;
+  counter heap;
+
+  void run(int thread) {
+    if (thread != 0) {
+      const mutator_scope scope;
+      const std::lock_guard hold{monitor};
+      monitor.wait();
+      heap.increment();
+      return;
+    }
+    await_sleep(1);
+    await_sleep(2);
+    monitor.lock();
+    monitor.notify_all();
+    monitor.unlock();
+    const stop_the_world stop;
+    heap.increment();
+    increment_under(monitor, heap);
+  }
+};
+
 /// The waiter is notified, or runs out of time, around a stop.
 struct waiter : scenario {
   static constexpr int threads = 2;
@@ -221,6 +246,7 @@ const std::array added{
     add<entrants<thin_monitor, 2>>("safepoint/entrant", heavy_or_absent),
     add<entrants<fifo_monitor, 3>>("safepoint/entrants, fifo"),
     add<waiter>("safepoint/waiter"),
+    add<nudged_waiters>("safepoint/nudged waiters"),
     add<two_coordinators>("safepoint/two coordinators"),
     add<suspended_entrant<thin_monitor>>("safepoint/suspended entrant"),
     add<suspended_entrant<fifo_monitor>>("safepoint/suspended entrant, fifo"),

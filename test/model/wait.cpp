@@ -75,10 +75,6 @@ struct condition_wait_set {
 
 constexpr auto no_limit = std::chrono::hours::max();
 
-objmon::detail::context& context_of(int thread) {
-  return *objmon::detail::process().contexts.find(static_cast<unsigned>(thread) + 1);
-}
-
 void interrupt(int thread) {
   objmon::detail::context& target = context_of(thread);
   objmon::detail::raise_interrupt(target.interrupted, target);
@@ -254,14 +250,6 @@ struct wake_ahead : scenario {
     } else if (monitor.try_lock_for(short_time)) {
       count.increment();
       monitor.unlock();
-    }
-  }
-
-  static void await_sleep(int thread) {
-    const objmon::detail::context& sleeper = context_of(thread);
-    while (sleeper.current_activity() != objmon::detail::activity::waiting ||
-           sleeper.asleep.load(arch::relaxed) == 0) {
-      engine::yield();
     }
   }
 };

@@ -144,6 +144,19 @@ void lock_as(int thread, Monitor& monitor) {
   monitor.lock();
 }
 
+inline objmon::detail::context& context_of(int thread) {
+  return *objmon::detail::process().contexts.find(static_cast<unsigned>(thread) + 1);
+}
+
+/// Returns once that thread sleeps in `wait`.
+inline void await_sleep(int thread) {
+  const objmon::detail::context& sleeper = context_of(thread);
+  while (sleeper.current_activity() != objmon::detail::activity::waiting ||
+         sleeper.asleep.load(arch::relaxed) == 0) {
+    engine::yield();
+  }
+}
+
 inline void start_library(int attached_threads) {
   objmon::set_failure_handler([](const objmon::failure& what) { fail(what.message); });
   (void)objmon::detail::current_context();
