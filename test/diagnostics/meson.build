@@ -68,7 +68,8 @@ if get_option('b_sanitize') == 'none'
   same_code = static_library(
     'same_code',
     'same_code.cpp',
-    cpp_args: cpp.get_supported_arguments('-fno-ipa-icf'),  # or equal functions become jumps
+    # Or equal functions become jumps, and their padding depends on how far their callees are.
+    cpp_args: cpp.get_supported_arguments('-fno-ipa-icf', '-fno-align-jumps'),
     dependencies: test_dep,
     override_options: ['optimization=2', 'b_ndebug=true'],
     pic: false,
