@@ -1,4 +1,5 @@
-// The depths of one context's monitors that could not have a slot, or that inherit priority.
+// The depths of one context's monitors that fit neither a slot nor the word, or that inherit
+// priority.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +19,14 @@ struct depth_entry {
   std::uint32_t levels = 0;
 };
 
+/// Whether a table on the port's pages should move to a quarter of its capacity. A small one stays
+/// as it is, so that only a thread with thousands of holds ever maps memory twice.
+template <class Entry>
+constexpr bool should_shrink(std::uint32_t size, std::uint32_t capacity) noexcept {
+  constexpr std::size_t small = std::size_t{64} * 1024;
+  return capacity * sizeof(Entry) > small && size < capacity / 16;
+}
+
 /// Open addressing on the port's pages, since the library may be running inside malloc.
 class depth_table {
  public:
@@ -33,7 +42,7 @@ class depth_table {
       return true;
     }
     if (levels_of(word) == 0) {
-      if (2 * (size_ + 1) > capacity_ && !grow()) {
+      if (2 * (size_ + 1) > capacity_ && !resize(capacity_ == 0 ? first_capacity : 2 * capacity_)) {
         return false;
       }
       ++size_;
@@ -61,10 +70,16 @@ class depth_table {
       entries_[index] = {};
       entries_[position(moved.word)] = moved;
     }
+    if (should_shrink<entry>(size_, capacity_)) {
+      (void)resize(capacity_ / 4);
+    }
   }
 
  private:
   using entry = depth_entry;
+
+  static constexpr auto first_capacity =
+      static_cast<std::uint32_t>(platform::limits.page / sizeof(entry));
 
   [[nodiscard]] std::uint32_t after(std::uint32_t index) const noexcept {
     return index + 1 == capacity_ ? 0 : index + 1;
@@ -79,10 +94,7 @@ class depth_table {
     return index;
   }
 
-  bool grow() noexcept {
-    constexpr auto first_capacity =
-        static_cast<std::uint32_t>(platform::limits.page / sizeof(entry));
-    const std::uint32_t capacity = capacity_ == 0 ? first_capacity : 2 * capacity_;
+  bool resize(std::uint32_t capacity) noexcept {
     void* memory = allocate_for_contexts(capacity * sizeof(entry));
     if (memory == nullptr) {
       return false;

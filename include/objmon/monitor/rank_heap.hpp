@@ -31,7 +31,9 @@ class rank_heap {
 
   /// False when memory has run out.
   [[nodiscard]] bool add(const ranked_hold& hold) noexcept {
-    if ((size_ + 1 >= capacity_ && !grow()) || !positions_.set(hold.word, size_ + 1)) {
+    const bool has_room =
+        size_ + 1 < capacity_ || resize(capacity_ == 0 ? first_capacity : 2 * capacity_);
+    if (!has_room || !positions_.set(hold.word, size_ + 1)) {
       return false;
     }
     settle(hold, ++size_);
@@ -46,9 +48,15 @@ class rank_heap {
     if (gap <= size_) {
       settle(last, gap);
     }
+    if (should_shrink<ranked_hold>(size_, capacity_)) {
+      (void)resize(capacity_ / 4);
+    }
   }
 
  private:
+  static constexpr auto first_capacity =
+      static_cast<std::uint32_t>(platform::limits.page / sizeof(ranked_hold) + 2);
+
   /// Moves the gap up or down to where the hold belongs, and puts it there.
   void settle(const ranked_hold& hold, std::uint32_t gap) noexcept {
     for (; gap > 1 && hold.rank < holds_[gap / 2].rank; gap /= 2) {
@@ -72,22 +80,19 @@ class rank_heap {
     positions_.update(hold.word, position);
   }
 
-  bool grow() noexcept {
-    constexpr auto first_capacity =
-        static_cast<std::uint32_t>(platform::limits.page / sizeof(ranked_hold) + 2);
-    const std::uint32_t capacity = capacity_ == 0 ? first_capacity : 2 * capacity_;
+  bool resize(std::uint32_t capacity) noexcept {
     void* memory = allocate_for_contexts(capacity * sizeof(ranked_hold));
     if (memory == nullptr) {
       return false;
     }
-    auto* larger = ::new (memory) ranked_hold[capacity];
+    auto* moved = ::new (memory) ranked_hold[capacity];
     if (holds_ != nullptr) {
       for (std::uint32_t position = 1; position <= size_; ++position) {
-        larger[position] = holds_[position];
+        moved[position] = holds_[position];
       }
       platform::deallocate(holds_, capacity_ * sizeof(ranked_hold));
     }
-    holds_ = larger;
+    holds_ = moved;
     capacity_ = capacity;
     return true;
   }
