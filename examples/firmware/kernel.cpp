@@ -222,6 +222,10 @@ objmon::kernel_verdict kernel::inheritor::lock_until(objmon::kernel_word& word, 
   }
 }
 
+bool kernel::inheritor::is_holder(std::uint32_t value) {
+  return value == reinterpret_cast<std::uint32_t>(current);
+}
+
 void kernel::inheritor::unlock(objmon::kernel_word& word) {
   const masked_interrupts masked;
   word.store(0, relaxed);

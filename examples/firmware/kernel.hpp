@@ -24,6 +24,7 @@ struct kernel {
 
     static objmon::kernel_verdict lock_until(objmon::kernel_word& word, objmon::nanoseconds at);
     static void unlock(objmon::kernel_word& word);
+    static bool is_holder(std::uint32_t value);
   };
 
   static task& running();

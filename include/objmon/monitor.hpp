@@ -69,7 +69,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   OBJMON_INLINE void unlock() noexcept OBJMON_TSA(release_capability()) {
     before_unlock();
     if (observation::try_unlock_fast(word_)) [[likely]] {
-      wrapping::after_unlock();
+      wrapping::after_unlock(&word_);
     } else {
       unlock_slow();
     }
@@ -81,7 +81,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     const bool released =
         observation::try_unlock_fast(word_) || observation::try_unlock_slow(word_);
     if (released) {
-      wrapping::after_unlock();
+      wrapping::after_unlock(&word_);
     }
     return released;
   }
@@ -229,7 +229,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   OBJMON_COLD void unlock_slow() noexcept {
     if (observation::try_unlock_slow(word_)) {
-      wrapping::after_unlock();
+      wrapping::after_unlock(&word_);
     } else {
       detail::report(failure_cause::unlock_by_non_owner, this);
     }
@@ -241,7 +241,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     if (levels != 0) {
       ledger::set_extra_levels(self, word_, 0);
     }
-    wrapping::levels_lost(levels);
+    wrapping::levels_lost(&word_, levels);
     return levels;
   }
 
@@ -250,7 +250,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     if (levels != 0) {
       ledger::set_extra_levels(self, word_, ledger::extra_levels(self, word_) + levels);
     }
-    wrapping::levels_gained(levels);
+    wrapping::levels_gained(word_, levels);
   }
 
   static constexpr void require_waiting() noexcept {

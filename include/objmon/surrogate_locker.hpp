@@ -44,7 +44,7 @@ class surrogate_locker {
     }
     // The surrogate has to stay free to serve a coordinator, so the client stops in its place.
     const detail::context& self = detail::current_context();
-    if (self.safepoints == nullptr && self.unchecked_holds == 0 &&
+    if (self.safepoints == nullptr && self.unchecked_holds.count() == 0 &&
         mailbox_.is_served_by_mutator()) {
       const mutator_scope in_its_place;
       await_hold(client);

@@ -10,6 +10,8 @@ behaviour = executable(
   'policies.cpp',
   'process.cpp',
   'queues.cpp',
+  'remade.cpp',
+  'stalled.cpp',
   'time.cpp',
   'waiting.cpp',
   cpp_args: '-DWAKE_ORDER_JAVA="@0@"'.format(meson.current_source_dir() / 'WakeOrder.java'),

@@ -78,6 +78,27 @@ TEST_CASE_TEMPLATE("a lock whose owner has exited is reported once, and the call
   });
 }
 
+TEST_CASE_TEMPLATE("a sleeping waiter reports a notifier that exits without unlocking", Monitor,
+                   object_monitor, basic_object_monitor<queue::fifo>) {
+  check_in_child([] {
+    static failure_log log;
+    static Monitor monitor;
+    static std::atomic<const detail::context*> sleeper{nullptr};
+    start_waiter(monitor, [] {
+      monitor_locker lock{monitor};
+      sleeper = &detail::current_context();
+      lock.wait();
+    }).detach();
+    poll_until([] { return sleeper.load()->asleep.load(arch::relaxed) != 0; });
+    on_another_thread([] {
+      monitor.lock();
+      monitor.notify_one();
+    });
+    poll_until([] { return !log.empty(); });
+    expect(log.take_only(failure_cause::abandoned, &monitor));
+  });
+}
+
 TEST_CASE("a long hold by a live thread is not reported") {
   check_in_child([] {
     biased_monitor monitor;
@@ -94,13 +115,10 @@ TEST_CASE("a lack of memory aborts with its cause") {
     object_monitor{}.lock();
   });
   check_aborts_with("out of memory", [] {
-    std::array<thin_monitor, 2> monitors;
-    lock_and_unlock(monitors[0]);
+    basic_object_monitor<queue::priority_inherit> listed;
+    (void)this_context();
     platform::out_of_memory = true;
-    for (thin_monitor& each : monitors) {
-      each.lock();
-      each.lock();
-    }
+    listed.lock();
   });
 }
 

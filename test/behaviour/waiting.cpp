@@ -171,6 +171,31 @@ TEST_CASE("a predicate that throws leaves the monitor held at its full depth") {
   CHECK_FALSE(monitor.in_use());
 }
 
+TEST_CASE("a stopped wait takes a last look at its predicate") {
+  object_monitor monitor;
+  std::stop_source stop;
+  bool ready = false;
+  const std::jthread waiter = start_waiter(monitor, [&] {
+    monitor_locker lock{monitor};
+    CHECK(lock.wait(stop.get_token(), [&] { return ready; }) == wait_status::notified);
+    ready = false;
+    CHECK(lock.wait(stop.get_token(), [&] { return ready; }) == wait_status::interrupted);
+  });
+  const mutex_locker lock{monitor};
+  ready = true;
+  stop.request_stop();
+}
+
+TEST_CASE("so does an interrupted one, which then leaves the interrupt pending") {
+  object_monitor monitor;
+  monitor_locker lock{monitor};
+  int looks = 0;
+  this_context().interrupt();
+  CHECK(lock.wait(interruptible, [&] { return ++looks == 2; }) == wait_status::notified);
+  CHECK(lock.wait(interruptible, [] { return false; }) == wait_status::interrupted);
+  CHECK_FALSE(this_context().is_interrupted());
+}
+
 TEST_CASE("a wait keeps the caller's other monitors") {
   object_monitor outer;
   object_monitor inner;

@@ -1,6 +1,7 @@
 // Thin locking, sleeping and waking, timeouts, fairness, and freeing after unlock.
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 
 #include "model/harness/scenario.hpp"
@@ -189,6 +190,131 @@ struct no_starvation : scenario {
   }
 };
 
+/// Thread 0 holds the lock for long enough for thread 1 to reserve it.
+struct with_claimant : scenario {
+  thin_monitor monitor;
+  counter count;
+
+  with_claimant() { lock_as(0, monitor); }
+
+  void await_claim() const {
+    while (!objmon::detail::monitor_access::word(monitor).load().reserved()) {
+      engine::advance_clock(objmon::millisecond);
+      engine::yield();
+    }
+  }
+};
+
+struct reservation_is_honoured : with_claimant {
+  static constexpr int threads = 2;
+
+  void run(int thread) {
+    if (thread == 1) {
+      increment_under(monitor, count);
+      return;
+    }
+    await_claim();
+    const objmon::nanoseconds start = engine::now();
+    monitor.unlock();
+    monitor.lock();
+    expect(count.get() == 1 || engine::now() - start >= objmon::detail::lease,
+           "nobody overtakes a claimant within its lease");
+    monitor.unlock();
+  }
+};
+
+/// The claimant is paused at its next sleep, until the others have been served.
+template <int Threads>
+struct paused_claimant : with_claimant {
+  static constexpr int threads = Threads;
+  event is_paused;
+  event third_is_done;
+
+  void run(int thread) {
+    if (thread == 1) {
+      increment_under(monitor, count);
+    } else if (thread == 2) {
+      is_paused.await();
+      increment_under(monitor, count);
+      third_is_done.set();
+    } else {
+      await_claim();
+      context_of(1).semaphore.pause();
+      is_paused.set();
+      monitor.unlock();
+      relock();
+      if (Threads == 3) {
+        third_is_done.await();
+      }
+      context_of(1).semaphore.resume();
+    }
+  }
+
+  void relock() {
+    if (Threads == 2 && choose(2) == 0) {
+      engine::advance_clock(2 * objmon::detail::lease);
+      // The claimant may be running, if it had not yet gone to sleep.
+      while (!monitor.try_lock()) {
+        engine::advance_clock(objmon::detail::lease);
+        engine::yield();
+      }
+    } else {
+      monitor.lock();
+    }
+    count.increment();
+    monitor.unlock();
+  }
+
+  void check() { expect(count.get() == Threads, "everyone is served"); }
+};
+
+/// Thread 2 is asleep behind thread 1 when that is woken in vain, and no newcomer notices.
+struct paused_successor : scenario {
+  static constexpr int threads = 3;
+  thin_monitor monitor;
+  counter count;
+  event first_is_queued;
+
+  paused_successor() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    if (thread == 0) {
+      await_entrants(monitor, 1);
+      context_of(1).semaphore.pause();
+      first_is_queued.set();
+      await_entrants(monitor, 2);
+      monitor.unlock();
+    } else if (thread == 1) {
+      increment_under(monitor, count);
+    } else {
+      first_is_queued.await();
+      increment_under(monitor, count);
+      context_of(1).semaphore.resume();
+    }
+  }
+};
+
+/// Thread 0 zeroes a monitor that it holds twice, and then competes for the new one.
+template <class Monitor>
+struct remade_while_held : scenario {
+  static constexpr int threads = 2;
+  static constexpr bool releases_all = false;
+  Monitor monitor;
+  counter count;
+
+  remade_while_held() {
+    lock_as(0, monitor);
+    lock_as(0, monitor);
+    std::destroy_at(&monitor);
+    std::construct_at(&monitor);
+  }
+
+  void run(int thread) {
+    expect(thread != 0 || choose(2) == 0 || !monitor.try_unlock(), "the old hold is gone");
+    increment_under(monitor, count);
+  }
+};
+
 using embedded_monitor = sleeper<objmon::inflate::always, objmon::queue::lifo>;
 using napping_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none,
                                                      objmon::inflate::never>;
@@ -215,6 +341,12 @@ const std::array added{
     add<free_after_unlock<embedded_monitor, 2>>("lock/free after unlock, embedded"),
     add<strict_order>("lock/strict order"),
     add<no_starvation<thin_monitor>>("lock/no starvation"),
+    add<reservation_is_honoured>("lock/reservation"),
+    add<paused_claimant<2>>("lock/paused claimant", heavy_or_absent),
+    add<paused_claimant<3>>("lock/paused claimant, and a third"),
+    add<paused_successor>("lock/paused successor"),
+    add<remade_while_held<thin_monitor>>("lock/remade while held"),
+    add<remade_while_held<biased_monitor>>("lock/remade while biased"),
 };
 
 }  // namespace

@@ -115,7 +115,39 @@ struct entrants : scenario {
   }
 };
 
-/// Two notified sleepers, one of which may nudge the other, come for the lock as a stop begins.
+/// The holder stops the world in each of its holds, and the entrant runs only meanwhile.
+struct no_starvation_by_stops : scenario {
+  static constexpr int threads = 2;
+  thin_monitor monitor;
+  plain served;
+  event is_mutator;
+
+  no_starvation_by_stops() { lock_as(0, monitor); }
+
+  void run(int thread) {
+    if (thread == 1) {
+      const mutator_scope scope;
+      is_mutator.set();
+      const std::lock_guard hold{monitor};
+      served.set(1);
+      return;
+    }
+    is_mutator.await();
+    for (int round = 0; served.get() == 0; ++round) {
+      expect(round < 20, "an entrant out of patience is served");
+      {
+        const stop_the_world stop;
+        engine::advance_clock(objmon::millisecond);
+        engine::yield();
+      }
+      monitor.unlock();
+      monitor.lock();
+    }
+    monitor.unlock();
+  }
+};
+
+/// Two notified sleepers, one elected and one nudged, come for the lock as a stop begins.
 struct nudged_waiters : scenario {
   static constexpr int threads = 3;
   spinning_monitor monitor;
@@ -215,6 +247,29 @@ struct suspended_entrant : with_target {
   }
 };
 
+struct mutual_suspension : scenario {
+  static constexpr int threads = 2;
+  std::array<objmon::context_handle, 2> handles;
+  std::array<counter, 2> stacks;
+
+  mutual_suspension() {
+    for (int thread = 0; thread < threads; ++thread) {
+      engine::act_as(thread);
+      handles.at(static_cast<std::size_t>(thread)) = objmon::this_context();
+    }
+  }
+
+  void run(int thread) {
+    const auto own = static_cast<std::size_t>(thread);
+    const mutator_scope scope;
+    stacks.at(own).increment();
+    if (objmon::suspend(handles.at(1 - own))) {
+      stacks.at(1 - own).increment();
+      objmon::resume(handles.at(1 - own));
+    }
+  }
+};
+
 /// Neither request's end releases a thread that the other still holds.
 struct suspension_and_stop : with_target {
   static constexpr int threads = 3;
@@ -245,6 +300,8 @@ const std::array added{
     add<region_as_bias_ends>("safepoint/region as bias ends"),
     add<entrants<thin_monitor, 2>>("safepoint/entrant", heavy_or_absent),
     add<entrants<fifo_monitor, 3>>("safepoint/entrants, fifo"),
+    add<no_starvation_by_stops>("safepoint/no starvation by stops"),
+    add<mutual_suspension>("safepoint/mutual suspension"),
     add<waiter>("safepoint/waiter"),
     add<nudged_waiters>("safepoint/nudged waiters"),
     add<two_coordinators>("safepoint/two coordinators"),

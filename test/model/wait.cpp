@@ -225,7 +225,7 @@ struct wait_on_bias : release_all<biased_monitor, 2> {
   wait_on_bias() { bias_to(0, monitor); }
 };
 
-/// Both waiters sleep before the notification, so the first to wake may nudge the other. The
+/// Both waiters sleep before the notification, so the unlock elects one and nudges the other. The
 /// notifier then comes back for the lock, and may give up on it.
 template <bool Timed>
 struct wake_ahead : scenario {
@@ -254,6 +254,33 @@ struct wake_ahead : scenario {
   }
 };
 
+/// The first of two notified sleepers does not run until the second has returned.
+struct paused_waiter : scenario {
+  static constexpr int threads = 3;
+  spinning_monitor monitor;
+  counter count;
+  event first_waits;
+
+  void run(int thread) {
+    if (thread == 2) {
+      await_sleep(0);
+      first_waits.set();
+      await_sleep(1);
+      context_of(0).semaphore.pause();
+      const std::lock_guard hold{monitor};
+      monitor.notify_all();
+      return;
+    }
+    if (thread == 1) {
+      first_waits.await();
+    }
+    const std::lock_guard hold{monitor};
+    monitor.wait();
+    count.increment();
+    context_of(0).semaphore.resume();
+  }
+};
+
 using thin_waits = own_wait_set<thin_monitor>;
 using thin_condition = condition_wait_set<thin_monitor>;
 
@@ -264,6 +291,7 @@ const std::array added{
     add<release_all<spinning_monitor, 3>>("wait/notify all, spinning"),
     add<wake_ahead<false>>("wait/wake ahead", heavy_or_absent),
     add<wake_ahead<true>>("wait/wake ahead, timed"),
+    add<paused_waiter>("wait/paused waiter"),
     add<wait_on_bias>("wait/on a bias", heavy_or_refused),
     add<ping_pong<thin_monitor>>("wait/ping-pong"),
     add<ping_pong<biased_monitor>>("wait/ping-pong, biased"),

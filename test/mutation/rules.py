@@ -59,15 +59,15 @@ SUCCESSION = [
         "Each monitor in a bucket has its own successor",
         "lock",
         "core/succession.hpp",
-        "|| inflated->successor != nullptr) {",
-        "|| inflated->successor != nullptr || bucket_for(nullptr).first.get()->successor) {",
+        "if (inflated->successor != nullptr) {",
+        "if (inflated->successor != nullptr || bucket_for(nullptr).first.get()->successor) {",
     ),
     Rule(
         "Wake requests that share a slot are counted",
         "lock",
         "core/succession.hpp",
         "wake_requests.fetch_sub(1, arch::relaxed);",
-        "wake_requests.store(inflated.charged->wake_requests.load(arch::relaxed)"
+        "wake_requests.store(inflated.charged->slots[0].wake_requests.load(arch::relaxed)"
         " & slot::must_fence, arch::relaxed);",
     ),
     Rule(
@@ -115,6 +115,96 @@ FAIRNESS = [
         "  void sit_out_safepoint() noexcept {\n",
         "  void sit_out_safepoint() noexcept {\n gate_.await_exit();\n return;\n",
     ),
+    Rule(
+        "An entrant that only ever wakes during a stop reserves the lock",
+        "safepoint",
+        "core/entrant.hpp",
+        "if (Algorithm::has_lease && waited(",
+        "if (!me_.may_stop && waited(",
+    ),
+    Rule(
+        "A mutator that is being suspended suspends nobody",
+        "safepoint",
+        "runtime/suspension.hpp",
+        "stoppable != nullptr && is_suspended(*stoppable)",
+        "false",
+    ),
+]
+
+LEASES = [
+    Rule(
+        "A reservation stands for the length of its lease",
+        "lock",
+        "core/lease.hpp",
+        "- last_active < length",
+        "- last_active < 0",
+    ),
+    Rule(
+        "A running thread passes over a claimant whose lease has lapsed",
+        "lock",
+        "core/lease.hpp",
+        "(void)pass_over_if_idle(inflated, lease);",
+        "",
+    ),
+    Rule(
+        "A claimant that is passed over loses its claim",
+        "lock",
+        "core/lease.hpp",
+        "drop_claim(*inflated, *late);",
+        "",
+    ),
+    Rule(
+        "A sleeper takes over from a successor that does not run",
+        "lock",
+        "core/entrant.hpp",
+        "if (pass_over_if_idle(inflated, earlier(successor_check_, sleepers_lease))) {",
+        "if (false) {",
+    ),
+    Rule(
+        "A sleeper takes over a wake request that has yet to be confirmed",
+        "lock",
+        "core/entrant.hpp",
+        "if (inflated->confirmer != nullptr) {",
+        "if (false) {",
+    ),
+    Rule(
+        "A thread that was passed over rejoins the queue",
+        "lock",
+        "core/entrant.hpp",
+        "(Algorithm::has_lease || platform::limits.runtimes) &&",
+        "false &&",
+    ),
+    Rule(
+        "An election wakes the sleepers that have no timer",
+        "wait",
+        "core/succession.hpp",
+        "inflated.nudge_untimed();",
+        "",
+    ),
+]
+
+REMADE = [
+    Rule(
+        "A stale slot is no re-entry",
+        "lock",
+        "core/lock.hpp",
+        " && OBJMON_USUALLY(seen.owner() == self.id)",
+        "",
+    ),
+    Rule(
+        "A stale slot is no hold",
+        "lock",
+        "core/unlock.hpp",
+        "word.load().owner() != self.id",
+        "false",
+    ),
+    Rule(
+        "A thin entry first clears a stale slot",
+        "lock",
+        "core/lock.hpp",
+        "OBJMON_USUALLY(!own.holds(&word)) && ",
+        "",
+    ),
 ]
 
 RECURSION = [
@@ -137,14 +227,14 @@ RECURSION = [
         "lock",
         "core/lock.hpp",
         "word.load() != word_value{self.thin_word}",
-        "word.load().with_note(false) != word_value{self.thin_word}",
+        "word.load().with_note(false).with_payload(0) != word_value{self.thin_word}",
     ),
     Rule(
         "A thin hold leaves the slot with its last re-entry",
         "lock",
         "core/slot.hpp",
-        "      clear();\n",
-        "",
+        "      reset();\n",
+        "      count_.store(0, arch::relaxed);\n",
     ),
 ]
 
@@ -181,8 +271,8 @@ BIAS = [
         "Re-entry on a marked word looks in the caller's own slot",
         "bias",
         "core/holds.hpp",
-        ": self.slot_for(&word).holds(&word);",
-        ": seen.is(tag::biased) && self.slot_for(&word).holds(&word);",
+        "|| self.slot_for(word).holds(word));",
+        "|| (seen.is(tag::biased) && self.slot_for(word).holds(word)));",
     ),
     Rule(
         "A biased entry does not displace another hold from the slot",
@@ -209,7 +299,7 @@ BIAS = [
         "A retracted entry checks for wake requests",
         "bias",
         "core/lock.hpp",
-        "check_wake_requests<Algorithm>(self.slot_for(&word), &word);",
+        "check_wake_requests<Algorithm>(own, &word);",
         "",
     ),
     Rule(
@@ -293,8 +383,8 @@ WAKING_AHEAD = [
         "A nudge does not replace an election",
         "wait",
         "core/succession.hpp",
-        "  inflated.call(*entrant, visitor::nudged);\n",
-        "  inflated.call(*static_cast<visitor*>(line.front()), visitor::nudged);\n",
+        "inflated.set_untimed(next, false);",
+        "",
     ),
     Rule(
         "An entrant that answers a nudge keeps an election that came since",
@@ -307,9 +397,9 @@ WAKING_AHEAD = [
         "A nudge never carries ownership",
         "wait",
         "core/entrant.hpp",
-        "if (compete(standing::spinner)) {",
-        "if (compete(standing::spinner) || true) {",
+        "&& compete(standing::spinner)) {",
+        "&& (compete(standing::spinner) || true)) {",
     ),
 ]
 
-RULES = SUCCESSION + FAIRNESS + RECURSION + BIAS + WAITING + WAKING_AHEAD
+RULES = SUCCESSION + FAIRNESS + LEASES + REMADE + RECURSION + BIAS + WAITING + WAKING_AHEAD

@@ -1,8 +1,10 @@
 // The run-time checks.
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <random>
 #include <shared_mutex>
@@ -44,6 +46,70 @@ TEST_CASE_FIXTURE(three_ranks, "a reused outer proof is reported with both ranks
   CHECK(contains(reports[0].message, next_place + " while holding rank 10"));
   CHECK(reports[0].message.ends_with(first_place));
   CHECK(middle.held_by_caller());
+}
+
+TEST_CASE_TEMPLATE("a lock that is remade while held has no place in the order", Lock, at_rank<20>,
+                   at_rank<20, queue::priority_inherit>) {
+  support::on_another_thread([] {
+    three_ranks locks;
+    Lock remade;
+    const auto leave_stale_hold = [&] {
+      remade.lock();
+      remade.lock();
+      std::construct_at(&remade);
+    };
+    leave_stale_hold();
+    lock_and_unlock(remade);
+    leave_stale_hold();
+    lock_and_unlock(locks.high);
+    {
+      const std::lock_guard hold{locks.high};
+      leave_stale_hold();
+      locks.high.wait_for(no_time);
+    }
+    CHECK(locks.failures.empty());
+
+    const std::lock_guard hold{remade};
+    lock_and_unlock(locks.high);
+    CHECK(locks.violated_by(&locks.high));
+  });
+}
+
+TEST_CASE("nor has one that is freed while held, even with its page") {
+  support::on_another_thread([] {
+    three_ranks locks;
+    void* page = platform::allocate(4096);
+    std::construct_at(static_cast<at_rank<20>*>(page))->lock();
+    platform::deallocate(page, 4096);
+    lock_and_unlock(locks.high);
+  });
+}
+
+TEST_CASE("a lock that takes the address of one that was held has its own rank") {
+  support::on_another_thread([] {
+    three_ranks locks;
+    alignas(at_rank<10>) std::array<std::byte, sizeof(at_rank<10>)> place{};
+    (::new (place.data()) at_rank<10>)->lock();
+    auto& heir = *::new (place.data()) at_rank<30>;
+    REQUIRE(heir.try_lock());
+    lock_and_unlock(locks.middle);
+    heir.unlock();
+  });
+}
+
+TEST_CASE("a lock that never checks forbids no safepoint once it has been remade") {
+  support::on_another_thread([] {
+    support::failure_log failures;
+    const mutator_scope mutator;
+    vm_mutex<ranks::tty> remade;
+    remade.lock();
+    std::construct_at(&remade);
+    safepoint_poll();
+    CHECK(failures.empty());
+    const std::lock_guard hold{remade};
+    safepoint_poll();
+    CHECK(failures.take_only(failure_cause::forbidden_safepoint));
+  });
 }
 
 TEST_CASE("the default handler aborts at the first wrong order") {

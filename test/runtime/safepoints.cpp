@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -240,6 +241,48 @@ TEST_CASE_TEMPLATE("an entrant gets a free lock between any two stops", Monitor,
   entrant.thread.await(context_status::stopped);
   stop.emplace();
   CHECK(entered);
+}
+
+TEST_CASE("entrants that sit out a stop get their places back") {
+  fifo_monitor monitor;
+  std::string order;
+  std::deque<mutator> entrants;
+  monitor.lock();
+  for (const char name : {'A', 'B', 'C'}) {
+    entrants.emplace_back([&, name] {
+      const std::scoped_lock hold{monitor};
+      order += name;
+    });
+    support::await_entrants(monitor, static_cast<std::uint32_t>(entrants.size()));
+    suspend(entrants.back().thread.handle);
+  }
+  monitor.unlock();
+  monitor.lock();
+  std::uint32_t returned = 0;
+  for (const std::size_t index : {2U, 0U, 1U}) {
+    entrants[index].thread.await(context_status::stopped);
+    resume(entrants[index].thread.handle);
+    support::await_entrants(monitor, ++returned);
+  }
+  monitor.unlock();
+  entrants.clear();
+  CHECK(order == "ABC");
+}
+
+TEST_CASE("an entrant that runs out of patience during a stop keeps its claim, but not the lock") {
+  object_monitor monitor;
+  const auto& word = detail::monitor_access::word(monitor);
+  monitor.lock();
+  const mutator entrant{[&] { support::lock_and_unlock(monitor); }};
+  support::await_entrants(monitor, 1);
+  const stop_the_world stop;
+  std::this_thread::sleep_for(2ms);
+  monitor.unlock();
+  entrant.thread.await(context_status::stopped);
+  REQUIRE(monitor.try_lock());
+  monitor.unlock();
+  CHECK(word.load().reserved());
+  CHECK(support::is_free_for_others(monitor));
 }
 
 TEST_CASE_TEMPLATE("a waiter counts as stopped, and stays so however its wait ends", Monitor,

@@ -4,12 +4,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <ctime>
 #include <deque>
 #include <filesystem>
 #include <iterator>
+#include <limits>
 #include <vector>
 
 #include <doctest/doctest.h>
@@ -79,16 +81,60 @@ TEST_CASE("a million levels fit in one megabyte, and the next is refused") {
   CHECK_MESSAGE(child.succeeded(), child);
 }
 
-TEST_CASE("100,000 nested holds fit in 8 megabytes, and more run out of memory") {
-  const child_result child = under_caps(8 * megabyte, [] {
-    std::vector<object_monitor> monitors(100'000);
+TEST_CASE("a million nested holds need no memory of their own") {
+  const child_result child = under_caps(megabyte, [] {
+    std::vector<object_monitor> monitors(1'000'000);
     lock_each_twice(monitors);
     unlock_each_twice(monitors);
+  });
+  CHECK_MESSAGE(child.succeeded(), child);
+}
+
+/// The holds of both of these are listed in tables.
+using ranked_monitor = basic_object_monitor<rank<1>, bias::none>;
+using inheriting_monitor = basic_object_monitor<queue::priority_inherit>;
+
+template <class Monitor>
+void hold_all_at_once(std::size_t count) {
+  std::vector<Monitor> monitors(count);
+  for (Monitor& each : monitors) {
+    expect(each.try_lock());
+  }
+  for (Monitor& each : monitors) {
+    each.unlock();
+  }
+}
+
+TEST_CASE_TEMPLATE("listed holds give their memory back, and too many run out of it", Monitor,
+                   ranked_monitor, inheriting_monitor) {
+  const child_result child = under_caps(16 * megabyte, [] {
+    hold_all_at_once<Monitor>(100'000);
+    expect(faults::bytes_left.get() > 15 * megabyte);
     std::fputs("reached 100,000\n", stderr);
-    std::vector<object_monitor> too_many(1'000'000);
-    lock_each_twice(too_many);
+    hold_all_at_once<Monitor>(1'000'000);
   });
   CHECK_MESSAGE(child.aborted_with("reached 100,000\nobjmon: out of memory"), child);
+}
+
+TEST_CASE("addresses spread evenly over a table, whatever their stride") {
+  constexpr std::uint32_t cells = 1024;
+  std::vector<std::uintptr_t> strides{2'584, 46'368, 832'040};  // Fibonacci numbers
+  for (std::uintptr_t stride = 4; stride <= 8'192; stride += 4) {
+    strides.push_back(stride);
+  }
+  for (int shift = 14; shift < std::numeric_limits<std::uintptr_t>::digits - 24; ++shift) {
+    strides.push_back(std::uintptr_t{1} << shift);
+  }
+  for (const std::uintptr_t stride : strides) {
+    std::vector<int> loads(cells);
+    for (std::uintptr_t index = 0; index < cells; ++index) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): only the address is used
+      const auto* word = reinterpret_cast<const detail::lock_word*>(0x1000'0000 + index * stride);
+      ++loads[detail::lock_word::index_of(word, cells)];
+    }
+    CAPTURE(stride);
+    CHECK(std::ranges::max(loads) <= 16);
+  }
 }
 
 TEST_CASE("a million plain holds need no memory of their own") {
@@ -121,17 +167,8 @@ TEST_CASE("65,535 contexts fit in 256 megabytes at a constant cost each, and the
 /// Makes each kind of allocation, and grows each table that can grow.
 void use_all_that_allocates() {
   const mutator_scope mutator;
-  std::vector<thin_monitor> nested(1'000);
-  lock_each_twice(nested);
-  unlock_each_twice(nested);
-
-  std::vector<basic_object_monitor<rank<1>, bias::none>> ranked(1'000);
-  for (auto& each : ranked) {
-    expect(each.try_lock());
-  }
-  for (auto& each : ranked) {
-    each.unlock();
-  }
+  hold_all_at_once<inheriting_monitor>(1'000);
+  hold_all_at_once<ranked_monitor>(1'000);
 
   basic_object_monitor<observe<counters>, bias::none> observed;
   const monitor_name name{observed, "observed"};

@@ -7,6 +7,7 @@
 #define OBJMON_COLD __declspec(noinline)
 #define OBJMON_NO_UNIQUE_ADDRESS [[msvc::no_unique_address]]
 #define OBJMON_FUNCTION_SIGNATURE __FUNCSIG__
+#define OBJMON_UNSANITIZED __declspec(noinline no_sanitize_address)
 #else
 /// A fast path: inlined at every optimization level.
 #define OBJMON_INLINE [[gnu::always_inline]] inline
@@ -16,6 +17,8 @@
 #define OBJMON_COLD [[gnu::cold, gnu::noinline]]
 #define OBJMON_NO_UNIQUE_ADDRESS [[no_unique_address]]
 #define OBJMON_FUNCTION_SIGNATURE __PRETTY_FUNCTION__
+/// Reads memory that may have been freed.
+#define OBJMON_UNSANITIZED [[gnu::noinline, gnu::no_sanitize_address, gnu::no_sanitize_thread]]
 #endif
 
 /// Lays out a branch whose cases are both fast paths. Given [[likely]], clang would take the other

@@ -9,9 +9,13 @@
 #include <objmon/core/failure.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/report.hpp>
+#include <objmon/core/stale_holds.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
+
+/// A blocked thread's checks come ever further apart, up to this.
+inline constexpr nanoseconds longest_sleep = 60 * second;
 
 /// May return early. A post to the context's semaphore ends it.
 inline void sleep_until(context& self, nanoseconds at) noexcept {
@@ -51,7 +55,7 @@ class safepoint_gate {
  public:
   safepoint_gate(context& self, safepoint_mode mode) noexcept
       : self_{self}, hooks_{mode == safepoint_mode::checked ? self.mutator_hooks() : nullptr} {
-    if (can_stop() && self.unchecked_holds != 0) [[unlikely]] {
+    if (can_stop() && forbids_safepoint(self)) [[unlikely]] {
       hooks_ = nullptr;
       report(failure_cause::forbidden_safepoint, self.pending_monitor.get());
     }
@@ -69,6 +73,12 @@ class safepoint_gate {
 
   /// After false, the thread must give up its place in any queue and call `await_exit`.
   [[nodiscard]] bool try_exit() const noexcept { return !can_stop() || hooks_->try_resume(self_); }
+
+  /// A poll, for a thread that is running. False means the same as it does from `try_exit`.
+  [[nodiscard]] bool try_pass() const noexcept {
+    enter();
+    return try_exit();
+  }
 
   void await_exit() const noexcept {
     if (can_stop()) {

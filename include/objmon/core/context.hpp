@@ -14,6 +14,7 @@
 #include <objmon/core/slot.hpp>
 #include <objmon/core/tally.hpp>
 #include <objmon/core/thin_tally.hpp>
+#include <objmon/core/unchecked_holds.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/inheritance.hpp>
 #include <objmon/platform/platform.hpp>
@@ -70,13 +71,14 @@ struct contention_history {
   const void* policy = nullptr;
   nanoseconds last_contended = 0;
   spin_memory memory;
+  bool last_wait_was_long = false;
 };
 
 template <std::uint32_t Size>
 class history_table {
  public:
   [[nodiscard]] contention_history& at(const lock_word& word) noexcept {
-    return entries_[lock_word::index_of(&word, Size)];
+    return entries_[lock_word::quick_index_of<Size>(&word)];
   }
 
  private:
@@ -113,8 +115,9 @@ struct alignas(arch::cpu::cache_line) context {
   // `generation` to notice a new one.
   held_ranks* ranks = nullptr;
   const safepoint_hooks* safepoints = nullptr;  ///< Null unless it is a mutator just now.
-  /// Reasons why it must not stop: no_safepoint_scopes, and holds of monitors that never check.
-  std::uint32_t unchecked_holds = 0;
+  OBJMON_NO_UNIQUE_ADDRESS
+  std::conditional_t<platform::limits.runtimes, unchecked_hold_list, no_unchecked_holds>
+      unchecked_holds;
   /// This thread has stopped the world, or works for the one that has.
   bool acts_for_stopped_world = false;
 
@@ -138,7 +141,7 @@ struct alignas(arch::cpu::cache_line) context {
   OBJMON_NO_UNIQUE_ADDRESS platform::life life;
 
   [[nodiscard]] OBJMON_INLINE slot& slot_for(const lock_word* word) noexcept {
-    return slots[lock_word::index_of<platform::limits.slots>(word)];
+    return slots[lock_word::quick_index_of<platform::limits.slots>(word)];
   }
 
   /// Null unless it is a mutator just now.

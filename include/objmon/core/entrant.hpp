@@ -1,16 +1,17 @@
 // A thread's way from finding a monitor taken to owning it: spin, queue, sleep, succeed.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 
 #include <objmon/arch/atomic.hpp>
+#include <objmon/arch/cpu.hpp>
 #include <objmon/core/block.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/fence.hpp>
 #include <objmon/core/holds.hpp>
+#include <objmon/core/lease.hpp>
 #include <objmon/core/locked_record.hpp>
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/record.hpp>
@@ -30,9 +31,6 @@ struct monitor_ref {
   safepoint_mode mode;
 };
 
-template <class Queue>
-concept lets_wake_ahead = std::same_as<typename Queue::wakes_ahead, Queue>;
-
 template <class Algorithm>
 class entrant {
  public:
@@ -44,13 +42,11 @@ class entrant {
       me_.ticket = queue::ticket();
     }
     me_.may_give_up = platform::limits.observable && !limit.is_never();
+    me_.may_stop = gate_.can_stop();
   }
 
   [[nodiscard]] visitor& as_visitor() noexcept { return me_; }
   [[nodiscard]] const safepoint_gate& gate() const noexcept { return gate_; }
-
-  /// Others may have been notified with this thread, so it will help to wake them.
-  void come_from_wait() noexcept { is_from_wait_ = wakes_ahead; }
 
   /// For a thread that is not in the record. False if the deadline passes first.
   /// A caller that has only just read the clock passes that on.
@@ -64,9 +60,10 @@ class entrant {
         if (take(standing::spinner) == take_result::taken) {
           return leave_unqueued(true);
         }
-        if (so_far.elapsed >= long_sleep_) {
-          check_for_abandonment();
-        }
+        check_for_abandonment(so_far.elapsed);
+      }
+      if (Algorithm::inflates && me_.word.load().reserved()) {
+        break;
       }
       const nanoseconds start = so_far.spins == 0 ? since_ : unread;
       const spin_outcome outcome = spin_for_lock(spin_phase::entering, standing::spinner, start);
@@ -82,6 +79,10 @@ class entrant {
         since_ = platform::now();
       }
       arrive();
+      // Even if it has been elected: the claimant may have stopped already.
+      if (!gate_.try_pass()) {
+        sit_out_safepoint();
+      }
       return await_turn();
     }
     return leave_unqueued(false);
@@ -97,6 +98,7 @@ class entrant {
       const bool has_lock = answer_nudge() || (me_.is_called() && compete(standing::successor));
       if (has_lock || limit_.expired()) {
         locked_record inflated{&me_.word};
+        drop_claim(*inflated, me_);
         withdraw(inflated, me_, has_lock);
         inflated.see_out(me_);
         return has_lock;
@@ -107,25 +109,30 @@ class entrant {
     }
   }
 
-  /// For a thread in the entry queue whose gate would not let it out. Others go ahead meanwhile.
+  /// For a queued thread whose gate would not let it out. Those that can run go ahead meanwhile,
+  /// but it keeps its claim and gets its place back.
   void sit_out_safepoint() noexcept {
     {
       locked_record inflated{&me_.word};
+      claim_if_starving(inflated);
       withdraw(inflated, me_, false);
     }
     gate_.await_exit();
-    arrive();
+    locked_record inflated{&me_.word};
+    rejoin(inflated);
+    if (inflated->successor != &me_) {
+      prepare_to_rest(inflated);
+    }
   }
 
  private:
   using spin = typename Algorithm::spin;
   using queue = typename Algorithm::queue;
 
-  /// Entrants that are woken ahead of their turn count on a spin to get them the lock.
-  static constexpr bool wakes_ahead = lets_wake_ahead<queue> && !never_spins<spin>;
-
   /// How long a sleeper trusts an unfenced unlock to have seen its request.
   static constexpr nanoseconds unconfirmed_sleep = millisecond;
+  /// How long a sleeper leaves a successor to it, and the least time between its checks on one.
+  static constexpr nanoseconds sleepers_lease = millisecond;
 
   take_result take(standing who) noexcept {
     return try_take<Algorithm>(me_.self, me_.word, who, limit_);
@@ -141,8 +148,8 @@ class entrant {
 
   spin_outcome spin_for_lock(spin_phase phase, standing who, nanoseconds start) noexcept {
     const auto look = [&](nanoseconds now) {
-      if (who == standing::successor) {
-        claim_if_starving(platform::limits.fibers && now == unread ? platform::now() : now);
+      if (Algorithm::has_lease && who == standing::successor) {
+        renew_lease(platform::limits.fibers && now == unread ? platform::now() : now);
       }
       const take_result result = take(who);
       if (result == take_result::held) {
@@ -177,15 +184,29 @@ class entrant {
     locked_record inflated{&me_.word};
     inflated.admit(me_, inflation_cause::contention);
     queue::arrive(inflated->entrants, me_);
-    me_.where = visitor::place::entry_queue;
+    note_arrival(*inflated, me_);
+    if constexpr (Algorithm::has_lease) {
+      (void)pass_over_if_idle(inflated, lease);
+    }
     prepare_to_rest(inflated);
+  }
+
+  /// For a thread that may have been passed over, or have stopped for a safepoint.
+  void rejoin(locked_record& inflated) noexcept {
+    if ((Algorithm::has_lease || platform::limits.runtimes) && me_.where == visitor::place::aside) {
+      queue::arrive(inflated->entrants, me_);
+      restore_place(*inflated, me_);
+    }
+    claim_if_starving(inflated);
   }
 
   void resign() noexcept {
     note(tallied::futile_wakeup);
-    claim_if_starving(platform::now());
     locked_record inflated{&me_.word};
-    inflated->successor = nullptr;
+    rejoin(inflated);
+    if (inflated->successor == &me_) {
+      inflated->successor = nullptr;
+    }
     prepare_to_rest(inflated);
   }
 
@@ -194,17 +215,25 @@ class entrant {
     me_.signal.store(visitor::watching, arch::relaxed);
     publish_reservation(*inflated);
     unconfirmed_ = nullptr;
-    if (!is_unattended(*inflated)) {
-      return;
+    if (is_unattended(*inflated)) {
+      if (context* holder = holder_of(me_.word)) {
+        charge(*inflated, *holder);
+        // A strict queue's holder cannot miss the reserved bit.
+        if constexpr (!Algorithm::strict) {
+          answer_for_charge(*inflated);
+        }
+      } else {
+        elect(inflated);
+      }
     }
-    context* holder = holder_of(me_.word);
-    if (holder == nullptr) {
-      elect(inflated);
-      return;
+    if constexpr (Algorithm::has_lease) {
+      const bool is_kept_idle = inflated->claimant != nullptr && inflated->successor != nullptr &&
+                                holder_of(me_.word) == nullptr;
+      successor_check_ = is_kept_idle ? lease : expected_wait(*inflated);
+      // A spin may yield, and lose far more than the lease.
+      has_spun_ = has_spun_ || is_kept_idle;
+      vigil_ = inflated->claimant == &me_ ? vigil_length() : 0;
     }
-    charge(*inflated, *holder);
-    // A strict queue's holder cannot miss the reserved bit.
-    unconfirmed_ = Algorithm::strict ? nullptr : holder;
   }
 
   /// Blocks until roused, or for a while. False if the thread now has to stop for a safepoint.
@@ -217,23 +246,45 @@ class entrant {
       watch<spin>(me_, {spin_phase::queued}, limit_, roused);
     }
     elect_if_holder_has_left();
-    const nanoseconds length = is_unconfirmed() ? unconfirmed_sleep : long_sleep();
-    sleep_as(me_, limit_, length < forever ? platform::now() + length : forever, roused);
+    keep_vigil();
+    const nanoseconds wake_at = next_check();
+    sleep_as(me_, limit_, wake_at, roused);
     if (!gate_.try_exit()) {
       return false;
     }
-    if (length < forever && !roused() && !limit_.expired()) {
-      is_unconfirmed() ? confirm_charge() : check_for_abandonment();
+    if (wake_at < forever && !roused() && !limit_.expired()) {
+      make_checks();
     }
     return true;
   }
 
-  // Spelled so that the code goes where the queue or the port has no use for it.
+  /// When a sleeper has to look around.
+  [[nodiscard]] nanoseconds next_check() noexcept {
+    if (Algorithm::strict && !notices_exits) {
+      return forever;
+    }
+    const nanoseconds now = platform::now();
+    nanoseconds length = notices_exits ? abandonment_check_ - waited(now) : forever;
+    length = earlier(length, is_unconfirmed() ? unconfirmed_sleep : forever);
+    return now + earlier(length, Algorithm::has_lease ? successor_check_ : forever);
+  }
+
+  /// None of them tries the lock unless another thread was woken for it, so that none can hide a
+  /// lost wake-up.
+  void make_checks() noexcept {
+    const nanoseconds elapsed = waited(platform::now());
+    if (is_unconfirmed()) {
+      confirm_charge();
+    }
+    if constexpr (Algorithm::has_lease) {
+      check_on_successor(elapsed);
+    }
+    check_for_abandonment(elapsed);
+  }
+
+  // Spelled so that the code goes where the queue has no use for it.
   [[nodiscard]] bool is_unconfirmed() const noexcept {
     return !Algorithm::strict && unconfirmed_ != nullptr;
-  }
-  [[nodiscard]] nanoseconds long_sleep() const noexcept {
-    return notices_exits ? long_sleep_ : forever;
   }
 
   void elect_if_holder_has_left() noexcept {
@@ -243,46 +294,57 @@ class entrant {
     }
   }
 
+  void answer_for_charge(record& inflated) noexcept {
+    inflated.confirmer = &me_;
+    unconfirmed_ = inflated.charged;
+  }
+
   /// After the fence, either the holder's release shows, or its unlock is bound to see the request.
   /// Where the fence is refused, the entrant keeps looking once a millisecond.
   void confirm_charge() noexcept {
-    claim_if_starving(platform::now());
+    {
+      locked_record inflated{&me_.word};
+      claim_if_starving(inflated);
+      if (inflated->confirmer != &me_) {
+        unconfirmed_ = nullptr;
+        return;
+      }
+    }
     const bool fenced = fence_all_threads();  // Partner of the fence in check_wake_requests.
     elect_if_holder_has_left();
     if (fenced) {
       unconfirmed_ = nullptr;
-    } else {
-      check_for_abandonment();
+      if (const locked_record inflated{&me_.word}; inflated->confirmer == &me_) {
+        inflated->confirmer = nullptr;
+      }
     }
   }
 
-  /// Never retries the lock, so that it cannot hide a lost wake-up.
-  void check_for_abandonment() noexcept {
-    if (long_sleep_ < 60 * second) {
-      long_sleep_ *= 2;
+  void check_for_abandonment(nanoseconds elapsed) noexcept {
+    if (!notices_exits || elapsed < abandonment_check_) {
+      return;
     }
+    abandonment_check_ = elapsed + earlier(elapsed, longest_sleep);
     if (limit_.is_never() && is_abandoned(me_.word)) {
-      long_sleep_ = forever;
+      abandonment_check_ = forever;
       unconfirmed_ = nullptr;
       report(failure_cause::abandoned, &me_.word);
     }
   }
 
-  /// Passes a wake-up on. True if a nudge has won this thread the lock, as any spinner might.
+  /// True if a nudge has won this thread the lock, as any spinner might.
   [[nodiscard]] bool answer_nudge() noexcept {
-    if constexpr (wakes_ahead) {
+    if constexpr (Algorithm::has_lease) {
       std::uint32_t signal = me_.signal.load(arch::relaxed);
-      const bool was_nudged = signal == visitor::nudged;
-      if (was_nudged || (is_from_wait_ && signal == visitor::elected)) {
-        wake_ahead(me_.word);
+      if (signal != visitor::nudged) {
+        return false;
       }
-      if (was_nudged) {
-        if (compete(standing::spinner)) {
-          return true;
-        }
-        // An election since the nudge stands.
-        me_.signal.compare_exchange_strong(signal, visitor::watching, arch::relaxed, arch::relaxed);
+      if (Algorithm::wakes_ahead && compete(standing::spinner)) {
+        return true;
       }
+      successor_check_ = sleepers_lease;
+      // An election since the nudge stands.
+      me_.signal.compare_exchange_strong(signal, visitor::watching, arch::relaxed, arch::relaxed);
     }
     return false;
   }
@@ -296,16 +358,74 @@ class entrant {
     return spin_for_lock(spin_phase::succeeding, who, start) == spin_outcome::succeeded;
   }
 
-  /// Reserves the lock once the queue policy's patience has run out.
-  void claim_if_starving(nanoseconds now) noexcept {
-    if constexpr (!Algorithm::strict && queue::patience < forever) {
-      if (waited(now) >= queue::patience && !me_.word.load().reserved()) {
-        const locked_record inflated{&me_.word};
-        if (inflated->claimant == nullptr) {
-          inflated->claimant = &me_;
-        }
-        publish_reservation(*inflated);
+  /// Reserves the lock once the queue policy's patience has run out, unless an earlier arrival has.
+  void claim_if_starving(locked_record& inflated) noexcept {
+    if (Algorithm::has_lease && waited(platform::now()) >= queue::patience) {
+      if (inflated->claimant == nullptr || me_.arrived_before(*inflated->claimant)) {
+        inflated->claimant = &me_;
       }
+      publish_reservation(*inflated);
+    }
+  }
+
+  void renew_lease(nanoseconds now) noexcept {
+    me_.mark_active(now);
+    if (waited(now) >= queue::patience && !me_.word.load().reserved()) {
+      locked_record inflated{&me_.word};
+      claim_if_starving(inflated);
+    }
+  }
+
+  /// Those far back in the queue check on the successor less often.
+  [[nodiscard]] nanoseconds expected_wait(const record& inflated) const noexcept {
+    const auto* first = static_cast<const visitor*>(inflated.entrants.entries.front());
+    const std::uint32_t ahead = first != nullptr ? me_.arrival - first->arrival : 0;
+    return sleepers_lease + earlier(ahead, inflated.head_count) * (sleepers_lease / 4);
+  }
+
+  /// Takes over the duties of an entrant that has not run, and plans the next check.
+  void check_on_successor(nanoseconds elapsed) noexcept {
+    locked_record inflated{&me_.word};
+    if (me_.is_roused()) {
+      return;
+    }
+    if (pass_over_if_idle(inflated, earlier(successor_check_, sleepers_lease))) {
+      if (inflated->claimant == nullptr) {
+        make_successor(inflated, me_);
+      }
+      elect(inflated);
+    }
+    if (inflated->confirmer != nullptr) {
+      answer_for_charge(*inflated);  // That entrant may not be running either.
+    }
+    // Whoever is next in line can do without a timer: if another is elected, it is nudged.
+    const waiter* next =
+        inflated->claimant != nullptr ? inflated->claimant : inflated->entrants.entries.front();
+    const bool is_next =
+        inflated->successor == nullptr && inflated->confirmer == nullptr && next == &me_;
+    inflated.set_untimed(me_, is_next);
+    successor_check_ =
+        is_next ? forever : expected_wait(*inflated) + earlier(elapsed / 4, longest_sleep);
+  }
+
+  /// A claimant whose wake-ups take longer than the lease would be passed over for ever. So each
+  /// time it stays awake for twice as long, until that spans a hold.
+  [[nodiscard]] nanoseconds vigil_length() noexcept {
+    if (never_spins<spin> || me_.times_passed_over == 0 || !spin_state::multiprocessor()) {
+      return 0;
+    }
+    return earlier(lease << me_.times_passed_over, waited(platform::now()));
+  }
+
+  void keep_vigil() noexcept {
+    if (!Algorithm::has_lease || vigil_ == 0) {
+      return;
+    }
+    const nanoseconds end = platform::now() + vigil_;
+    vigil_ = 0;
+    while (!me_.is_roused() && !limit_.expired() && platform::now() < end) {
+      arch::cpu::pause();
+      (void)me_.self.semaphore.try_yield();
     }
   }
 
@@ -313,10 +433,11 @@ class entrant {
   safepoint_gate gate_;
   deadline& limit_;
   nanoseconds since_ = unread;  ///< When it first found the lock taken.
-  nanoseconds long_sleep_ = platform::limits.abandonment_check;
+  nanoseconds abandonment_check_ = platform::limits.abandonment_check;  ///< Counted from `since_`.
+  nanoseconds successor_check_ = sleepers_lease;  ///< The length of its next sleep, at most.
+  nanoseconds vigil_ = 0;                         ///< How long it stays awake before that.
   context* unconfirmed_ = nullptr;  ///< A holder that may have missed this entrant's request.
-  bool is_from_wait_ = false;
-  bool has_spun_ = false;  ///< The policy has had its spin: the next rest is a sleep.
+  bool has_spun_ = false;           ///< The policy has had its spin: the next rest is a sleep.
 };
 
 }  // namespace objmon::detail

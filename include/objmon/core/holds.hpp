@@ -1,7 +1,8 @@
 // Who holds a monitor, and how many times.
 //
-// Levels beyond the first never go in the word. They are counted in the holder's slot for the
-// monitor or, when another monitor has that slot, in the holder's depth table.
+// Levels beyond the first are counted in the holder's slot for the monitor. When another monitor
+// has that slot they spill to the word, and those that outgrow the word to the holder's depth
+// table.
 #pragma once
 
 #include <cstdint>
@@ -17,9 +18,14 @@
 
 namespace objmon::detail {
 
+/// `seen` is the value of `word`, which is used only for its address.
+[[nodiscard]] inline bool shows_hold(context& self, const lock_word* word,
+                                     word_value seen) noexcept {
+  return seen.owner() == self.id && (seen.is(tag::thin) || self.slot_for(word).holds(word));
+}
+
 [[nodiscard]] inline bool holds(context& self, const lock_word& word) noexcept {
-  const word_value seen = word.load();
-  return seen.is(tag::thin) ? seen.owner() == self.id : self.slot_for(&word).holds(&word);
+  return shows_hold(self, &word, word.load());
 }
 
 /// The context whose unlock will next make the monitor available. Null when it is available now,
@@ -48,21 +54,32 @@ namespace objmon::detail {
   return is_retired() && holder_of(word) == holder;
 }
 
+[[nodiscard]] inline bool has_outgrown_word(word_value thin) noexcept {
+  return thin.noted() && thin.payload() == word_value::max_payload;
+}
+
 /// The rest of this file is for the monitor's holder.
 [[nodiscard]] inline std::uint32_t extra_levels(context& self, const lock_word& word) noexcept {
   if (const slot& own = self.slot_for(&word); own.holds(&word)) {
     return own.levels();
   }
-  return word.load().noted() ? self.spilled_levels.levels_of(&word) : 0;
+  const word_value seen = word.load();
+  if (has_outgrown_word(seen)) {
+    return self.spilled_levels.levels_of(&word);
+  }
+  return seen.noted() ? seen.payload() : 0;
 }
 
-OBJMON_COLD inline void set_spilled_levels(context& self, lock_word& word,
-                                           std::uint32_t levels) noexcept {
-  if (!self.spilled_levels.set(&word, levels)) {
+OBJMON_OUT_OF_LINE inline void set_spilled_levels(context& self, lock_word& word,
+                                                  std::uint32_t levels) noexcept {
+  const bool fits = levels < word_value::max_payload;
+  if ((!fits || has_outgrown_word(word.load())) &&
+      !self.spilled_levels.set(&word, fits ? 0 : levels)) {
     report_fatal(failure_cause::out_of_memory, &word);
   }
+  const std::uint32_t payload = fits ? levels : word_value::max_payload;
   // The note keeps unlock off its fast path.
-  word.amend([levels](word_value seen) { return seen.with_note(levels != 0); });
+  word.amend([=](word_value seen) { return seen.with_note(payload != 0).with_payload(payload); });
 }
 
 inline void set_extra_levels(context& self, lock_word& word, std::uint32_t levels) noexcept {

@@ -47,7 +47,9 @@ struct listed_holds {
   }
 
   [[nodiscard]] static std::uint32_t depth(context& self, const lock_word& word) noexcept {
-    return self.spilled_levels.levels_of(inheriting_key(word));
+    const std::uint32_t listed = self.spilled_levels.levels_of(inheriting_key(word));
+    // A monitor that is zeroed while it is held leaves its entry behind.
+    return listed != 0 && is_kernel_holder(self.kernel, word.load().bits()) ? listed : 0;
   }
 
   static void add(context& self, lock_word& word) noexcept {

@@ -71,15 +71,16 @@ template <class Algorithm, bool Recursive>
 OBJMON_INLINE bool try_lock_fast(lock_word& word) noexcept {
   context& self = current_context();
   const word_value seen = word.load();
+  slot& own = self.slot_for(&word);
   // Only the tag: given the whole word, g++ makes the compare-and-swap wait for this load.
   if (OBJMON_USUALLY(seen.is(tag::free))) {
-    return try_enter_thin<Algorithm>(self, word);
+    return OBJMON_USUALLY(!own.holds(&word)) && try_enter_thin<Algorithm>(self, word);
   }
-  slot& own = self.slot_for(&word);
   if (Algorithm::biases && OBJMON_USUALLY(own.is_vacant()) && OBJMON_USUALLY(seen.has_bias())) {
     return try_enter_biased<typename Algorithm::bias>(self, own, word);
   }
-  return Recursive && OBJMON_USUALLY(own.holds(&word)) && own.try_add_level(max_extra_levels);
+  return Recursive && OBJMON_USUALLY(own.holds(&word)) && OBJMON_USUALLY(seen.owner() == self.id) &&
+         own.try_add_level(max_extra_levels);
 }
 
 /// Whether the caller can be told "no".
@@ -125,11 +126,16 @@ OBJMON_OUT_OF_LINE attempt try_lock_slow(lock_word& word, bool recursive,
   if (holds(self, word)) {
     return reenter<word_holds>(self, word, recursive, need);
   }
+  slot& own = self.slot_for(&word);
+  if (own.holds(&word)) [[unlikely]] {
+    own.reset();  // An earlier monitor at this address was never unlocked.
+  }
   if constexpr (Algorithm::biases) {
-    check_wake_requests<Algorithm>(self.slot_for(&word), &word);  // For try_enter_biased.
+    check_wake_requests<Algorithm>(own, &word);  // For try_enter_biased.
   }
   deadline now = deadline::immediate();
-  const take_result result = try_take<Algorithm>(self, word, standing::newcomer, now);
+  const standing who = need == insistence::may_fail ? standing::passer_by : standing::newcomer;
+  const take_result result = try_take<Algorithm>(self, word, who, now);
   return result == take_result::taken ? attempt::acquired : attempt::contended;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/process.hpp>
 #include <objmon/core/record.hpp>
@@ -14,7 +15,7 @@ namespace objmon::detail {
 class locked_record {
  public:
   /// Uses only the address: the monitor itself may be gone.
-  explicit locked_record(const lock_word* word) noexcept : bucket_{bucket_for(word)} {
+  explicit locked_record(const lock_word* word) noexcept : word_{word}, bucket_{bucket_for(word)} {
     bucket_.lock.lock();
     record_ = bucket_.first.get();
     while (record_ != nullptr && record_->word != word) {
@@ -29,6 +30,9 @@ class locked_record {
   ~locked_record() {
     bucket_.lock.unlock();
     wake_sleeper();
+    if (nudges_owed_ != 0) [[unlikely]] {
+      nudge_untimed(word_, nudges_owed_);
+    }
   }
 
   [[nodiscard]] bool exists() const noexcept { return record_ != nullptr; }
@@ -82,7 +86,34 @@ class locked_record {
     }
   }
 
+  /// Has the untimed sleepers woken once the bucket is unlocked.
+  void nudge_untimed() noexcept {
+    nudges_owed_ = record_->untimed.empty() ? 0 : record_->head_count;
+  }
+
+  void set_untimed(untimed_sleeper& thread, bool is_untimed) noexcept {
+    if (is_untimed && !thread.is_untimed) {
+      record_->untimed.push_back(thread);
+    } else if (!is_untimed && thread.is_untimed) {
+      record_->untimed.remove(thread);
+    }
+    thread.is_untimed = is_untimed;
+  }
+
  private:
+  /// One at a time, so that no wake-up is made under the lock that the woken thread needs.
+  OBJMON_OUT_OF_LINE static void nudge_untimed(const lock_word* word, std::uint32_t most) noexcept {
+    for (; most != 0; --most) {
+      locked_record inflated{word};
+      if (!inflated.exists() || inflated->untimed.empty()) {
+        return;
+      }
+      auto& sleeper = static_cast<visitor&>(*inflated->untimed.front());
+      inflated.set_untimed(sleeper, false);
+      inflated.call(sleeper, visitor::nudged);
+    }
+  }
+
   void link(record* in_this_place) noexcept {
     if (previous_ == nullptr) {
       bucket_.first.set(in_this_place);
@@ -97,10 +128,12 @@ class locked_record {
     }
   }
 
+  const lock_word* word_;
   bucket& bucket_;
   record* record_ = nullptr;
   record* previous_ = nullptr;
   context* sleeper_ = nullptr;
+  std::uint32_t nudges_owed_ = 0;
 };
 
 /// Never false for a visit that began before the call, such as a wait by an earlier owner.

@@ -28,7 +28,9 @@ inline std::uint32_t notify_waiters(locked_record& inflated, waiter_list& waiter
     oldest.awake =
         oldest.signal.load(arch::relaxed) == visitor::watching || oldest.self.semaphore.is_routed();
     if (oldest.discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
-      oldest.where = visitor::place::entry_queue;
+      note_arrival(*inflated, oldest);
+      const bool can_wait_its_turn = kind == notify_kind::one && oldest.wakes_soon;
+      inflated.set_untimed(oldest, oldest.discipline.wakes_ahead && !can_wait_its_turn);
     } else {
       oldest.where = visitor::place::aside;
       inflated.call(oldest, visitor::dismissed);

@@ -139,6 +139,13 @@ concept inflate_policy =
 
 namespace detail {
 
+/// A policy that always stops at once may say so, which saves its loop on a small target.
+template <class Spin>
+concept never_spins = std::same_as<typename Spin::never_spins, Spin>;
+
+template <class Queue>
+concept lets_wake_ahead = std::same_as<typename Queue::wakes_ahead, Queue>;
+
 /// All that the algorithm is instantiated for. Monitors that differ otherwise share its code.
 template <spin_policy Spin, queue_policy Queue, bias_policy Bias, inflate_policy Inflate>
 struct algorithm {
@@ -148,6 +155,9 @@ struct algorithm {
   using inflate = Inflate;
 
   static constexpr bool strict = Queue::patience == 0;
+  static constexpr bool has_lease = !strict && Queue::patience < forever;
+  /// Entrants that are woken ahead of their turn count on a spin to get them the lock.
+  static constexpr bool wakes_ahead = lets_wake_ahead<Queue> && !never_spins<Spin>;
   static constexpr bool biases = Bias::trigger != bias_trigger::never;
   static constexpr bool inflates = !std::same_as<typename Inflate::storage, void>;
 
@@ -159,7 +169,8 @@ struct algorithm {
       [](entry_queue& entrants, waiter& thread, notify_kind kind) {
         return Queue::notified(entrants, thread, kind);
       },
-      [](entry_queue& entrants) -> waiter& { return Queue::pick(entrants); }, strict};
+      [](entry_queue& entrants) -> waiter& { return Queue::pick(entrants); }, strict, has_lease,
+      wakes_ahead};
 };
 
 }  // namespace detail

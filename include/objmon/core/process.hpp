@@ -62,7 +62,7 @@ inline process_state& process() noexcept {
 }
 
 inline bucket& bucket_for(const lock_word* word) noexcept {
-  return process().buckets[lock_word::index_of<platform::limits.buckets>(word)];
+  return process().buckets[lock_word::index_of(word, platform::limits.buckets)];
 }
 
 }  // namespace objmon::detail

@@ -28,10 +28,15 @@ inline void note_inflation(inflation_cause cause) noexcept {
 
 struct visitor;
 
+/// An entrant that sleeps with no timer, and so would not notice a successor that cannot run.
+struct untimed_sleeper : ring_link<untimed_sleeper> {
+  bool is_untimed = false;
+};
+
 /// Exists while the monitor has visitors. Guarded by its bucket's lock.
 ///
-/// Whenever `entrants` is not empty, exactly one of `successor` and `charged` is set: somebody is
-/// awake and trying, or some holder's unlock has been asked to wake somebody.
+/// Whenever `entrants` is not empty, `successor` or `charged` is set: somebody has been woken to
+/// try, or some holder's unlock has been asked to wake somebody.
 struct record {
   lock_word* word = nullptr;
   record* next_in_bucket = nullptr;
@@ -40,8 +45,10 @@ struct record {
   waiter_list wait_set;
   visitor* successor = nullptr;   ///< The one entrant that must try for the lock.
   visitor* claimant = nullptr;    ///< An entrant out of patience, for whom the lock is reserved.
-  slot* charged = nullptr;        ///< Where this monitor's wake request is counted.
-  waiter* last_nudged = nullptr;  ///< An entrant, or null.
+  context* charged = nullptr;     ///< The holder in whose slot the wake request is counted.
+  visitor* confirmer = nullptr;   ///< The entrant that must find out if that request was missed.
+  ring<untimed_sleeper> untimed;  ///< The next election nudges them all.
+  std::uint32_t arrivals = 0;     ///< Numbers the entrants. It wraps.
   inflation_cause cause = inflation_cause::none;
   std::uint16_t head_count = 0;  ///< Of `visitors`. Contexts have 16-bit ids.
 };
@@ -52,6 +59,8 @@ struct queue_discipline {
   notify_outcome (*notified)(entry_queue&, waiter&, notify_kind);
   waiter& (*pick)(entry_queue&);
   bool strict;
+  bool has_lease;    ///< A successor that does not run is passed over.
+  bool wakes_ahead;  ///< Sleepers that are notified together are woken together.
 };
 
 /// The wait set of a condition. Guarded by the bucket lock of `monitor`.
@@ -65,7 +74,7 @@ struct condition_queue {
 using notify_reporter = void (*)(const lock_word*, notify_kind, std::uint32_t) noexcept;
 
 /// One thread's stay in a record, on that thread's stack.
-struct visitor : waiter, ring_link<visitor> {
+struct visitor : waiter, untimed_sleeper, ring_link<visitor> {
   enum class place : std::uint8_t { outside, aside, entry_queue, wait_set };
 
   // Values of `signal`.
@@ -82,6 +91,14 @@ struct visitor : waiter, ring_link<visitor> {
         discipline{queue},
         storage{embedded != nullptr ? embedded : &lent} {}
 
+  [[nodiscard]] bool arrived_before(const visitor& other) const noexcept {
+    return static_cast<std::int32_t>(arrival - other.arrival) < 0;
+  }
+
+  void mark_active(nanoseconds now) noexcept {
+    last_active.store(static_cast<std::uint32_t>(now), arch::relaxed);
+  }
+
   [[nodiscard]] bool is_called() const noexcept { return signal.load(arch::relaxed) >= elected; }
   [[nodiscard]] bool is_roused() const noexcept { return signal.load(arch::relaxed) >= nudged; }
 
@@ -91,12 +108,18 @@ struct visitor : waiter, ring_link<visitor> {
   record* storage;  ///< Where the record goes if this visitor has to provide it.
   place where = place::outside;
   bool may_give_up = false;  ///< It will not wait for the lock for ever.
+  bool may_stop = false;     ///< It takes part in safepoints.
+  bool wakes_soon = false;   ///< It sleeps in a wait set, but only for a few milliseconds.
+  std::uint8_t times_passed_over = 0;
+  std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
   notify_reporter on_notify = nullptr;
   record lent;
 
   /// A hint that carries no data: the word and the bucket lock order everything else. It has its
   /// own cache line, so that watching it does not slow the thread that is rearranging the queues.
   alignas(arch::cpu::cache_line) arch::atomic<std::uint32_t> signal{watching};
+  /// The clock, modulo 2^32, when it was elected or last tried for the lock. Also only a hint.
+  arch::atomic<std::uint32_t> last_active{0};
 };
 
 /// The records of the monitors whose addresses hash alike.

@@ -130,7 +130,7 @@ class context_registry {
     reused->runtime.forget_thread();
     reused->kernel = {};
     reused->safepoints = nullptr;
-    reused->unchecked_holds = 0;
+    reused->unchecked_holds = {};
     reused->acts_for_stopped_world = false;
     return reused;
   }

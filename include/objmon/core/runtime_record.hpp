@@ -92,6 +92,7 @@ struct no_runtime {
   };
 
   static inline arch::static_atomic<std::uint32_t> state{};  ///< Always `safe`.
+  static inline arch::static_atomic<std::uint32_t> stop_requests{};
   static constexpr no_name name{};
 
   static void forget_thread() noexcept {}

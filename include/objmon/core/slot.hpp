@@ -6,6 +6,9 @@
 //   address  n       no    it is held by bias, and n more times
 //   address  n > 0   yes   it is held thin, and n more times
 //   1        0       no    the stand-in context's: never vacant, and so never written
+//
+// A monitor that is zeroed while it is held leaves its address behind. So an entry counts only
+// while the word names the slot's context, which clears a stale one before it takes that word.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +36,11 @@ class slot {
     entry_.store(reinterpret_cast<std::uintptr_t>(word), arch::release);
   }
   OBJMON_INLINE void clear() noexcept { enter(nullptr); }
+
+  OBJMON_INLINE void reset() noexcept {
+    count_.store(0, arch::relaxed);
+    clear();
+  }
 
   [[nodiscard]] OBJMON_INLINE bool is_nested() const noexcept { return count() != 0; }
   /// Levels beyond the first.
@@ -81,8 +89,7 @@ class slot {
 
   OBJMON_INLINE void set_count(std::uint32_t count) noexcept {
     if (count == thin_hold) [[unlikely]] {
-      count_.store(0, arch::relaxed);
-      clear();
+      reset();
     } else {
       count_.store(count, arch::relaxed);
     }

@@ -1,7 +1,6 @@
 // Carries out a spin policy's steps.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 
 #include <objmon/arch/cpu.hpp>
@@ -15,10 +14,6 @@
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
-
-/// A policy that always stops at once may say so, which saves its loop on a small target.
-template <class Spin>
-concept never_spins = std::same_as<typename Spin::never_spins, Spin>;
 
 struct spin_request {
   spin_phase phase;
@@ -132,9 +127,16 @@ void remember_waking(context& self, const lock_word& word) noexcept {
   if constexpr (!never_spins<Spin> && platform::limits.spin_memories != 0) {
     auto&& history = self.histories.at(word);
     if (!has_siblings(self) && history.monitor == &word) {
-      history.last_contended = platform::now();
+      const nanoseconds now = platform::now();
+      history.last_wait_was_long = now - history.last_contended > millisecond;
+      history.last_contended = now;
     }
   }
+}
+
+[[nodiscard]] inline bool expects_brief_wait(context& self, const lock_word& word) noexcept {
+  const contention_history& history = self.histories.at(word);
+  return history.monitor == &word && !history.last_wait_was_long;
 }
 
 }  // namespace objmon::detail

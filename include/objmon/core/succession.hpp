@@ -38,31 +38,53 @@ inline void publish_reservation(record& inflated) noexcept {
 /// Asks the holder's unlock to elect a successor. Unless the holder is the caller, it may miss the
 /// request, and the caller has to find out whether it did.
 inline void charge(record& inflated, context& holder) noexcept {
-  inflated.charged = &holder.slot_for(inflated.word);
-  inflated.charged->wake_requests.fetch_add(1, arch::relaxed);
+  inflated.charged = &holder;
+  holder.slot_for(inflated.word).wake_requests.fetch_add(1, arch::relaxed);
 }
 
 inline void discharge(record& inflated) noexcept {
   if (inflated.charged != nullptr) {
-    inflated.charged->wake_requests.fetch_sub(1, arch::relaxed);
+    inflated.charged->slot_for(inflated.word).wake_requests.fetch_sub(1, arch::relaxed);
     inflated.charged = nullptr;
+    inflated.confirmer = nullptr;
   }
+}
+
+/// False while a safepoint or a suspension holds it. A thread that has been resumed may run until
+/// its next poll, even if the next stop has been requested.
+[[nodiscard]] inline bool may_run(const visitor& entrant) noexcept {
+  const auto& runtime = entrant.self.runtime;
+  return !platform::limits.runtimes || !entrant.may_stop ||
+         runtime.stop_requests.load(arch::relaxed) == 0 ||
+         runtime.state.load(arch::relaxed) == run_state::running;
+}
+
+inline void make_successor(locked_record& inflated, visitor& next) noexcept {
+  discharge(*inflated);
+  inflated->successor = &next;
+  if (next.discipline.has_lease) {
+    inflated.set_untimed(next, false);
+    next.mark_active(platform::now());
+  }
+  note(tallied::election);
+  inflated.call(next, visitor::elected);
 }
 
 /// Wakes the next entrant unless one is awake. Right at any time, and never touches the monitor's
 /// word.
 inline void elect(locked_record& inflated) noexcept {
-  if (!inflated.exists() || inflated->entrants.empty() || inflated->successor != nullptr) {
+  if (!inflated.exists()) {
     return;
   }
-  discharge(*inflated);
-  visitor* next = inflated->claimant;
-  if (next == nullptr) {
-    next = &static_cast<visitor&>(discipline_of(*inflated).pick(inflated->entrants));
+  if (inflated->successor != nullptr) {
+    discharge(*inflated);
+  } else if (inflated->claimant != nullptr && may_run(*inflated->claimant)) {
+    make_successor(inflated, *inflated->claimant);
+  } else if (!inflated->entrants.empty()) {
+    waiter& next = discipline_of(*inflated).pick(inflated->entrants);
+    make_successor(inflated, static_cast<visitor&>(next));
   }
-  inflated->successor = next;
-  note(tallied::election);
-  inflated.call(*next, visitor::elected);
+  inflated.nudge_untimed();
 }
 
 inline void elect(const lock_word* word) noexcept {
@@ -75,56 +97,55 @@ inline void attend(locked_record& inflated, context* holder) noexcept {
   publish_reservation(*inflated);
   if (holder == nullptr) {
     elect(inflated);
-  } else if (is_unattended(*inflated)) {
+  } else if (is_unattended(*inflated) ||
+             (inflated->charged == nullptr && !inflated->untimed.empty())) {
     charge(*inflated, *holder);
   }
 }
 
-/// Wakes the entrants in rotation, each in its place. False if the next is awake already.
-/// Nothing depends on it: the successor and the wake request stay as they are.
-inline bool nudge_next(locked_record& inflated) noexcept {
-  const waiter_list& line = inflated->entrants.entries;
-  waiter*& next = inflated->last_nudged;
-  next = next != nullptr ? line.after(*next) : nullptr;
-  next = next != nullptr ? next : line.front();
-  if (next != nullptr && next == inflated->successor) {
-    next = line.after(*next);
-  }
-  auto* entrant = static_cast<visitor*>(next);
-  if (entrant == nullptr || entrant->is_roused()) {
-    return false;
-  }
-  inflated.call(*entrant, visitor::nudged);
-  return true;
+/// For a thread that the queue policy has just put in the entry queue.
+inline void note_arrival(record& inflated, visitor& entrant) noexcept {
+  entrant.where = visitor::place::entry_queue;
+  entrant.arrival = inflated.arrivals++;
 }
 
-/// For a visitor that has just been woken. A lock that lies idle is waiting for wake-ups, so this
-/// starts a few more: a crowd then wakes as a tree, and not as a chain.
-inline void wake_ahead(const lock_word& word) noexcept {
-  constexpr int branches = 4;
-  for (int woken = 0; woken < branches; ++woken) {
-    if (const word_value seen = word.load(); !seen.is(tag::free) || seen.reserved()) {
-      return;
-    }
-    if (locked_record inflated{&word}; !nudge_next(inflated)) {
-      return;
-    }
+/// The same, for one that had stood aside. It moves up past its equals that arrived after it.
+inline void restore_place(record& inflated, visitor& entrant) noexcept {
+  entrant.where = visitor::place::entry_queue;
+  if (!inflated.entrants.arrivals.empty()) {
+    return;  // The order between two lists is the policy's secret.
   }
+  waiter_list& line = inflated.entrants.entries;
+  waiter* ahead = line.before(entrant);
+  while (ahead != nullptr && ahead->ticket == entrant.ticket &&
+         entrant.arrived_before(static_cast<visitor&>(*ahead))) {
+    ahead = line.before(*ahead);
+  }
+  line.remove(entrant);
+  line.insert_after_or_in_front(ahead, entrant);
 }
 
-/// Takes an entrant out of the queue, passing on whatever duty it had. It stays a visitor.
-inline void withdraw(locked_record& inflated, visitor& entrant, bool has_lock) noexcept {
-  if (inflated->last_nudged == &entrant) {
-    inflated->last_nudged = inflated->entrants.entries.before(entrant);
+/// Takes an entrant out of the queue, if it is there, and ends its turn as the successor.
+inline void stand_aside(locked_record& inflated, visitor& entrant) noexcept {
+  if (entrant.where == visitor::place::entry_queue) {
+    inflated->entrants.remove(entrant);
+    entrant.where = visitor::place::aside;
   }
-  inflated->entrants.remove(entrant);
-  entrant.where = visitor::place::aside;
+  inflated.set_untimed(entrant, false);
   if (inflated->successor == &entrant) {
     inflated->successor = nullptr;
   }
-  if (inflated->claimant == &entrant) {
-    inflated->claimant = nullptr;
+}
+
+inline void drop_claim(record& inflated, const visitor& entrant) noexcept {
+  if (inflated.claimant == &entrant) {
+    inflated.claimant = nullptr;
   }
+}
+
+/// Stands an entrant aside, passing on whatever duty it had. It stays a visitor.
+inline void withdraw(locked_record& inflated, visitor& entrant, bool has_lock) noexcept {
+  stand_aside(inflated, entrant);
   discharge(*inflated);
   attend(inflated, has_lock ? &entrant.self : nullptr);
 }

@@ -6,7 +6,7 @@
 #include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/grant.hpp>
-#include <objmon/core/locked_record.hpp>
+#include <objmon/core/lease.hpp>
 #include <objmon/core/owner.hpp>
 #include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/revoke.hpp>
@@ -15,7 +15,8 @@
 namespace objmon::detail {
 
 enum class standing : std::uint8_t {
-  newcomer,  ///< Has met no contention, so it may earn a bias.
+  passer_by,  ///< A newcomer that may not wait.
+  newcomer,   ///< Has met no contention, so it may earn a bias.
   spinner,
   successor,  ///< May take a reserved lock.
 };
@@ -26,7 +27,7 @@ template <class Algorithm>
 bool take_free(context& self, lock_word& word, word_value seen, standing who) noexcept {
   bias_move move = bias_move::ignore();
   if constexpr (Algorithm::biases) {
-    if (who == standing::newcomer) {
+    if (who <= standing::newcomer) {
       move = consult<typename Algorithm::bias>(self, word, seen);
     }
   }
@@ -63,8 +64,8 @@ template <class Algorithm>
 take_result try_take(context& self, lock_word& word, standing who, deadline& limit) noexcept {
   for (;;) {
     const word_value seen = word.load();
-    // After a fork, the thread that a word is reserved for may not exist.
-    if (seen.reserved() && who != standing::successor && has_visitors(word)) {
+    if (seen.reserved() && who != standing::successor &&
+        honours_reservation(self, word, who != standing::passer_by)) {
       return take_result::reserved;
     }
     if (seen.is(tag::thin)) {

@@ -41,6 +41,9 @@ OBJMON_INLINE bool try_unlock_fast(lock_word& word) noexcept {
   context& self = current_context();
   slot& own = self.slot_for(&word);
   if (OBJMON_EXPECT(own.holds(&word), Algorithm::biases) != 0) {
+    if (word.load().owner() != self.id) [[unlikely]] {
+      return false;
+    }
     if (!Algorithm::biases || OBJMON_SOMETIMES(own.is_nested())) {
       own.drop_level();
       return true;

@@ -44,6 +44,12 @@ inline void raise_interrupt(interrupt_flag& flag, context& target) noexcept {
   return is_raised(flag) && flag->exchange(0, arch::acquire) != 0;
 }
 
+/// Undoes `consume_interrupt`.
+inline void restore_interrupt(interrupt_flag& flag) noexcept {
+  // Not a store, which would cut a newer interrupt's release off from its acquire.
+  flag.exchange(1, arch::relaxed);
+}
+
 struct wait_request {
   deadline limit = deadline::never();
   condition_queue* condition = nullptr;  ///< Null for the monitor's own wait set.
@@ -67,6 +73,8 @@ class waiting_thread {
     }
     inflated.admit(me_, inflation_cause::wait);
     crowd_ = inflated->head_count - 1U;
+    me_.wakes_soon =
+        Algorithm::wakes_ahead && crowd_ != 0 && expects_brief_wait(me_.self, me_.word);
     wait_set(inflated).push_back(me_);
     me_.where = visitor::place::wait_set;
     release_and_elect(inflated, me_.self, me_.word, Algorithm::at_rest);
@@ -89,7 +97,6 @@ class waiting_thread {
       }
     }
     me_.self.set_activity(activity::entering, &me_.word);
-    entrant_.come_from_wait();
     if (queued) {
       if (!may_run) {
         entrant_.sit_out_safepoint();
@@ -102,6 +109,9 @@ class waiting_thread {
   }
 
  private:
+  /// Where waits are brief, a timer that seldom fires is cheaper than a wake-up for each notify.
+  static constexpr nanoseconds brief_sleep = 5 * millisecond;
+
   waiter_list& wait_set(locked_record& inflated) const noexcept {
     return request_.condition != nullptr ? request_.condition->waiters : inflated->wait_set;
   }
@@ -113,10 +123,40 @@ class waiting_thread {
     watched_ = watch<typename Algorithm::spin>(me_, {spin_phase::waiting, unread, crowd_},
                                                request_.limit, roused);
     if (!watched_.was_roused) {
-      sleep_as(me_, request_.limit, forever, roused);
+      sleep(roused);
       remember_waking<typename Algorithm::spin>(me_.self, me_.word);
     }
     return entrant_.gate().try_exit();
+  }
+
+  /// A notifier only queues a sleeper. The thread that should wake it may then not run, or exit
+  /// without unlocking. So a waiter now and then looks whether it has become an entrant.
+  template <class Roused>
+  void sleep(Roused roused) noexcept {
+    const bool is_woken_at_once =
+        lets_wake_ahead<typename Algorithm::queue> && me_.self.semaphore.is_routed();
+    if (is_woken_at_once || (!notices_exits && !Algorithm::wakes_ahead)) {
+      sleep_as(me_, request_.limit, forever, roused);
+      return;
+    }
+    if (me_.wakes_soon && !sleeps_on_after(brief_sleep, roused)) {
+      return;
+    }
+    nanoseconds length = platform::limits.abandonment_check;
+    while (sleeps_on_after(length, roused)) {
+      length = earlier(2 * length, longest_sleep);
+    }
+  }
+
+  template <class Roused>
+  [[nodiscard]] bool sleeps_on_after(nanoseconds length, Roused roused) noexcept {
+    sleep_as(me_, request_.limit, platform::now() + length, roused);
+    if (roused() || request_.limit.expired()) {
+      return false;
+    }
+    const locked_record inflated{&me_.word};
+    me_.wakes_soon = false;
+    return me_.where == visitor::place::wait_set;
   }
 
   void leave_wait_set(locked_record& inflated) noexcept {

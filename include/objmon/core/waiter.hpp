@@ -54,6 +54,15 @@ class ring {
     link(position).ring_next = &node;
   }
 
+  /// In front, if the position is null.
+  void insert_after_or_in_front(Node* position, Node& node) noexcept {
+    if (position == nullptr) {
+      push_front(node);
+    } else {
+      insert_after(*position, node);
+    }
+  }
+
   void remove(Node& node) noexcept {
     const ring_link<Node> neighbours = link(node);
     link(*neighbours.ring_previous).ring_next = neighbours.ring_next;
@@ -87,11 +96,7 @@ inline void insert_by_ticket(waiter_list& list, waiter& thread) noexcept {
   while (ahead != nullptr && ahead->ticket < thread.ticket) {
     ahead = list.before(*ahead);
   }
-  if (ahead == nullptr) {
-    list.push_front(thread);
-  } else {
-    list.insert_after(*ahead, thread);
-  }
+  list.insert_after_or_in_front(ahead, thread);
 }
 
 /// The threads queued for one monitor. The queue policy arranges them in either list as it likes.

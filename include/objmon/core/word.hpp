@@ -5,7 +5,8 @@
 //
 //   tag     owner        payload  note              who may change it
 //   free    0, or last   streak   0                 anyone, by compare-and-swap
-//   thin    the holder   streak   depth has spilled the holder; entrants set `reserved`
+//   thin    the holder   streak   0                 the holder; entrants set `reserved`
+//   thin    the holder   levels   1                 the same
 //   biased  the favoured stamp    0                 its owner; a revoker, under the bucket lock
 //   marked  the favoured stamp    mark has settled  the same
 //
@@ -43,6 +44,9 @@ class word_value {
   /// Equals no real word, whatever payload is added.
   static constexpr word_value impossible() noexcept { return {tag::thin, 0}; }
 
+  /// What a ranked foreign lock shows once it has been taken in shared mode. No monitor does.
+  static constexpr word_value shared() noexcept { return {tag::free, 0, max_payload}; }
+
   [[nodiscard]] constexpr std::uint32_t bits() const noexcept { return bits_; }
   [[nodiscard]] constexpr tag kind() const noexcept { return static_cast<tag>(bits_ & tag_mask); }
   [[nodiscard]] constexpr bool is(tag other) const noexcept { return kind() == other; }
@@ -65,6 +69,9 @@ class word_value {
   }
   [[nodiscard]] constexpr word_value with_note(bool on) const noexcept {
     return with(note_bit, on);
+  }
+  [[nodiscard]] constexpr word_value with_payload(std::uint32_t payload) const noexcept {
+    return with(max_payload << payload_shift, false).plus_payload(payload);
   }
   /// For a word whose payload is zero.
   [[nodiscard]] constexpr word_value plus_payload(std::uint32_t payload) const noexcept {
@@ -126,26 +133,31 @@ class lock_word {
   /// For a monitor whose word has the kernel's format instead of this one.
   [[nodiscard]] arch::atomic<std::uint32_t>& for_kernel() noexcept { return bits_; }
 
-  /// Maps this word's address onto [0, count).
+  /// Maps this word's address onto [0, count), evenly whatever the stride between monitors.
   [[nodiscard]] OBJMON_INLINE static std::uint32_t index_of(const lock_word* word,
                                                             std::uint32_t count) noexcept {
-    return static_cast<std::uint32_t>(std::uint64_t{hash_of(word)} * count >> 32);
+    // One multiplication leaves some strides in a few clusters. A second breaks those up.
+    const std::uint64_t product = reinterpret_cast<std::uintptr_t>(word) * 0x9E37'79B9'7F4A'7C15;
+    return scale(static_cast<std::uint32_t>(product ^ product >> 32) * golden_ratio, count);
   }
 
-  /// The same. Staying within 32 bits for a power of two saves clang two instructions.
+  /// A cheaper mapping, for tables in which a collision has a constant cost.
   template <std::uint32_t Count>
-  [[nodiscard]] OBJMON_INLINE static std::uint32_t index_of(const lock_word* word) noexcept {
+  [[nodiscard]] OBJMON_INLINE static std::uint32_t quick_index_of(const lock_word* word) noexcept {
+    const auto hash =
+        static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(word)) * golden_ratio;
     if constexpr (Count > 1 && (Count & (Count - 1)) == 0) {
-      return hash_of(word) / (UINT32_MAX / Count + 1);
+      return hash / (UINT32_MAX / Count + 1);  // Staying in 32 bits saves clang two instructions.
     } else {
-      return index_of(word, Count);
+      return scale(hash, Count);
     }
   }
 
  private:
-  OBJMON_INLINE static std::uint32_t hash_of(const lock_word* word) noexcept {
-    constexpr std::uint32_t golden_ratio = 0x9E37'79B1;
-    return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(word)) * golden_ratio;
+  static constexpr std::uint32_t golden_ratio = 0x9E37'79B1;
+
+  OBJMON_INLINE static std::uint32_t scale(std::uint32_t hash, std::uint32_t count) noexcept {
+    return static_cast<std::uint32_t>(std::uint64_t{hash} * count >> 32);
   }
 
   template <auto Order>

@@ -89,7 +89,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   [[nodiscard]] OBJMON_INLINE OBJMON_TSA(try_acquire_shared_capability(true)) bool try_lock_shared()
     requires requires(Lockable& foreign) { foreign.try_lock_shared(); }
   {
-    return list_if(lock_.try_lock_shared());
+    return share_if(lock_.try_lock_shared());
   }
 
   template <duration_like Duration>
@@ -97,7 +97,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   [[nodiscard]] OBJMON_INLINE bool try_lock_shared_for(const Duration& length)
       OBJMON_TSA(try_acquire_shared_capability(true)) {
     wrapping::check_order(word_, call_site::unknown());
-    return list_if(lock_.try_lock_shared_for(length));
+    return share_if(lock_.try_lock_shared_for(length));
   }
 
   template <time_point_like TimePoint>
@@ -105,7 +105,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   [[nodiscard]] OBJMON_INLINE bool try_lock_shared_until(const TimePoint& when)
       OBJMON_TSA(try_acquire_shared_capability(true)) {
     wrapping::check_order(word_, call_site::unknown());
-    return list_if(lock_.try_lock_shared_until(when));
+    return share_if(lock_.try_lock_shared_until(when));
   }
 
   OBJMON_TSA(release_shared_capability())
@@ -143,7 +143,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   void acquire_shared(call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
     wrapping::check_order(word_, site);
     lock_.lock_shared();
-    list_if(true, site);
+    share_if(true, site);
   }
 
   /// A lock that refuses its own holder is about to deadlock, so say why first.
@@ -162,6 +162,14 @@ class OBJMON_TSA(capability("mutex")) ranked {
       wrapping::after_lock(word_, site);
     }
     return acquired;
+  }
+
+  /// The mark shows the order check that this is still the lock that the caller took.
+  OBJMON_INLINE bool share_if(bool acquired, call_site site = call_site::unknown()) noexcept {
+    if (detail::word_value unused{0}; acquired && word_.load() == unused) {
+      word_.try_amend(unused, detail::word_value::shared());
+    }
+    return list_if(acquired, site);
   }
 
   OBJMON_INLINE bool own_if(bool acquired, call_site site = call_site::unknown()) noexcept {

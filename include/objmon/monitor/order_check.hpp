@@ -18,6 +18,7 @@
 #include <objmon/core/lifecycle.hpp>
 #include <objmon/core/message.hpp>
 #include <objmon/core/report.hpp>
+#include <objmon/core/stale_holds.hpp>
 #include <objmon/monitor/held_ranks.hpp>
 
 namespace objmon::detail {
@@ -82,11 +83,22 @@ OBJMON_COLD inline void report_order(const char* action, const ranked_hold& want
   line.deliver(*wanted.word);
 }
 
+/// The lowest of the caller's holds. If that forbids `rank`, it is not a stale one.
+[[nodiscard]] inline ranked_hold lowest_hold_against(int rank) noexcept {
+  held_ranks& held = own_ranks();
+  while (rank >= held.lowest().rank && is_stale_hold(current_context(), held.lowest().word)) {
+    held.remove(*held.lowest().word);
+  }
+  return held.lowest();
+}
+
 template <class Ledger>
 OBJMON_COLD void check_rank_slow(const lock_word& word, int rank,
                                  std::source_location where) noexcept {
-  const ranked_hold lowest = own_ranks().lowest();
-  if (rank >= lowest.rank && !Ledger::holds(current_context(), word)) {
+  if (Ledger::holds(current_context(), word)) {
+    return;
+  }
+  if (const ranked_hold lowest = lowest_hold_against(rank); rank >= lowest.rank) {
     report_order("locking", {&word, rank, where}, " at ", lowest);
   }
 }
@@ -104,6 +116,9 @@ OBJMON_INLINE void check_rank(const lock_word& word, int rank,
 OBJMON_COLD inline void list_hold_slow(const lock_word& word, int rank,
                                        std::source_location where) noexcept {
   held_ranks& held = own_ranks();
+  if (const ranked_hold* listed = held.find(word); listed != nullptr && listed->rank != rank) {
+    held.remove(word);  // An earlier lock at this address was never unlocked.
+  }
   if (held.find(word) == nullptr && !held.add({&word, rank, where})) {
     report_fatal(failure_cause::out_of_memory, &word);
   }
@@ -145,7 +160,7 @@ OBJMON_OUT_OF_LINE inline void check_wait_rank(const lock_word& word, int rank) 
   if (listed != nullptr) {
     held.remove(word);
   }
-  const ranked_hold lowest = held.lowest();
+  const ranked_hold lowest = lowest_hold_against(rank);
   list_hold(word, rank, waited.where);
   if (rank >= lowest.rank) {
     report_order("waiting on", waited, " taken at ", lowest);
@@ -154,8 +169,9 @@ OBJMON_OUT_OF_LINE inline void check_wait_rank(const lock_word& word, int rank) 
 
 /// Whether the caller is a mutator that must not reach a safepoint.
 [[nodiscard]] OBJMON_INLINE bool must_not_stop() noexcept {
-  const context& self = current_context();
-  return self.unchecked_holds != 0 && self.mutator_hooks() != nullptr;
+  context& self = current_context();
+  return self.unchecked_holds.count() != 0 && self.mutator_hooks() != nullptr &&
+         forbids_safepoint(self);
 }
 
 OBJMON_COLD inline void report_forbidden_check(const char* action, const lock_word& word,

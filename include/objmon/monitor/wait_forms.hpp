@@ -120,13 +120,25 @@ class wait_forms {
 
   wait_status repeat(wait_request& request) noexcept { return self().wait_once(request); }
 
+  /// A predicate that holds beats the interrupt, which then stays pending. So it does if the
+  /// predicate throws.
+  template <class Ready>
+  wait_status look_once_more(wait_request& request, Ready& ready) {
+    restore_interrupt(*request.interrupt);
+    if (ready()) {
+      return wait_status::notified;
+    }
+    (void)consume_interrupt(request.interrupt);
+    return wait_status::interrupted;
+  }
+
   /// For a predicate that has just been found false.
   template <class Ready>
   wait_status repeat(wait_request& request, Ready& ready) {
     for (;;) {
       const wait_status status = self().wait_once(request);
       if (status == wait_status::interrupted) {
-        return status;
+        return look_once_more(request, ready);
       }
       if (ready()) {
         return wait_status::notified;

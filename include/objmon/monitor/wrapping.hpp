@@ -43,7 +43,7 @@ struct wrapping {
   /// After every level that is gained.
   OBJMON_INLINE static void after_lock(const lock_word& word, call_site site) noexcept {
     Ordering::after_lock();
-    levels_gained(1);
+    levels_gained(word, 1);
     if (Rank::is_ranked && site.checks != checking::off) {
       list_hold(word, Rank::value, site.where);
     }
@@ -59,7 +59,7 @@ struct wrapping {
     Ordering::before_unlock();
   }
 
-  OBJMON_INLINE static void after_unlock() noexcept { levels_lost(1); }
+  OBJMON_INLINE static void after_unlock(const lock_word* word) noexcept { levels_lost(word, 1); }
 
   /// Once for each call of a wait, even if its predicate already holds, and in every build.
   static void check_wait(const lock_word& word, safepoint_mode mode) noexcept {
@@ -82,15 +82,16 @@ struct wrapping {
     Ordering::after_lock();
   }
 
-  OBJMON_INLINE static void levels_gained(std::uint32_t levels) noexcept {
-    if constexpr (!Check::may_check) {
-      current_context().unchecked_holds += levels;
+  OBJMON_INLINE static void levels_gained(const lock_word& word, std::uint32_t levels) noexcept {
+    for (; !Check::may_check && levels != 0; --levels) {
+      current_context().unchecked_holds.add(&word);
     }
   }
 
-  OBJMON_INLINE static void levels_lost(std::uint32_t levels) noexcept {
-    if constexpr (!Check::may_check) {
-      current_context().unchecked_holds -= levels;
+  /// Uses only the address: the monitor may be gone.
+  OBJMON_INLINE static void levels_lost(const lock_word* word, std::uint32_t levels) noexcept {
+    for (; !Check::may_check && levels != 0; --levels) {
+      current_context().unchecked_holds.remove(word);
     }
   }
 

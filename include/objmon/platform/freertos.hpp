@@ -123,6 +123,7 @@ class freertos_inheritor {
       return kernel_verdict::exhausted;
     }
     if (xSemaphoreTake(borrowed->handle, freertos_clock::ticks_until(at)) == pdTRUE) {
+      borrowed->holder = xTaskGetCurrentTaskHandle();
       return kernel_verdict::acquired;
     }
     taskENTER_CRITICAL();
@@ -131,10 +132,15 @@ class freertos_inheritor {
     return kernel_verdict::busy;
   }
 
+  static bool is_holder(std::uint32_t value) noexcept {
+    return value <= Count && loans[value - 1].holder == xTaskGetCurrentTaskHandle();
+  }
+
   static void unlock(kernel_word& word) noexcept {
     // No other task may find the mutex returned to the pool and yet held.
     vTaskSuspendAll();
     loan& borrowed = loans[word.load(arch::relaxed) - 1];
+    borrowed.holder = nullptr;
     leave(word, borrowed);
     xSemaphoreGive(borrowed.handle);
     xTaskResumeAll();
@@ -144,6 +150,7 @@ class freertos_inheritor {
   struct loan {
     StaticSemaphore_t storage;
     SemaphoreHandle_t handle;
+    TaskHandle_t holder;
     std::uint32_t users;
   };
 

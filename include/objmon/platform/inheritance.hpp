@@ -25,6 +25,8 @@ enum class kernel_verdict : std::uint8_t {
 ///
 /// `lock_until` acquires and `unlock` releases; a time of zero never blocks. Once `unlock` has
 /// released, it leaves the word alone. `guard` neither spins nor lets a lower priority delay it.
+/// The optional `is_holder(value)` says whether a word of that value is held by this thread, which
+/// tells a monitor that was zeroed while held from one that still is.
 /// Where processes fork, `adopt(word)` makes a new object the holder of what the old one held,
 /// and `holder_stayed_behind(word)` says whether the holder is a thread that the child lacks.
 template <class I>
@@ -51,6 +53,16 @@ struct no_inheritor {
   }
   void unlock(kernel_word& /*word*/) noexcept {}
 };
+
+/// For a word that the thread has locked and not unlocked.
+template <class Inheritor>
+[[nodiscard]] bool is_kernel_holder(Inheritor& thread, std::uint32_t value) noexcept {
+  if constexpr (requires { thread.is_holder(value); }) {
+    return value != 0 && thread.is_holder(value);
+  } else {
+    return value != 0;
+  }
+}
 
 template <class Port>
 struct inheritor_of : std::type_identity<no_inheritor> {};

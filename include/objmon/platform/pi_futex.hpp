@@ -30,6 +30,10 @@ class pi_futex {
     return at == 0 ? kernel_verdict::busy : block(word, at);
   }
 
+  [[nodiscard]] bool is_holder(std::uint32_t value) noexcept {
+    return (value & FUTEX_TID_MASK) == id();
+  }
+
   void unlock(kernel_word& word) noexcept {
     std::uint32_t alone = id();
     // Release: partner of the acquires in `lock_until` and `block`.

@@ -54,7 +54,8 @@ class mutator_scope {
 /// Stops a mutator here while the world is stopped or it is suspended.
 OBJMON_INLINE void safepoint_poll() noexcept {
   detail::context& self = detail::current_context();
-  if ((self.runtime.stop_requests.load(arch::relaxed) | self.unchecked_holds) != 0) [[unlikely]] {
+  if ((self.runtime.stop_requests.load(arch::relaxed) | self.unchecked_holds.count()) != 0)
+      [[unlikely]] {
     detail::answer_poll(self);
   }
 }
@@ -67,7 +68,7 @@ class safe_region {
     if (hooks_ == nullptr) {
       return;
     }
-    if (self_.unchecked_holds != 0) [[unlikely]] {
+    if (detail::forbids_safepoint(self_)) [[unlikely]] {
       hooks_ = nullptr;
       detail::report(failure_cause::forbidden_safepoint, nullptr);
       return;
@@ -94,10 +95,10 @@ class safe_region {
 /// Asserts that the caller does not stop: whatever might stop it is reported instead.
 class no_safepoint_scope {
  public:
-  [[nodiscard]] OBJMON_INLINE no_safepoint_scope() noexcept { ++self_.unchecked_holds; }
+  [[nodiscard]] OBJMON_INLINE no_safepoint_scope() noexcept { self_.unchecked_holds.enter_scope(); }
   no_safepoint_scope(const no_safepoint_scope&) = delete;
   no_safepoint_scope& operator=(const no_safepoint_scope&) = delete;
-  OBJMON_INLINE ~no_safepoint_scope() { --self_.unchecked_holds; }
+  OBJMON_INLINE ~no_safepoint_scope() { self_.unchecked_holds.leave_scope(); }
 
  private:
   detail::context& self_ = detail::attached_context();

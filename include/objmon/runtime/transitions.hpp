@@ -70,7 +70,7 @@ OBJMON_OUT_OF_LINE inline void run_or_stop(context& self) noexcept {
   if (claim_to_run(self)) [[likely]] {
     return;
   }
-  if (self.unchecked_holds != 0) {
+  if (forbids_safepoint(self)) {
     // The world may already be stopped, so there is no choice but to stop.
     report(failure_cause::forbidden_safepoint, nullptr);
   }
@@ -99,7 +99,7 @@ OBJMON_INLINE void leave_region(context& self) noexcept {
 }
 
 OBJMON_COLD inline void answer_poll(context& self) noexcept {
-  if (self.unchecked_holds != 0) {
+  if (forbids_safepoint(self)) {
     report(failure_cause::forbidden_safepoint, nullptr);
   } else if (self.safepoints != nullptr) {
     stop_while_requested(self);

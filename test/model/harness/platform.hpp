@@ -64,6 +64,9 @@ class port {
       if (!returns_early) {
         engine::sleep_while(posted_.cell(), 0, at, where);
       }
+      while (is_paused_) {
+        engine::sleep_while(resumed_.cell(), 0, objmon::forever, where);
+      }
       std::uint32_t expected = 1;
       posted_.compare_exchange_strong(expected, 0, arch::acquire, arch::relaxed);
     }
@@ -73,8 +76,19 @@ class port {
       engine::wake_all(posted_.cell(), where);
     }
 
+    /// Once in an execution: the thread does not come back from a sleep until `resume`.
+    void pause() noexcept { is_paused_ = true; }
+
+    void resume(site where = site::current()) noexcept {
+      is_paused_ = false;
+      resumed_.store(1, arch::relaxed);
+      engine::wake_all(resumed_.cell(), where);
+    }
+
    private:
     arch::atomic<std::uint32_t> posted_;
+    arch::atomic<std::uint32_t> resumed_;
+    bool is_paused_ = false;
   };
 
   class life {
