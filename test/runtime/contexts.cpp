@@ -217,6 +217,24 @@ TEST_CASE("a mutator can suspend itself") {
   CHECK(resume(sleeper.thread.handle));
 }
 
+TEST_CASE("a mutator that is being suspended stops before it suspends its suspender") {
+  const context_handle first = this_context();
+  support::event has_suspended;
+  const mutator next{[&] {
+    await_stop_request();
+    CHECK(suspend(first));
+    has_suspended.set();
+    CHECK(resume(first));
+  }};
+  {
+    const mutator_scope scope;
+    CHECK(suspend(next.thread.handle));
+    CHECK_FALSE(has_suspended.is_set());
+    CHECK(resume(next.thread.handle));
+  }
+  has_suspended.await();
+}
+
 TEST_CASE("a thread that is no mutator stops when it would become one") {
   support::event suspended;
   support::event attached;

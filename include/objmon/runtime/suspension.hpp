@@ -15,31 +15,52 @@
 namespace objmon {
 namespace detail {
 
+[[nodiscard]] inline bool is_suspended(const context& thread) noexcept {
+  return thread.runtime.stop_requests.load(arch::relaxed) >= runtime_record::one_suspension;
+}
+
 /// Needs the world's lock. Null unless the thread is alive and suspended.
 [[nodiscard]] inline context* find_suspended(const context_handle& handle) noexcept {
   context* target = context_access::find(handle);
-  const bool is_suspended =
-      target != nullptr &&
-      target->runtime.stop_requests.load(arch::relaxed) >= runtime_record::one_suspension;
-  return is_suspended ? target : nullptr;
+  return target != nullptr && is_suspended(*target) ? target : nullptr;
+}
+
+enum class suspension_request : std::uint8_t { made, target_exited, caller_suspended };
+
+/// A caller that has to stop makes no request. Suspensions thus never form a cycle, in which each
+/// thread would stop before it could resume the next.
+[[nodiscard]] inline suspension_request request_suspension(const context_handle& handle,
+                                                           const context* stoppable) noexcept {
+  const locked_world world;
+  context* target = context_access::find(handle);
+  if (target == nullptr) {
+    return suspension_request::target_exited;
+  }
+  if (stoppable != nullptr && is_suspended(*stoppable)) {
+    return suspension_request::caller_suspended;
+  }
+  const std::uint32_t before = target->runtime.stop_requests.load(arch::relaxed);
+  set_stop_requests(*target, before + runtime_record::one_suspension);
+  return suspension_request::made;
 }
 
 }  // namespace detail
 
 /// Returns once the thread cannot run as a mutator, which lasts until a `resume` for each
 /// `suspend`. One that is no mutator just now runs on until it would become one. For a mutator the
-/// call is a poll, so it can suspend itself. False if the thread has exited.
+/// call is a poll, so it can suspend itself; if it is being suspended, it stops first and asks once
+/// it has been resumed. False if the thread has exited.
 inline bool suspend(const context_handle& thread) noexcept {
   detail::context& self = detail::attached_context();
+  const bool can_stop = self.safepoints != nullptr && !detail::forbids_safepoint(self);
+  detail::suspension_request request{};
+  while ((request = detail::request_suspension(thread, can_stop ? &self : nullptr)) ==
+         detail::suspension_request::caller_suspended) {
+    detail::stop_while_requested(self);
+  }
   const detail::blocking_region region{self};
-  {
-    const detail::locked_world world;
-    detail::context* target = detail::context_access::find(thread);
-    if (target == nullptr) {
-      return false;
-    }
-    const std::uint32_t before = target->runtime.stop_requests.load(arch::relaxed);
-    detail::set_stop_requests(*target, before + detail::runtime_record::one_suspension);
+  if (request == detail::suspension_request::target_exited) {
+    return false;
   }
   detail::rendezvous meeting{self};
   const auto find_straggler = [&](detail::locked_world& /*world*/) {
