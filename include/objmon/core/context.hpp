@@ -21,9 +21,10 @@
 
 namespace objmon {
 
-/// What a spin policy remembers about one thread's dealings with one monitor. It starts as zeros,
-/// and goes back to zeros when the thread contends for too many other monitors.
+/// What a spin policy remembers about one thread's dealings with one monitor, from one spin to the
+/// next. It goes back to zeros when the thread has contended for too many other monitors.
 struct spin_memory {
+  /// Eight words for the policy to use as it likes. They start at zero, and all phases share them.
   detail::fixed_array<std::uint32_t, 8> values{};
 };
 

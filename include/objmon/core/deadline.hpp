@@ -9,14 +9,14 @@
 
 namespace objmon {
 
-/// Any std::chrono::duration.
+/// Any `std::chrono::duration`.
 template <class D>
 concept duration_like = requires(const D& length) {
   D::period::num;
   static_cast<double>(length.count());
 };
 
-/// Any std::chrono::time_point.
+/// Any `std::chrono::time_point`.
 template <class T>
 concept time_point_like = requires(const T& when) {
   T::clock::now();

@@ -5,27 +5,66 @@
 
 namespace objmon {
 
-/// Each cause says what happens if the handler returns.
+/// What has gone wrong. Failures are reported in every build, with or without `NDEBUG`. The default
+/// handler aborts; each cause says what happens if your own handler returns instead.
 enum class failure_cause : std::uint8_t {
-  unlock_by_non_owner,  ///< The call does nothing.
-  wait_by_non_owner,    ///< The call returns at once, as if it had timed out.
-  notify_by_non_owner,  ///< The call does nothing.
-  forbidden_recursion,  ///< `lock` counts a level; the try forms return false.
-  depth_limit,          ///< `lock` counts a level; the try forms return false.
-  condition_mismatch,   ///< The wait returns at once, as if it had timed out.
-  rank_violation,       ///< The lock or wait goes ahead.
-  forbidden_safepoint,  ///< The thread does not stop there.
-  safepoint_timeout,    ///< The coordinator goes on waiting.
-  runtime_misuse,       ///< The call does nothing.
-  abandoned,            ///< The caller goes on waiting.
-  fence_refused,        ///< The caller goes on waiting.
-  bad_forwarding,       ///< The call does nothing.
-  corrupt_word,         ///< No handler runs: the process prints the cause and aborts.
-  context_limit,        ///< The process aborts.
-  out_of_memory,        ///< The process aborts.
-  outside_task,         ///< The program aborts.
+  /// A thread unlocks a monitor that it does not hold. The call does nothing.
+  unlock_by_non_owner,
+  /// A thread waits with a monitor that it does not hold. The wait returns at once, as if it had
+  /// timed out.
+  wait_by_non_owner,
+  /// A thread notifies a monitor that it does not hold. The call does nothing.
+  notify_by_non_owner,
+  /// A thread locks a `recursion::forbidden` monitor that it already holds. `lock` counts the
+  /// level, so that paired unlocks stay right, and the try forms return false.
+  forbidden_recursion,
+  /// A thread locks one monitor more deeply than `platform_limits` allows. `lock` counts the level,
+  /// and the try forms return false.
+  depth_limit,
+  /// Threads wait on one `condition` with two different monitors at once. The later wait returns at
+  /// once, as if it had timed out.
+  condition_mismatch,
+  /// The run-time check finds locks taken out of rank order. The lock or wait goes ahead.
+  rank_violation,
+  /// A mutator reaches a place where it might be stopped, while it is inside a `no_safepoint_scope`
+  /// or holds a `safepoint_check::never` monitor. It does not stop there.
+  forbidden_safepoint,
+  /// Some mutators have not stopped within the time given to `stop_the_world`, which goes on
+  /// waiting for them.
+  safepoint_timeout,
+  /// Any other broken rule; the message says which. What happens next depends on the rule:
+  ///
+  /// - `assert_held` by a thread that does not hold the lock returns.
+  /// - A misused `surrogate_locker`, `switch_context` or adoption of a thread's context does
+  ///   nothing, and so does the end of a `mutator_scope` on another thread or out of order.
+  /// - If a `gc_worker_scope` outlives its `stop_the_world`, the mutators resume all the same.
+  /// - If a fiber locks a `queue::priority_inherit` monitor, the process aborts.
+  runtime_misuse,
+  /// A thread with no time limit is blocked on a monitor whose owner has exited without unlocking
+  /// it. That includes a waiter whom the owner had notified. A sleeping thread checks for this
+  /// after a second, and then ever less often, but at least once a minute. It goes on waiting. A
+  /// `queue::priority_inherit` monitor cannot tell once the kernel has reused the owner's thread
+  /// id.
+  abandoned,
+  /// The system has begun to refuse the heavy fence, and that has held up the revocation of a bias
+  /// for two seconds, or a safepoint for one. The caller goes on waiting. See `disable_bias`.
+  fence_refused,
+  /// `forward_to` is called on a monitor that is in use, or with a null or odd address. The call
+  /// does nothing.
+  bad_forwarding,
+  /// The monitor's bytes name a thread that never existed, so it is uninitialized, freed or
+  /// forwarded. No handler runs: the process prints the cause and aborts.
+  corrupt_word,
+  /// More threads and fibers use objmon than `platform_limits` allows. The process aborts.
+  context_limit,
+  /// There is no memory for a thread's records. The process aborts.
+  out_of_memory,
+  /// On a microcontroller, an interrupt handler takes a lock, or one is taken before the scheduler
+  /// has started. The program aborts.
+  outside_task,
 };
 
+/// One line of English about the cause, in static storage.
 constexpr const char* describe(failure_cause cause) noexcept {
   switch (cause) {
     case failure_cause::unlock_by_non_owner:
@@ -68,13 +107,18 @@ constexpr const char* describe(failure_cause cause) noexcept {
   return "unknown failure";
 }
 
+/// What a failure handler is told.
 struct failure {
+  /// What has gone wrong.
   failure_cause cause;
-  const void* monitor;  ///< Null when no single monitor is involved.
-  const char* message;  ///< One line, valid until the handler returns.
+  /// The address of the monitor, or null when no single monitor is involved.
+  const void* monitor;
+  /// One line that describes the failure. It is valid until the handler returns.
+  const char* message;
 };
 
-/// Runs on the failing thread, with no internal lock held. It must not throw.
+/// A function for `set_failure_handler`. It runs on the failing thread, with no internal lock held,
+/// and must not throw.
 using failure_handler = void (*)(const failure&);
 
 }  // namespace objmon

@@ -67,8 +67,10 @@ inline void renounce_bias(context& self) noexcept {
 
 }  // namespace detail
 
-/// Stops the process from using bias and the unfenced unlock, for good. Biases already granted can
-/// then be revoked with no system call, so call this before a sandbox forbids `membarrier`.
+/// Stops the whole process from using bias and heavy fences, for good. Every unlock then runs a
+/// fence of its own, and a bias that was granted earlier is revoked with no system call. Call this
+/// before you enter a sandbox that forbids `membarrier`, or if the process's other cores must never
+/// be interrupted.
 OBJMON_COLD inline void disable_bias() noexcept {
   detail::process_state& state = detail::process();
   const detail::scoped_hold hold{state.contexts.lock};

@@ -11,14 +11,19 @@
 
 namespace objmon {
 
+/// How a monitor is being used, as `basic_object_monitor::state` reports it.
 enum class lock_state : std::uint8_t {
+  /// Nobody holds it or is blocked on it, and it has no bias.
   unlocked,
-  biased,    ///< One thread may enter with no atomic operation. It need not be inside.
-  thin,      ///< Held, and nobody is queued or waiting.
-  inflated,  ///< Threads are queued or waiting. It need not be held.
+  /// One thread may lock it with no atomic operation. That thread may or may not hold it now.
+  biased,
+  /// It is held, and nobody is queued or waiting.
+  thin,
+  /// Threads are queued or waiting. It may or may not be held.
+  inflated,
 };
 
-/// The threads that are blocked on a monitor.
+/// How many threads are blocked on a monitor, as `basic_object_monitor::queued` reports it.
 struct queue_lengths {
   std::uint32_t entrants = 0;  ///< Queued for the lock, notified waiters included.
   std::uint32_t waiters = 0;   ///< Awaiting a notification, from the monitor or a condition.

@@ -12,6 +12,7 @@
 
 namespace objmon {
 
+/// Why a monitor is inflated, as `basic_object_monitor::inflated_by` reports it.
 enum class inflation_cause : std::uint8_t {
   none,        ///< The monitor is not inflated.
   contention,  ///< A thread had to queue for it.

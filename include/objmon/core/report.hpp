@@ -32,7 +32,7 @@ struct cause_number {
 
 }  // namespace detail
 
-/// The default handler: prints the cause and aborts.
+/// The default failure handler. It prints the message and the monitor's address, and aborts.
 [[noreturn]] inline void abort_on_failure(const failure& what) noexcept {
   platform::print_error("objmon: ");
   platform::print_error(what.message);
@@ -45,7 +45,8 @@ struct cause_number {
   platform::abort();
 }
 
-/// Installs a handler for the whole process and returns the previous one. Null is the default.
+/// Installs a failure handler for the whole process, and returns the previous one. Null restores
+/// the default, `abort_on_failure`.
 inline failure_handler set_failure_handler(failure_handler handler) noexcept {
   // The default is stored as null, so that the state points into no module.
   const failure_handler stored = handler == &abort_on_failure ? nullptr : handler;

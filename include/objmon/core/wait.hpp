@@ -22,6 +22,11 @@
 
 namespace objmon {
 
+/// How a wait has ended. The caller holds the monitor again in every case.
+///
+/// - `notified`: a notification chose this thread or, if the wait has a predicate, that holds.
+/// - `timeout`: the time ran out first.
+/// - `interrupted`: the thread was interrupted, or the stop token was triggered.
 enum class wait_status : std::uint8_t { notified, timeout, interrupted };
 
 namespace detail {

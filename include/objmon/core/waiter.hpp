@@ -80,17 +80,21 @@ class ring {
 
 }  // namespace detail
 
-/// A thread that wants a monitor.
+/// A thread that wants a monitor, as a queue policy sees it. Keep no pointer to one between calls.
 struct waiter : detail::ring_link<waiter> {
-  /// What the queue policy's `ticket()` returned on that thread; zero without that hook.
+  /// What the queue policy's `hook::ticket` returned on that thread, or zero without that hook.
   std::int64_t ticket = 0;
-  /// For the `notified` hook: it is still spinning, or is a fiber, so waking it is cheap.
+  /// For `hook::notified`: the thread is still spinning, or is a fiber, so waking it is cheap.
   bool awake = false;
 };
 
+/// A list of waiters. It has `empty()`, `front()`, `back()`, `after(thread)`, `before(thread)`,
+/// `push_front(thread)`, `push_back(thread)`, `insert_after(position, thread)` and
+/// `remove(thread)`, which all take constant time. They take waiters by reference. The four that
+/// find a waiter return a pointer, which is null if there is none.
 using waiter_list = detail::ring<waiter>;
 
-/// Keeps the highest ticket at the front, and equals in order of arrival.
+/// Inserts the thread so that the highest ticket is in front, and equals are in order of arrival.
 inline void insert_by_ticket(waiter_list& list, waiter& thread) noexcept {
   waiter* ahead = list.back();
   while (ahead != nullptr && ahead->ticket < thread.ticket) {
@@ -99,19 +103,30 @@ inline void insert_by_ticket(waiter_list& list, waiter& thread) noexcept {
   list.insert_after_or_in_front(ahead, thread);
 }
 
-/// The threads queued for one monitor. The queue policy arranges them in either list as it likes.
+/// The threads that are queued for one monitor. The queue policy arranges them in either list as it
+/// likes. Its hooks may reorder them and move them between the lists, but must never drop one.
+///
+/// The library removes a thread from anywhere in either list when it gets the lock, times out,
+/// stops for a safepoint or is passed over. In the last two cases it comes back through
+/// `hook::arrive`. If `arrivals` is then empty, the library moves it up past later arrivals with an
+/// equal ticket, so that it keeps its place.
 struct entry_queue {
+  /// The main line. A policy that needs only one list uses this one.
   waiter_list entries;
+  /// A second list, for a policy that keeps newcomers apart.
   waiter_list arrivals;
 
+  /// Whether both lists are empty.
   [[nodiscard]] bool empty() const noexcept { return entries.empty() && arrivals.empty(); }
 
-  /// From whichever list it is in: a ring needs to know only when it loses its front.
+  /// Removes a thread from whichever list it is in.
   void remove(waiter& leaver) noexcept {
+    // A ring needs to know only when it loses its front.
     (arrivals.front() == &leaver ? arrivals : entries).remove(leaver);
   }
 };
 
+/// Which call has notified a waiter: `one` for `notify_one`, and `all` for `notify_all`.
 enum class notify_kind : std::uint8_t { one, all };
 
 /// What a queue policy did with a notified waiter.
