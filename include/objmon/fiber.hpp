@@ -1,6 +1,8 @@
 // What a fiber scheduler needs so that monitors belong to fibers, and block only the fiber.
 #pragma once
 
+#include <cstdint>
+
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
@@ -16,9 +18,13 @@ namespace objmon {
 
 static_assert(platform::limits.fibers, "objmon: this port's limits leave out fibers");
 
-/// Suspends and resumes one fiber: a binary semaphore on the scheduler. Nothing may throw.
+namespace detail {
+class scheduler_storage;
+}  // namespace detail
+
+/// How a scheduler suspends and resumes one fiber: a binary semaphore. Nothing may throw.
 /// - `park_for(length)` runs on the fiber. It returns once `unpark` has been called since it last
-///   returned, or the time is up, or sooner. The length may be `forever`.
+///   returned, or the time is up, or sooner. The length is in nanoseconds, and may be `forever`.
 /// - `unpark()` runs on any thread, under the library's internal locks. It must not switch fibers,
 ///   use a monitor, or wait for anyone who is making or destroying a context_storage.
 /// - `yield()` runs on the fiber, and lets others run.
@@ -29,27 +35,34 @@ concept fiber_parker = requires(P& parker, nanoseconds length) {
   parker.yield();
 };
 
-/// Asks context_storage for the calling thread's own context, instead of a new one.
+/// The type of `adopt_thread`.
 struct adopt_thread_t {
   explicit adopt_thread_t() = default;
 };
+
+/// Asks a `context_storage` to stand for the calling thread, instead of a new fiber.
 inline constexpr adopt_thread_t adopt_thread{};
 
-/// A fiber's identity. Each counts against the limit on live contexts.
+/// A fiber's identity as an owner of monitors. A scheduler keeps one for each fiber and passes it
+/// to `switch_context`, so that fibers of one thread exclude each other, and a fiber keeps its
+/// locks when it moves to another thread. It cannot be copied or moved, and counts as a thread
+/// against the limit on live threads.
 class context_storage {
  public:
   /// For a fiber that blocks its thread when it has to wait.
   context_storage() noexcept
       : context_{detail::claim_context(detail::tenant::fiber)}, is_fiber_{true} {}
 
-  /// The parker must outlive this.
+  /// For a fiber that suspends through `parker` when it has to wait, so that its thread can run
+  /// others. The parker must outlive this object.
   template <fiber_parker Parker>
   explicit context_storage(Parker& parker) noexcept : context_storage{} {
     route_to(parker);
   }
 
   /// For schedulers that treat a thread's first stack as one more fiber, pinned to that thread.
-  /// It keeps its holds. Destroy this before the thread exits.
+  /// The fiber keeps the monitors that the thread holds. Destroy this object before the thread
+  /// exits. A second one for the same thread is reported as `runtime_misuse`.
   template <fiber_parker Parker>
   context_storage(adopt_thread_t /*tag*/, Parker& parker) noexcept : context_{thread_context()} {
     route_to(parker);
@@ -58,8 +71,9 @@ class context_storage {
   context_storage(const context_storage&) = delete;
   context_storage& operator=(const context_storage&) = delete;
 
-  /// The fiber's exit: any monitor that it still holds is abandoned. If the caller is running as
-  /// this fiber, it becomes its thread again.
+  /// The fiber's exit: a monitor that it still holds stays locked, and is reported as `abandoned`
+  /// to those who block on it. If the caller is acting as this fiber, it becomes its thread again.
+  /// Destroying a storage that another thread is running is reported as `runtime_misuse`.
   ~context_storage() {
     if (is_current()) {
       switch_to(nullptr);
@@ -83,6 +97,7 @@ class context_storage {
 
  private:
   friend void switch_context(context_storage* next) noexcept;
+  friend detail::scheduler_storage;
 
   static void misuse(const char* message) noexcept {
     detail::report({failure_cause::runtime_misuse, nullptr, message});
@@ -142,9 +157,69 @@ class context_storage {
 };
 
 /// From here on the calling thread acts as that fiber, or with null as itself. A scheduler calls
-/// this at every switch of stacks, and must order a fiber's run on one thread before the next.
+/// this at every switch of stacks. A fiber's run on one thread must happen before its run on the
+/// next. Switching to a fiber that another thread is running is reported as `runtime_misuse`.
 OBJMON_OUT_OF_LINE inline void switch_context(context_storage* next) noexcept {
   context_storage::switch_to(next);
 }
+
+namespace detail {
+
+/// The identity of a scheduler's own code, on the thread that makes it.
+class scheduler_storage : public context_storage {
+ public:
+  [[nodiscard]] bool shares_thread_with_caller() const noexcept {
+    context& running = current_context();
+    return &running.fiber.thread_of(running) == &thread_;
+  }
+
+  /// Whether it has been seen to use a monitor. Only for its thread.
+  [[nodiscard]] bool has_locked() const noexcept {
+    return context_.thin_holds.locks() != inherited_locks_;
+  }
+
+ private:
+  friend class scheduler_scope;
+
+  /// Unlike `switch_context`, these two give no fiber a turn.
+  void enter() noexcept {
+    context_.fiber.carrier.store(&thread_, arch::relaxed);
+    platform::bind(context_);
+  }
+
+  void return_to(context& interrupted) noexcept {
+    if (&interrupted != &context_) {
+      context_.fiber.carrier.store(nullptr, arch::relaxed);
+      platform::bind(interrupted);
+    }
+  }
+
+  context& thread_ = thread_context();
+  std::uint32_t inherited_locks_ = context_.thin_holds.locks();
+};
+
+/// Acts as the scheduler for a scope, in which no stacks are switched.
+class scheduler_scope {
+ public:
+  explicit scheduler_scope(scheduler_storage& scheduler) noexcept : scheduler_{scheduler} {
+    scheduler_.enter();
+  }
+  scheduler_scope(const scheduler_scope&) = delete;
+  scheduler_scope& operator=(const scheduler_scope&) = delete;
+  ~scheduler_scope() { scheduler_.return_to(interrupted_); }
+
+ private:
+  scheduler_storage& scheduler_;
+  context& interrupted_ = current_context();
+};
+
+/// Returns once every `unpark` that had begun has returned, after which whatever they reach can go.
+OBJMON_COLD inline void await_unparks() noexcept {
+  context_registry& contexts = process().contexts;
+  const scoped_hold hold{contexts.lock};
+  contexts.for_each([](context& each) { (void)each.semaphore.reroute(nullptr, nullptr); });
+}
+
+}  // namespace detail
 
 }  // namespace objmon

@@ -5,17 +5,24 @@
 
 #include <atomic>
 #include <boost/fiber/algo/round_robin.hpp>
+#include <boost/fiber/algo/shared_work.hpp>
 #include <boost/fiber/algo/work_stealing.hpp>
 #include <boost/fiber/fiber.hpp>
 #include <boost/fiber/future.hpp>
 #include <chrono>
+#include <cstddef>
+#include <cstdlib>
+#include <functional>
 #include <memory>
+#include <new>
 #include <objmon/boost_fiber.hpp>
 #include <objmon/objmon.hpp>
 #include <objmon/safepoint.hpp>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "support/child.hpp"
 #include "support/states.hpp"
 #include "support/threads.hpp"
 
@@ -24,6 +31,18 @@ namespace {
 namespace fibers = boost::fibers;
 using objmon::object_monitor;
 using namespace std::chrono_literals;
+using support::expect;
+
+/// Guards `operator new` and `operator delete`, in a child process that asks for it.
+constinit objmon::mutex heap_lock;
+constinit bool heap_is_guarded = false;
+constinit thread_local int allocations = 0;
+
+void use_heap() {
+  if (heap_is_guarded) {
+    support::lock_and_unlock(heap_lock);
+  }
+}
 
 template <class Algorithm, class... Arguments>
 void schedule_with(Arguments... arguments) {
@@ -135,7 +154,85 @@ void fibers_take_turns() {
   CHECK(turn == players * rounds);
 }
 
+template <class Work>
+void check_in_child(Work work) {
+  const support::child_result child = support::in_child_process(work);
+  CHECK_MESSAGE(child.succeeded(), child);
+}
+
+/// Runs `waker(wake)` on a new thread, where `wake()` notifies a fiber that has parked.
+template <class Waker>
+void wake_a_fiber_from(Waker waker) {
+  on_one_thread([&] {
+    objmon::basic_object_monitor<objmon::spin::none> monitor;
+    fibers::fiber waiter{[&] { objmon::monitor_locker{monitor}.wait(); }};
+    yield_until([&] { return monitor.queued().waiters == 1; });
+    const std::function<void()> wake = [&] { objmon::monitor_locker{monitor}.notify_one(); };
+    support::on_another_thread([&] { waker(wake); });
+    waiter.join();
+  });
+}
+
+struct at_thread_exit {
+  ~at_thread_exit() { (*action)(); }
+
+  const std::function<void()>* action;
+};
+
+/// Holds the heap's lock on another thread, from now until somebody has queued for it.
+[[nodiscard]] std::jthread hold_heap_until_contended() {
+  std::jthread holder{[] {
+    const objmon::mutex_locker lock{heap_lock};
+    support::poll_until([] { return heap_lock.queued().entrants != 0; });
+  }};
+  support::poll_until([] { return heap_lock.state() == objmon::lock_state::thin; });
+  return holder;
+}
+
+/// Stands for an algorithm whose queue allocates. It does so once, in a contended heap.
+struct allocating_algorithm : fibers::algo::round_robin {
+  void awakened(fibers::context* fiber) noexcept override {
+    allocate_if(allocates_in_awakened);
+    round_robin::awakened(fiber);
+  }
+
+  fibers::context* pick_next() noexcept override {
+    allocate_if(allocates_in_pick_next);
+    return round_robin::pick_next();
+  }
+
+  static void allocate_if(bool& is_due) {
+    if (std::exchange(is_due, false)) {
+      ++depth;
+      use_heap();
+      --depth;
+    }
+    expect(depth == 0);
+  }
+
+  static inline bool allocates_in_awakened = false;
+  static inline bool allocates_in_pick_next = false;
+  static inline int depth = 0;
+};
+
 }  // namespace
+
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  ++allocations;
+  use_heap();
+  void* memory = std::malloc(bytes);
+  expect(memory != nullptr);
+  return memory;
+}
+
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
+  use_heap();
+  std::free(memory);
+}
+
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+  operator delete(memory);
+}
 
 TEST_CASE("ownership follows a fiber from thread to thread") {
   with_work_stealing([] {
@@ -220,5 +317,116 @@ TEST_CASE("a fiber stops the world while its sibling is a mutator") {
       is_done = true;
     }
     mutator.join();
+  });
+}
+
+TEST_CASE("a plain thread allocates nothing to wake a fiber") {
+  wake_a_fiber_from([](const auto& wake) {
+    const int before = allocations;
+    wake();
+    CHECK(allocations == before);
+  });
+}
+
+TEST_CASE("a thread wakes a fiber after Boost has destroyed its scheduler") {
+  check_in_child([] {
+    wake_a_fiber_from([](const auto& wake) {
+      static thread_local const at_thread_exit last{&wake};
+      schedule_with<fibers::algo::round_robin>();
+      fibers::fiber{[] {}}.join();
+    });
+  });
+}
+
+TEST_CASE("a timeout that falls due after a wake-up does not resume the fiber twice") {
+  on_one_thread([] {
+    objmon::basic_object_monitor<objmon::spin::none> monitor;
+    objmon::context_handle handle;
+    bool has_ended = false;
+    bool may_end = false;
+    fibers::fiber waiter{[&] {
+      handle = objmon::this_context();
+      const objmon::monitor_locker lock{monitor};
+      while (monitor.wait_for(objmon::interruptible, 1ms) != objmon::wait_status::interrupted) {
+      }
+      monitor.wait([&] { return may_end; });
+      has_ended = true;
+    }};
+    yield_until([&] { return monitor.queued().waiters == 1; });
+    support::on_another_thread([&] { handle.interrupt(); });
+    std::this_thread::sleep_for(2ms);
+    yield_until([&] { return handle.status() == objmon::context_status::waiting; });
+    may_end = true;
+    objmon::monitor_locker{monitor}.notify_one();
+    waiter.join();
+    CHECK(has_ended);
+  });
+}
+
+TEST_CASE("a thread changes its algorithm") {
+  on_one_thread([] {
+    const objmon::context_handle self = objmon::this_context();
+    schedule_with<fibers::algo::shared_work>();
+    CHECK(objmon::this_context() == self);
+    fibers_take_turns<object_monitor>();
+  });
+}
+
+TEST_CASE("a fiber is launched while the heap's monitor is contended") {
+  for (const fibers::launch policy : {fibers::launch::post, fibers::launch::dispatch}) {
+    check_in_child([policy] {
+      heap_is_guarded = true;
+      on_one_thread([policy] {
+        const std::jthread holder = hold_heap_until_contended();
+        const objmon::context_handle parent = objmon::this_context();
+        fibers::fiber{policy, [&] { expect(objmon::this_context() != parent); }}.join();
+        expect(objmon::this_context() == parent);
+      });
+    });
+  }
+}
+
+TEST_CASE("an algorithm allocates while the heap's monitor is contended") {
+  for (bool* is_due : {&allocating_algorithm::allocates_in_awakened,
+                       &allocating_algorithm::allocates_in_pick_next}) {
+    check_in_child([is_due] {
+      heap_is_guarded = true;
+      schedule_with<allocating_algorithm>();
+      const std::jthread holder = hold_heap_until_contended();
+      *is_due = true;
+      boost::this_fiber::yield();
+      expect(!*is_due);
+    });
+  }
+}
+
+TEST_CASE("an algorithm that allocates is not called by the fiber that wakes another") {
+  check_in_child([] {
+    heap_is_guarded = true;
+    schedule_with<allocating_algorithm>();
+    objmon::basic_object_monitor<objmon::spin::none> monitor;
+    fibers::fiber waiter{[&] { objmon::monitor_locker{monitor}.wait(); }};
+    yield_until([&] { return monitor.queued().waiters == 1; });
+    allocating_algorithm::allocates_in_awakened = true;
+    objmon::monitor_locker{monitor}.notify_one();
+    expect(allocating_algorithm::allocates_in_awakened);
+    waiter.join();
+  });
+}
+
+TEST_CASE("a fiber can park in the child of a fork that caught another thread waking it") {
+  on_one_thread([] {
+    const objmon::context_handle self = objmon::this_context();
+    const std::jthread waker{[&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        self.interrupt();
+      }
+    }};
+    for (int round = 0; round < 100; ++round) {
+      check_in_child([] {
+        objmon::basic_object_monitor<objmon::spin::none> monitor;
+        expect(objmon::monitor_locker{monitor}.wait_for(200us) == objmon::wait_status::timeout);
+      });
+    }
   });
 }
