@@ -5,6 +5,22 @@
 #include <objmon/lockers/rules.hpp>
 #include <objmon/monitor.hpp>
 
+// A locker cannot inherit its constructor: it would lose [[nodiscard]], and Clang would not see the
+// lock taken. Nor can it be an alias, whose arguments Clang deduces only from version 19.
+
+/// A constructor from `Parameter lock` and the options, which locks `taken` unless that is null.
+#define OBJMON_LOCKER_CONSTRUCTOR(locker, Parameter, taken)                            \
+  [[nodiscard]] OBJMON_INLINE explicit locker(                                         \
+      Parameter lock, const Options&... /*options*/,                                   \
+      detail::call_site site = detail::call_site::here()) noexcept(monitor_type<Lock>) \
+      OBJMON_TSA(acquire_capability(lock))                                             \
+      : locker::base{taken, site} {}
+
+/// The deduction guide for such a constructor.
+#define OBJMON_LOCKER_GUIDE(locker, Concept, Parameter) \
+  template <Concept Lock, class... Arguments>           \
+  locker(Parameter, const Arguments&...)->locker<Lock, detail::option_t<Arguments>...>
+
 namespace objmon::detail {
 
 /// Holds a lock for a scope, or nothing if it is given null.
@@ -17,10 +33,12 @@ class basic_locker {
   basic_locker(const basic_locker&) = delete;
   basic_locker& operator=(const basic_locker&) = delete;
 
-  /// Null if this locker took nothing.
+  /// The lock that this locker holds, or null if it took nothing.
   [[nodiscard]] Lock* mutex() const noexcept { return lock_; }
 
  protected:
+  using base = basic_locker;
+
   OBJMON_INLINE basic_locker(Lock* lock, call_site site) : lock_{lock} {
     obeys_rules<Options, Order, Lock>();
     if (lock != nullptr) {
@@ -43,12 +61,14 @@ template <class Lock, class Options>
 class waiting_locker : public basic_locker<Lock, Options>,
                        public wait_forms<waiting_locker<Lock, Options>> {
  public:
+  /// Wakes the thread that has waited longest on the monitor, if there is one.
   OBJMON_INLINE void notify_one() const noexcept {
     if (auto* held = monitor()) {
       held->notify_one();
     }
   }
 
+  /// Wakes every thread that is waiting on the monitor.
   OBJMON_INLINE void notify_all() const noexcept {
     if (auto* held = monitor()) {
       held->notify_all();
@@ -56,6 +76,8 @@ class waiting_locker : public basic_locker<Lock, Options>,
   }
 
  protected:
+  using base = waiting_locker;
+
   OBJMON_INLINE waiting_locker(Lock* lock, call_site site)
       : basic_locker<Lock, Options>{lock, site} {}
   OBJMON_INLINE ~waiting_locker() = default;

@@ -18,45 +18,37 @@ concept may_verify = true;
 
 }  // namespace detail
 
-/// Takes nothing when the caller has stopped the world, or works for the thread that has.
+/// A locker for code that a garbage collector shares with other threads. It takes nothing when the
+/// caller is inside its own `stop_the_world` or a `gc_worker_scope`, so pass the lock to that stop.
+/// `no_safepoint_check` and then a `lock_proof` may follow the lock.
 template <lockable Lock, class... Options>
 class OBJMON_TSA(scoped_lockable) gc_mutex_locker
     : public detail::basic_locker<Lock, detail::options<Options...>> {
-  using base = detail::basic_locker<Lock, detail::options<Options...>>;
-
  public:
-  [[nodiscard]] OBJMON_INLINE explicit gc_mutex_locker(
-      Lock& lock, const Options&... /*options*/,
-      detail::call_site site = detail::call_site::here()) noexcept(monitor_type<Lock>)
-      OBJMON_TSA(acquire_capability(lock))
-      : base{detail::current_context().acts_for_stopped_world ? nullptr : &lock, site} {}
+  /// Blocks until it has the lock, unless the caller acts for a stopped world.
+  OBJMON_LOCKER_CONSTRUCTOR(gc_mutex_locker, Lock&,
+                            detail::current_context().acts_for_stopped_world ? nullptr : &lock)
+  /// Unlocks, if it locked.
   OBJMON_INLINE ~gc_mutex_locker() OBJMON_TSA(release_capability()) = default;
 };
+OBJMON_LOCKER_GUIDE(gc_mutex_locker, lockable, Lock&);
 
-template <lockable Lock, class... Arguments>
-gc_mutex_locker(Lock&, const Arguments&...)
-    -> gc_mutex_locker<Lock, detail::option_t<Arguments>...>;
-
-/// For debugging code: takes the lock in any order, and not at all if the caller holds it.
+/// A locker for debugging code, which may run under any locks. It ignores the order of ranks and so
+/// can deadlock, and it does not compile with `NDEBUG`. `no_safepoint_check` and then a
+/// `lock_proof` may follow the lock.
 template <lockable Lock, class... Options>
 class OBJMON_TSA(scoped_lockable) verify_mutex_locker
     : public detail::basic_locker<Lock, detail::options<Options...>, detail::order::any> {
-  using base = detail::basic_locker<Lock, detail::options<Options...>, detail::order::any>;
   static_assert(detail::may_verify<Lock>,
                 "objmon: verify_mutex_locker can deadlock, so it does not compile with NDEBUG. Put "
                 "it under #ifndef NDEBUG");
 
  public:
-  [[nodiscard]] OBJMON_INLINE explicit verify_mutex_locker(
-      Lock& lock, const Options&... /*options*/,
-      detail::call_site site = detail::call_site::here()) noexcept(monitor_type<Lock>)
-      OBJMON_TSA(acquire_capability(lock))
-      : base{lock.held_by_caller() ? nullptr : &lock, site} {}
+  /// Blocks until it has the lock, unless the caller holds it already.
+  OBJMON_LOCKER_CONSTRUCTOR(verify_mutex_locker, Lock&, lock.held_by_caller() ? nullptr : &lock)
+  /// Unlocks, if it locked.
   OBJMON_INLINE ~verify_mutex_locker() OBJMON_TSA(release_capability()) = default;
 };
-
-template <lockable Lock, class... Arguments>
-verify_mutex_locker(Lock&, const Arguments&...)
-    -> verify_mutex_locker<Lock, detail::option_t<Arguments>...>;
+OBJMON_LOCKER_GUIDE(verify_mutex_locker, lockable, Lock&);
 
 }  // namespace objmon

@@ -1,5 +1,4 @@
-// The lockers for everyday use. Each takes a lock, then optionally `no_safepoint_check`, then
-// optionally a proof; and each is itself a proof.
+// The lockers for everyday use.
 #pragma once
 
 #include <objmon/arch/compiler.hpp>
@@ -7,76 +6,58 @@
 
 namespace objmon {
 
-/// Holds a lock for a scope, and always checks for safepoints.
+/// Holds a lock for a scope, as `std::lock_guard` does: `mutex_locker hold{lock}`.
+///
+/// A `lock_proof` may follow the lock, and the compiler then checks the lock's rank against it. The
+/// locker is itself a proof for what is locked under it. Like every locker, it cannot be copied or
+/// moved, its template arguments are deduced, and `mutex()` points to its lock.
 template <lockable Lock, class... Options>
 class OBJMON_TSA(scoped_lockable) mutex_locker
     : public detail::basic_locker<Lock, detail::options<Options...>> {
-  using base = detail::basic_locker<Lock, detail::options<Options...>>;
-  static_assert(base::mode == detail::safepoint_mode::checked,
+  static_assert(detail::options<Options...>::mode == detail::safepoint_mode::checked,
                 "objmon: mutex_locker always checks for safepoints. Use mutex_locker_ex");
 
  public:
-  [[nodiscard]] OBJMON_INLINE explicit mutex_locker(
-      Lock& lock, const Options&... /*options*/,
-      detail::call_site site = detail::call_site::here()) noexcept(monitor_type<Lock>)
-      OBJMON_TSA(acquire_capability(lock))
-      : base{&lock, site} {}
+  /// Blocks until it has the lock.
+  OBJMON_LOCKER_CONSTRUCTOR(mutex_locker, Lock&, &lock)
+  /// Unlocks.
   OBJMON_INLINE ~mutex_locker() OBJMON_TSA(release_capability()) = default;
 };
+OBJMON_LOCKER_GUIDE(mutex_locker, lockable, Lock&);
 
-template <lockable Lock, class... Arguments>
-mutex_locker(Lock&, const Arguments&...) -> mutex_locker<Lock, detail::option_t<Arguments>...>;
-
-/// Also takes `no_safepoint_check`, and a pointer. With null it does nothing.
+/// A `mutex_locker` that also takes a pointer to the lock, and `no_safepoint_check` before the
+/// proof. `mutex()` is null if the pointer was.
 template <lockable Lock, class... Options>
 class OBJMON_TSA(scoped_lockable) mutex_locker_ex
     : public detail::basic_locker<Lock, detail::options<Options...>> {
-  using base = detail::basic_locker<Lock, detail::options<Options...>>;
-
  public:
-  [[nodiscard]] OBJMON_INLINE explicit mutex_locker_ex(
-      Lock& lock, const Options&... /*options*/,
-      detail::call_site site = detail::call_site::here()) noexcept(monitor_type<Lock>)
-      OBJMON_TSA(acquire_capability(lock))
-      : base{&lock, site} {}
-  [[nodiscard]] OBJMON_INLINE explicit mutex_locker_ex(
-      Lock* lock, const Options&... /*options*/,
-      detail::call_site site = detail::call_site::here()) noexcept(monitor_type<Lock>)
-      OBJMON_TSA(acquire_capability(lock))
-      : base{lock, site} {}
+  /// Blocks until it has the lock.
+  OBJMON_LOCKER_CONSTRUCTOR(mutex_locker_ex, Lock&, &lock)
+  /// The same, but does nothing with null.
+  OBJMON_LOCKER_CONSTRUCTOR(mutex_locker_ex, Lock*, lock)
+  /// Unlocks, if it locked.
   OBJMON_INLINE ~mutex_locker_ex() OBJMON_TSA(release_capability()) = default;
 };
+OBJMON_LOCKER_GUIDE(mutex_locker_ex, lockable, Lock&);
+OBJMON_LOCKER_GUIDE(mutex_locker_ex, lockable, Lock*);
 
-template <lockable Lock, class... Arguments>
-mutex_locker_ex(Lock&, const Arguments&...)
-    -> mutex_locker_ex<Lock, detail::option_t<Arguments>...>;
-template <lockable Lock, class... Arguments>
-mutex_locker_ex(Lock*, const Arguments&...)
-    -> mutex_locker_ex<Lock, detail::option_t<Arguments>...>;
-
-/// A mutex_locker_ex that can also wait and notify.
+/// Holds a monitor for a scope, and has its `wait`, `wait_for`, `wait_until`, `notify_one` and
+/// `notify_all`. It does the work of a `std::unique_lock` and a `std::condition_variable`.
+///
+/// `no_safepoint_check` and then a `lock_proof` may follow the monitor. The first applies to the
+/// waits too. The locker is itself a proof for what is locked under it.
 template <monitor_type Lock, class... Options>
 class OBJMON_TSA(scoped_lockable) monitor_locker
     : public detail::waiting_locker<Lock, detail::options<Options...>> {
-  using base = detail::waiting_locker<Lock, detail::options<Options...>>;
-
  public:
-  [[nodiscard]] OBJMON_INLINE explicit monitor_locker(
-      Lock& lock, const Options&... /*options*/,
-      detail::call_site site = detail::call_site::here()) noexcept
-      OBJMON_TSA(acquire_capability(lock))
-      : base{&lock, site} {}
-  [[nodiscard]] OBJMON_INLINE explicit monitor_locker(
-      Lock* lock, const Options&... /*options*/,
-      detail::call_site site = detail::call_site::here()) noexcept
-      OBJMON_TSA(acquire_capability(lock))
-      : base{lock, site} {}
+  /// Blocks until it has the monitor.
+  OBJMON_LOCKER_CONSTRUCTOR(monitor_locker, Lock&, &lock)
+  /// The same, but with null it locks and notifies nothing, and a wait times out at once.
+  OBJMON_LOCKER_CONSTRUCTOR(monitor_locker, Lock*, lock)
+  /// Unlocks, if it locked.
   OBJMON_INLINE ~monitor_locker() OBJMON_TSA(release_capability()) = default;
 };
-
-template <monitor_type Lock, class... Arguments>
-monitor_locker(Lock&, const Arguments&...) -> monitor_locker<Lock, detail::option_t<Arguments>...>;
-template <monitor_type Lock, class... Arguments>
-monitor_locker(Lock*, const Arguments&...) -> monitor_locker<Lock, detail::option_t<Arguments>...>;
+OBJMON_LOCKER_GUIDE(monitor_locker, monitor_type, Lock&);
+OBJMON_LOCKER_GUIDE(monitor_locker, monitor_type, Lock*);
 
 }  // namespace objmon

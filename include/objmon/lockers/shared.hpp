@@ -1,6 +1,7 @@
 // The locker for readers of a ranked foreign lock.
 #pragma once
 
+#include <objmon/lockers/basic_locker.hpp>
 #include <objmon/lockers/rules.hpp>
 
 namespace objmon {
@@ -31,8 +32,6 @@ class OBJMON_TSA(scoped_lockable) shared_locker {
  private:
   Lock& lock_;
 };
-
-template <shared_lockable Lock, class... Arguments>
-shared_locker(Lock&, const Arguments&...) -> shared_locker<Lock, detail::option_t<Arguments>...>;
+OBJMON_LOCKER_GUIDE(shared_locker, shared_lockable, Lock&);
 
 }  // namespace objmon
