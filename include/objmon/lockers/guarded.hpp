@@ -11,12 +11,15 @@ namespace objmon {
 template <class T, lockable Lock>
 class guarded;
 
-/// What `guarded::lock` returns: a monitor_locker that also points to the data.
+/// What `guarded::lock` returns. It holds the lock for its lifetime and points to the data. It is a
+/// `lock_proof`, and if the lock is a monitor it can wait and notify as a `monitor_locker` does.
 template <class T, lockable Lock, class... Options>
 class [[nodiscard]] guarded_locker
     : public detail::waiting_locker<Lock, detail::options<Options...>> {
  public:
+  /// The data. Do not keep the reference beyond the locker's life.
   T& operator*() const noexcept { return *value_; }
+  /// The same, for a member of the data.
   T* operator->() const noexcept { return value_; }
 
  private:
@@ -29,13 +32,15 @@ class [[nodiscard]] guarded_locker
   T* value_;
 };
 
+/// A `T` and the lock that protects it. The only way to the data is through `lock`, so it cannot be
+/// used unlocked. It cannot be copied or moved.
 template <class T, lockable Lock = object_monitor>
 class guarded {
   template <class Value, class First, class Second>
   using locker = guarded_locker<Value, Lock, detail::option_t<First>, detail::option_t<Second>>;
 
  public:
-  /// Passes its arguments to the data.
+  /// Constructs the data from the arguments.
   template <class... Arguments>
     requires std::constructible_from<T, Arguments...>
   constexpr explicit(sizeof...(Arguments) != 0) guarded(Arguments&&... arguments)
@@ -45,7 +50,8 @@ class guarded {
   guarded& operator=(const guarded&) = delete;
   ~guarded() = default;
 
-  /// Takes what a locker takes after its lock: `no_safepoint_check` and a proof, both optional.
+  /// Blocks until it has the lock, and returns a `guarded_locker`. It takes `no_safepoint_check`
+  /// and then a `lock_proof`, both optional.
   template <class First = detail::omitted, class Second = detail::omitted>
   OBJMON_INLINE locker<T, First, Second> lock(const First& /*option*/ = {},
                                               const Second& /*proof*/ = {},
@@ -53,6 +59,7 @@ class guarded {
     return {value_, lock_, site};
   }
 
+  /// The same, for reading only. The lock is still exclusive.
   template <class First = detail::omitted, class Second = detail::omitted>
   OBJMON_INLINE locker<const T, First, Second> lock(
       const First& /*option*/ = {}, const Second& /*proof*/ = {},

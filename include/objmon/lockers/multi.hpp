@@ -186,17 +186,24 @@ using multi_parameter = std::conditional_t<lockable<Argument>, Argument&, const 
 
 }  // namespace detail
 
-/// Takes two or more locks: highest rank first, unranked ones last, equals by address, and each
-/// once however often it is named. It is the one way to block on a lock while holding its equal.
+/// Holds two or more locks for a scope, as `std::scoped_lock` does, in an order on which all
+/// threads agree: highest rank first, unranked ones last, and equals by address. A lock that is
+/// named twice is taken once. It is the one way to block on a lock while holding another of the
+/// same rank.
+///
+/// `no_safepoint_check` and then a `lock_proof` may follow the locks. The locker is itself a proof
+/// for ranks below its lowest.
 template <lockable First, lockable Second, class... Rest>
 class OBJMON_TSA(scoped_lockable) multi_locker {
   using arguments = detail::multi_arguments<First, Second, Rest...>;
   using options = typename arguments::trailing;
 
  public:
+  /// The proof that this locker stands for. Pass the locker itself.
   using proof_type = typename arguments::proof_type;
 
-  // Clang's attribute cannot name a pack.
+  /// Blocks until it has every lock. If a `ranked` lock throws, it releases those that it took.
+  /// Clang's thread-safety analysis sees only the first two, as its attribute cannot name a pack.
   [[nodiscard]] OBJMON_INLINE explicit multi_locker(
       First& one, Second& two, detail::multi_parameter<Rest>... rest,
       detail::call_site site = detail::call_site::here()) OBJMON_TSA(acquire_capability(one, two)) {
@@ -206,6 +213,7 @@ class OBJMON_TSA(scoped_lockable) multi_locker {
     // Each was compared with what the caller held before, and need not be with the others.
     locks_.acquire_all(options::mode, site.in_any_order());
   }
+  /// Unlocks them in the opposite order.
   OBJMON_INLINE ~multi_locker() OBJMON_TSA(release_capability()) = default;
 
  private:
@@ -222,6 +230,7 @@ class OBJMON_TSA(scoped_lockable) multi_locker {
   detail::sequence_for<First, Second, Rest...> locks_;
 };
 
+/// Deduces the template arguments.
 template <lockable First, lockable Second, class... Arguments>
 multi_locker(First&, Second&, const Arguments&...)
     -> multi_locker<First, Second, detail::option_t<Arguments>...>;

@@ -10,12 +10,16 @@
 
 namespace objmon {
 
-/// A locker, a `may_lock<N>`, a `may_lock_unchecked<N>` or `assume_no_locks`.
+/// A value whose type says which ranks may still be locked: a locker, a `may_lock<N>`, a
+/// `may_lock_unchecked<N>` or `assume_no_locks`. A locker that is given one does not compile unless
+/// the proof allows its lock's rank. It costs nothing at run time.
 template <class P>
 concept lock_proof = requires { P::proof_type::highest; };
 
 // The refusals are types so that the compiler prints both ranks.
 
+/// Named in the compile error for a lock of rank `Wanted` under a locker of rank `Held`, which is
+/// no higher.
 template <int Held, int Wanted>
 struct rank_violation {
   static_assert(Wanted < Held,
@@ -23,6 +27,8 @@ struct rank_violation {
                 "higher lock first, or both in one multi_locker");
 };
 
+/// Named in the compile error for a lock of rank `Wanted` under a `may_lock<Allowed>`, which is
+/// lower.
 template <int Allowed, int Wanted>
 struct may_lock_rank_violation {
   static_assert(Wanted <= Allowed,
@@ -71,21 +77,27 @@ struct rank_rule<proof<up_to<Allowed>, Mode>, Wanted> : may_lock_rank_violation<
 
 }  // namespace detail
 
+/// The type of `assume_no_locks`.
 struct assume_no_locks_t {
+  /// What lockers read to learn which ranks are allowed.
   using proof_type = detail::proof<detail::any_rank>;
 
   explicit assume_no_locks_t() = default;
 };
 
-/// The proof at the start of a thread or a task. Only the run-time check can tell if it is false.
+/// The proof that allows every rank, for the start of a thread or a task. Only the run-time check
+/// of the order can tell if it is false.
 inline constexpr assume_no_locks_t assume_no_locks{};
 
-/// As a parameter: this function may take rank `N` and lower. Callers pass any proof that allows
-/// it.
+/// A parameter that says that a function may take locks of rank `N` and lower. The caller passes
+/// any proof that allows `N`, such as its locker, and the function passes this on to its own
+/// lockers.
 template <auto N>
 struct may_lock {
+  /// What lockers read to learn which ranks are allowed.
   using proof_type = detail::proof<detail::up_to<rank<N>::value>>;
 
+  /// Compiles only if the proof allows rank `N`, and does not come from `no_safepoint_check`.
   template <lock_proof Proof>
   // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
   constexpr may_lock(const Proof& /*proof*/) noexcept {
@@ -96,12 +108,15 @@ struct may_lock {
   }
 };
 
-/// The same, for a function that locks only with `no_safepoint_check`.
+/// A `may_lock` for a function that locks only with `no_safepoint_check`. It also accepts a proof
+/// from a locker that was given `no_safepoint_check`.
 template <auto N>
 struct may_lock_unchecked {
+  /// What lockers read to learn which ranks are allowed.
   using proof_type =
       detail::proof<detail::up_to<rank<N>::value>, detail::safepoint_mode::unchecked>;
 
+  /// Compiles only if the proof allows rank `N`.
   template <lock_proof Proof>
   // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
   constexpr may_lock_unchecked(const Proof& /*proof*/) noexcept {

@@ -11,28 +11,36 @@
 
 namespace objmon {
 
+/// A type with `lock()` and `unlock()`, as the standard's BasicLockable has.
 template <class L>
 concept basic_lockable = requires(L& lock) {
   lock.lock();
   lock.unlock();
 };
 
-/// Has each member of the standard's lock requirements that `Lockable` has. It must be unlocked by
-/// the thread that locked it. A thread that blocks on it does not count as stopped at a safepoint.
+/// A lock from another library, such as `std::mutex`, with the rank `N`. Lockers accept it, and it
+/// takes part in the checks of lock order. It has each standard member that `Lockable` has.
+///
+/// The thread that locks it must unlock it. `stop_the_world` waits for a mutator that is blocked on
+/// it.
 template <basic_lockable Lockable, auto N>
 class OBJMON_TSA(capability("mutex")) ranked {
   static_assert(!monitor_type<Lockable>,
                 "objmon: ranked<> is for foreign locks. Give a monitor the policy rank<N>");
 
  public:
+  /// What lockers read, as they do of a monitor.
   struct policies {
+    /// Its place in the order.
     using rank = objmon::rank<N>;
+    /// Lockers may take it with or without `no_safepoint_check`.
     using safepoint_check = objmon::safepoint_check::per_call;
   };
 
+  /// Value-initializes the `Lockable`.
   ranked() = default;
 
-  /// Passes its arguments to the foreign lock.
+  /// Constructs the `Lockable` from the arguments.
   template <class First, class... Rest>
     requires std::constructible_from<Lockable, First, Rest...>
   constexpr explicit ranked(First&& first, Rest&&... rest)
@@ -42,16 +50,20 @@ class OBJMON_TSA(capability("mutex")) ranked {
   ranked& operator=(const ranked&) = delete;
   ~ranked() = default;
 
+  /// Blocks until it has the lock. With `OBJMON_CHECK_RANKS` on, it first reports a wrong order as
+  /// `rank_violation`, and a re-entry that `try_lock` refuses as `forbidden_recursion`.
   OBJMON_INLINE void lock() OBJMON_TSA(acquire_capability()) {
     acquire(detail::safepoint_mode::unchecked, call_site::unknown());
   }
 
+  /// Takes the lock if it can without blocking, and says whether it did. Any order is allowed.
   [[nodiscard]] OBJMON_INLINE OBJMON_TSA(try_acquire_capability(true)) bool try_lock()
     requires requires(Lockable& foreign) { foreign.try_lock(); }
   {
     return own_if(lock_.try_lock());
   }
 
+  /// Blocks for at most `length`, and says whether it has the lock. The order is checked.
   template <duration_like Duration>
     requires requires(Lockable& foreign, Duration length) { foreign.try_lock_for(length); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_for(const Duration& length)
@@ -60,6 +72,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     return own_if(lock_.try_lock_for(length));
   }
 
+  /// Blocks until `when` at the latest, and says whether it has the lock. The order is checked.
   template <time_point_like TimePoint>
     requires requires(Lockable& foreign, TimePoint when) { foreign.try_lock_until(when); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_until(const TimePoint& when)
@@ -68,6 +81,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     return own_if(lock_.try_lock_until(when));
   }
 
+  /// Undoes one lock. A caller that does not hold it is reported as `unlock_by_non_owner`.
   OBJMON_INLINE void unlock() OBJMON_TSA(release_capability()) {
     if (!held_by_caller()) [[unlikely]] {
       detail::report(failure_cause::unlock_by_non_owner, this);
@@ -80,18 +94,21 @@ class OBJMON_TSA(capability("mutex")) ranked {
     lock_.unlock();
   }
 
+  /// Blocks until it shares the lock. The order is checked.
   OBJMON_INLINE OBJMON_TSA(acquire_shared_capability()) void lock_shared()
     requires requires(Lockable& foreign) { foreign.lock_shared(); }
   {
     acquire_shared(call_site::unknown());
   }
 
+  /// As `try_lock`, in shared mode.
   [[nodiscard]] OBJMON_INLINE OBJMON_TSA(try_acquire_shared_capability(true)) bool try_lock_shared()
     requires requires(Lockable& foreign) { foreign.try_lock_shared(); }
   {
     return share_if(lock_.try_lock_shared());
   }
 
+  /// As `try_lock_for`, in shared mode.
   template <duration_like Duration>
     requires requires(Lockable& foreign, Duration length) { foreign.try_lock_shared_for(length); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_shared_for(const Duration& length)
@@ -100,6 +117,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     return share_if(lock_.try_lock_shared_for(length));
   }
 
+  /// As `try_lock_until`, in shared mode.
   template <time_point_like TimePoint>
     requires requires(Lockable& foreign, TimePoint when) { foreign.try_lock_shared_until(when); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_shared_until(const TimePoint& when)
@@ -108,6 +126,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     return share_if(lock_.try_lock_shared_until(when));
   }
 
+  /// Gives up a share, which the caller must have.
   OBJMON_TSA(release_shared_capability())
   void unlock_shared()
     requires requires(Lockable& foreign) { foreign.unlock_shared(); }
@@ -116,11 +135,13 @@ class OBJMON_TSA(capability("mutex")) ranked {
     lock_.unlock_shared();
   }
 
-  /// Shared holds do not count, here or in `assert_held`.
+  /// Whether the caller holds the lock exclusively.
   [[nodiscard]] bool held_by_caller() const noexcept {
     return detail::holds(detail::current_context(), word_);
   }
 
+  /// Reports a failure, in every build, unless the caller holds the lock exclusively. Clang's
+  /// thread-safety analysis takes it as held from here on.
   void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
     wrapping::require_held(word_);
   }
@@ -210,7 +231,7 @@ inline constexpr bool is_foreign<ranked<Lockable, N>> = true;
 
 }  // namespace detail
 
-/// What a locker can hold: a monitor, or a `ranked` foreign lock.
+/// What a locker can hold: a monitor, or a `ranked` lock.
 template <class T>
 concept lockable = monitor_type<T> || detail::is_foreign<T>;
 

@@ -10,11 +10,14 @@
 
 namespace objmon {
 
+/// The type of `no_safepoint_check`.
 struct no_safepoint_check_t {
   explicit no_safepoint_check_t() = default;
 };
 
-/// Tells a locker that its thread, while it blocks, does not count as stopped at a safepoint.
+/// An option of lockers, which matters only to a thread inside a `mutator_scope`. Such a thread
+/// normally counts as stopped while it blocks on a monitor, so that `stop_the_world` need not wait
+/// for it. With this option it does not, and is never stopped there.
 inline constexpr no_safepoint_check_t no_safepoint_check{};
 
 namespace detail {

@@ -6,18 +6,22 @@
 
 namespace objmon {
 
+/// A `ranked` lock that has a shared mode, such as `ranked<std::shared_mutex, N>`.
 template <class T>
 concept shared_lockable = lockable<T> && requires(T& lock) { lock.lock_shared(); };
 
-/// Holds a lock such as `ranked<std::shared_mutex, N>` in shared mode. Readers obey the order too,
-/// since a queued writer makes them block.
+/// Holds a lock in shared mode for a scope, as `std::shared_lock` does. A `lock_proof` may follow
+/// the lock, and the locker is itself one. Readers obey the order of ranks too, since a queued
+/// writer makes them block.
 template <shared_lockable Lock, class... Options>
 class OBJMON_TSA(scoped_lockable) shared_locker {
   using options = detail::options<Options...>;
 
  public:
+  /// The proof that this locker stands for. Pass the locker itself.
   using proof_type = detail::narrowed<detail::inherited<options>, Lock>;
 
+  /// Blocks until it shares the lock.
   [[nodiscard]] explicit shared_locker(Lock& lock, const Options&... /*options*/,
                                        detail::call_site site = detail::call_site::here())
       OBJMON_TSA(acquire_shared_capability(lock))
@@ -27,6 +31,7 @@ class OBJMON_TSA(scoped_lockable) shared_locker {
   }
   shared_locker(const shared_locker&) = delete;
   shared_locker& operator=(const shared_locker&) = delete;
+  /// Gives up its share.
   ~shared_locker() OBJMON_TSA(release_capability()) { lock_.unlock_shared(); }
 
  private:

@@ -11,7 +11,7 @@
 
 namespace objmon {
 
-/// A locker that holds one lock, exclusively.
+/// A locker that holds one lock exclusively: any but `multi_locker` and `shared_locker`.
 template <class Locker>
 concept single_locker = lock_proof<Locker> && requires(const Locker& locker) { locker.mutex(); };
 
@@ -59,27 +59,33 @@ class basic_unlocker {
 
 }  // namespace detail
 
-/// Locks again with a safepoint check.
+/// Releases a locker's lock for a scope, however many times the caller has locked it. It does
+/// nothing if the locker took nothing. The locker must outlive it.
 template <single_locker Locker>
 class mutex_unlocker : detail::basic_unlocker<Locker, detail::safepoint_mode::checked> {
  public:
+  /// Unlocks. A caller that does not hold the lock is reported as `unlock_by_non_owner`.
   [[nodiscard]] OBJMON_INLINE explicit mutex_unlocker(
       const Locker& locker, detail::call_site site = detail::call_site::here())
       : mutex_unlocker::basic_unlocker{locker.mutex(), site} {}
+  /// Blocks until it has the lock again, as many times as before.
   OBJMON_INLINE ~mutex_unlocker() = default;
 };
 
-/// Also takes `no_safepoint_check`, for when it locks again.
+/// A `mutex_unlocker` that also takes `no_safepoint_check`, which applies when it locks again.
 template <single_locker Locker, std::same_as<no_safepoint_check_t>... Options>
 class mutex_unlocker_ex : detail::basic_unlocker<Locker, detail::options<Options...>::mode> {
  public:
+  /// Unlocks. A caller that does not hold the lock is reported as `unlock_by_non_owner`.
   [[nodiscard]] OBJMON_INLINE explicit mutex_unlocker_ex(
       const Locker& locker, const Options&... /*options*/,
       detail::call_site site = detail::call_site::here())
       : mutex_unlocker_ex::basic_unlocker{locker.mutex(), site} {}
+  /// Blocks until it has the lock again, as many times as before.
   OBJMON_INLINE ~mutex_unlocker_ex() = default;
 };
 
+/// Deduces the template arguments.
 template <single_locker Locker>
 mutex_unlocker_ex(const Locker&, no_safepoint_check_t)
     -> mutex_unlocker_ex<Locker, no_safepoint_check_t>;
