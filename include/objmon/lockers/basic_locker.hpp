@@ -8,7 +8,7 @@
 // A locker cannot inherit its constructor: it would lose [[nodiscard]], and Clang would not see the
 // lock taken. Nor can it be an alias, whose arguments Clang deduces only from version 19.
 
-/// A constructor from `Parameter lock` and the options, which locks `taken` unless that is null.
+// A constructor from `Parameter lock` and the options, which locks `taken` unless that is null.
 #define OBJMON_LOCKER_CONSTRUCTOR(locker, Parameter, taken)                            \
   [[nodiscard]] OBJMON_INLINE explicit locker(                                         \
       Parameter lock, const Options&... /*options*/,                                   \
@@ -16,7 +16,7 @@
       OBJMON_TSA(acquire_capability(lock))                                             \
       : locker::base{taken, site} {}
 
-/// The deduction guide for such a constructor.
+// The deduction guide for such a constructor.
 #define OBJMON_LOCKER_GUIDE(locker, Concept, Parameter) \
   template <Concept Lock, class... Arguments>           \
   locker(Parameter, const Arguments&...)->locker<Lock, detail::option_t<Arguments>...>
