@@ -338,28 +338,28 @@ TEST_CASE("a thread wakes a fiber after Boost has destroyed its scheduler") {
   });
 }
 
-TEST_CASE("a timeout that falls due after a wake-up does not resume the fiber twice") {
-  on_one_thread([] {
+TEST_CASE("a timeout that falls due after a wake-up does not make the fiber ready twice") {
+  struct strict_algorithm : fibers::algo::round_robin {
+    void awakened(fibers::context* fiber) noexcept override {
+      expect(!fiber->ready_is_linked());
+      round_robin::awakened(fiber);
+    }
+  };
+  check_in_child([] {
+    schedule_with<strict_algorithm>();
     objmon::basic_object_monitor<objmon::spin::none> monitor;
     objmon::context_handle handle;
-    bool has_ended = false;
-    bool may_end = false;
-    fibers::fiber waiter{[&] {
-      handle = objmon::this_context();
-      const objmon::monitor_locker lock{monitor};
-      while (monitor.wait_for(objmon::interruptible, 1ms) != objmon::wait_status::interrupted) {
-      }
-      monitor.wait([&] { return may_end; });
-      has_ended = true;
-    }};
-    yield_until([&] { return monitor.queued().waiters == 1; });
+    fibers::fiber waiter{
+        fibers::launch::dispatch, [&] {
+          handle = objmon::this_context();
+          const objmon::monitor_locker lock{monitor};
+          while (monitor.wait_for(objmon::interruptible, 5ms) == objmon::wait_status::timeout) {
+          }
+        }};
+    // The dispatcher runs only after both have happened.
     support::on_another_thread([&] { handle.interrupt(); });
-    std::this_thread::sleep_for(2ms);
-    yield_until([&] { return handle.status() == objmon::context_status::waiting; });
-    may_end = true;
-    objmon::monitor_locker{monitor}.notify_one();
+    std::this_thread::sleep_for(6ms);
     waiter.join();
-    CHECK(has_ended);
   });
 }
 
