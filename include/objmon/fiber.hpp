@@ -123,6 +123,7 @@ class context_storage {
         return;
       }
       next.fiber.carrier.store(&thread, arch::relaxed);
+      next.fiber.last_carrier.store(&thread, arch::relaxed);
     }
     if (next.semaphore.is_routed()) {
       thread.fiber.note_resumption(next.fiber);
@@ -168,6 +169,8 @@ namespace detail {
 /// The identity of a scheduler's own code, on the thread that makes it.
 class scheduler_storage : public context_storage {
  public:
+  scheduler_storage() noexcept { context_.fiber.is_scheduler = true; }
+
   [[nodiscard]] bool shares_thread_with_caller() const noexcept {
     context& running = current_context();
     return &running.fiber.thread_of(running) == &thread_;

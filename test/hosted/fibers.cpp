@@ -430,3 +430,32 @@ TEST_CASE("a fiber can park in the child of a fork that caught another thread wa
     }
   });
 }
+
+TEST_CASE("the scheduler frees a fiber while another of its fibers is first in line for the heap") {
+  check_in_child([] {
+    heap_is_guarded = true;
+    schedule_with<fibers::algo::round_robin>();
+    fibers::promise<void> release;
+    fibers::fiber{[ended = release.get_future()] { ended.wait(); }}.detach();
+    fibers::fiber first_in_line{use_heap};
+    const std::jthread holder{[] {
+      const objmon::mutex_locker lock{heap_lock};
+      support::poll_until([] { return heap_lock.queued().entrants == 2; });
+    }};
+    support::poll_until([] { return heap_lock.state() == objmon::lock_state::thin; });
+    yield_until([] { return heap_lock.queued().entrants == 1; });
+    release.set_value();
+    first_in_line.join();
+  });
+}
+
+TEST_CASE("a scheduler that needs the heap's monitor from a suspended fiber says so") {
+  const support::child_result child = support::in_child_process([] {
+    heap_is_guarded = true;
+    schedule_with<fibers::algo::round_robin>();
+    fibers::fiber{[] {}}.detach();
+    const objmon::mutex_locker lock{heap_lock};
+    boost::this_fiber::sleep_for(support::patience);
+  });
+  CHECK_MESSAGE(child.aborted_with("a fiber scheduler needs a monitor"), child);
+}

@@ -329,7 +329,22 @@ class entrant {
       abandonment_check_ = forever;
       unconfirmed_ = nullptr;
       report(failure_cause::abandoned, &me_.word);
+    } else if (limit_.is_never() && me_.self.fiber.is_scheduler && awaits_own_fiber()) {
+      abandonment_check_ = forever;
+      report({failure_cause::runtime_misuse, &me_.word,
+              "a fiber scheduler needs a monitor, perhaps its allocator's, that is held by or kept "
+              "for a fiber which it has suspended"});
     }
+  }
+
+  /// Without a lease, nobody passes over a successor that cannot run.
+  [[nodiscard]] bool awaits_own_fiber() const noexcept {
+    const locked_record inflated{&me_.word};
+    const context* ahead = holder_of(me_.word);
+    if (!Algorithm::has_lease && ahead == nullptr && inflated->successor != nullptr) {
+      ahead = &inflated->successor->self;
+    }
+    return ahead != nullptr && blocks_fiber(me_.self, *ahead);
   }
 
   /// True if a nudge has won this thread the lock, as any spinner might.

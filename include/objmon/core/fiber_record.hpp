@@ -113,6 +113,8 @@ struct fiber_record {
   tenant kind = tenant::thread;  ///< Changes need the registry's lock.
   /// The own context of the thread that is running it, or null. It orders nothing.
   arch::atomic<context*> carrier{};
+  arch::atomic<context*> last_carrier{};  ///< The same, kept while the fiber is suspended.
+  bool is_scheduler = false;              ///< It stands for a scheduler's own code.
 
   // Only for the thread that is running the context, or is beneath it.
   const fiber_record* last_resumed = nullptr;  ///< Of this thread's fibers that have a parker.
@@ -133,6 +135,8 @@ struct fiber_record {
 
   void let_to(tenant next) noexcept {
     kind = next;
+    last_carrier.store(nullptr, arch::relaxed);
+    is_scheduler = false;
     watch_gate = 0;
     lock_gate = 0;
   }
@@ -146,6 +150,8 @@ struct fiber_record {
 };
 
 struct no_fiber_record {
+  static constexpr bool is_scheduler = false;
+
   void let_to(tenant /*next*/) noexcept {}
   [[nodiscard]] constexpr bool is_fiber() const noexcept { return false; }
   [[nodiscard]] context& thread_of(context& running) const noexcept { return running; }
@@ -156,6 +162,17 @@ template <class Context>
 [[nodiscard]] bool has_siblings(const Context& self) noexcept {
   if constexpr (platform::limits.fibers) {
     return self.semaphore.is_routed() && self.fiber.follows_sibling;
+  }
+  return false;
+}
+
+/// Whether `other` was suspended on the thread that the caller's sleep blocks.
+template <class Context>
+[[nodiscard]] bool blocks_fiber(Context& self, const Context& other) noexcept {
+  if constexpr (platform::limits.fibers) {
+    const Context* thread = &self.fiber.thread_of(self);
+    return !self.semaphore.is_routed() && &other != &self &&
+           (&other == thread || other.fiber.last_carrier.load(arch::relaxed) == thread);
   }
   return false;
 }
