@@ -6,6 +6,7 @@
 #include <functional>
 #include <objmon/fiber.hpp>
 #include <objmon/objmon.hpp>
+#include <objmon/safepoint.hpp>
 #include <optional>
 #include <thread>
 
@@ -318,4 +319,15 @@ TEST_CASE("a fiber that was waiting at a fork stays parked in the child, past it
     support::expect(parker.child > 0 && waitpid(parker.child, &status, 0) > 0 && status == 0);
   });
   CHECK_MESSAGE(parent.succeeded(), parent);
+}
+
+TEST_CASE("a stop that blocks the thread of a suspended mutator fiber says so") {
+  const support::child_result child = support::in_child_process([] {
+    context_storage fiber;
+    switch_context(&fiber);
+    const objmon::mutator_scope mutator;
+    switch_context(nullptr);
+    const objmon::stop_the_world stop;
+  });
+  CHECK_MESSAGE(child.aborted_with("a suspended mutator fiber cannot stop"), child);
 }

@@ -96,6 +96,14 @@ class rendezvous {
               "a thread cannot be stopped until it leaves its safe_region: the system now refuses "
               "the process-wide fence (call objmon::disable_bias() before entering a sandbox)"});
     }
+    if (!has_complained_ && blocks_fiber(*me_.self, straggler) &&
+        platform::now() >= started_ + second &&
+        straggler.runtime.state.load(arch::relaxed) == run_state::running) {
+      has_complained_ = true;
+      report({failure_cause::safepoint_timeout, nullptr,
+              "a suspended mutator fiber cannot stop, because the caller blocks its thread: put a "
+              "safe_region around the suspension, or ask from a fiber that has a parker"});
+    }
   }
 
   watcher me_;
