@@ -136,14 +136,14 @@ LEASES = [
         "A reservation stands for the length of its lease",
         "lock",
         "core/lease.hpp",
-        "- last_active < length",
-        "- last_active < 0",
+        "idle < late_waker::lease_of(*late) ||",
+        "",
     ),
     Rule(
         "A running thread passes over a claimant whose lease has lapsed",
         "lock",
         "core/lease.hpp",
-        "(void)pass_over_if_idle(inflated, lease);",
+        "(void)pass_over_if_idle(inflated);",
         "",
     ),
     Rule(
@@ -390,8 +390,8 @@ WAKING_AHEAD = [
         "An entrant that answers a nudge keeps an election that came since",
         "wait",
         "core/entrant.hpp",
-        "me_.signal.compare_exchange_strong(signal, visitor::watching, arch::relaxed, arch::relaxed);",
-        "me_.signal.store(visitor::watching, arch::relaxed);",
+        "if (!me_.is_called()) {",
+        "if (true) {",
     ),
     Rule(
         "A nudge never carries ownership",

@@ -101,8 +101,10 @@ TEST_CASE("a lock that never checks forbids no safepoint once it has been remade
   support::on_another_thread([] {
     support::failure_log failures;
     const mutator_scope mutator;
-    vm_mutex<ranks::tty> remade;
-    remade.lock();
+    at_rank<1, safepoint_check::never> remade;
+    for (int level = 0; level < 20; ++level) {
+      remade.lock();
+    }
     std::construct_at(&remade);
     safepoint_poll();
     CHECK(failures.empty());

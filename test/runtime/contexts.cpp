@@ -217,10 +217,12 @@ TEST_CASE("a mutator can suspend itself") {
   CHECK(resume(sleeper.thread.handle));
 }
 
-TEST_CASE("a mutator that is being suspended stops before it suspends its suspender") {
+TEST_CASE_TEMPLATE("a mutator that is being suspended stops before it suspends its suspender",
+                   Scope, mutator_scope, safe_region) {
   const context_handle first = this_context();
   support::event has_suspended;
   const mutator next{[&] {
+    const Scope scope;
     await_stop_request();
     CHECK(suspend(first));
     has_suspended.set();
@@ -229,6 +231,7 @@ TEST_CASE("a mutator that is being suspended stops before it suspends its suspen
   {
     const mutator_scope scope;
     CHECK(suspend(next.thread.handle));
+    next.thread.await(context_status::stopped);
     CHECK_FALSE(has_suspended.is_set());
     CHECK(resume(next.thread.handle));
   }

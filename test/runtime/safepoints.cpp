@@ -243,6 +243,23 @@ TEST_CASE_TEMPLATE("an entrant gets a free lock between any two stops", Monitor,
   CHECK(entered);
 }
 
+TEST_CASE("entrants behind a held lock stay queued through a long stop") {
+  object_monitor monitor;
+  std::deque<mutator> entrants;
+  const std::scoped_lock hold{monitor};
+  for (std::uint32_t count = 1; count <= 3; ++count) {
+    entrants.emplace_back([&] { support::lock_and_unlock(monitor); });
+    support::await_entrants(monitor, count);
+  }
+  for (const mutator& each : entrants) {
+    const auto* thread = detail::process().contexts.find(each.thread.handle.id());
+    support::poll_until([thread] { return thread->asleep.load(arch::relaxed) != 0; });
+  }
+  const stop_the_world stop;
+  std::this_thread::sleep_for(50ms);
+  CHECK(monitor.queued().entrants == 3);
+}
+
 TEST_CASE("entrants that sit out a stop get their places back") {
   fifo_monitor monitor;
   std::string order;

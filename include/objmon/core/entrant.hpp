@@ -118,11 +118,15 @@ class entrant {
       withdraw(inflated, me_, false);
     }
     gate_.await_exit();
-    locked_record inflated{&me_.word};
-    rejoin(inflated);
-    if (inflated->successor != &me_) {
-      prepare_to_rest(inflated);
+    {
+      locked_record inflated{&me_.word};
+      rejoin(inflated);
+      if (inflated->successor != &me_) {
+        prepare_to_rest(inflated);
+      }
     }
+    // Before the next stop can begin, since the holder may be a thread that never stops.
+    keep_vigil();
   }
 
  private:
@@ -131,7 +135,7 @@ class entrant {
 
   /// How long a sleeper trusts an unfenced unlock to have seen its request.
   static constexpr nanoseconds unconfirmed_sleep = millisecond;
-  /// How long a sleeper leaves a successor to it, and the least time between its checks on one.
+  /// How long a deputy leaves the successor to it.
   static constexpr nanoseconds sleepers_lease = millisecond;
 
   take_result take(standing who) noexcept {
@@ -186,7 +190,7 @@ class entrant {
     queue::arrive(inflated->entrants, me_);
     note_arrival(*inflated, me_);
     if constexpr (Algorithm::has_lease) {
-      (void)pass_over_if_idle(inflated, lease);
+      (void)pass_over_if_idle(inflated);
     }
     prepare_to_rest(inflated);
   }
@@ -213,6 +217,7 @@ class entrant {
   /// The entrant that leaves the queue unattended charges the holder, and answers for that request.
   void prepare_to_rest(locked_record& inflated) noexcept {
     me_.signal.store(visitor::watching, arch::relaxed);
+    me_.wakes_soon = true;  // So that it does not alert itself.
     publish_reservation(*inflated);
     unconfirmed_ = nullptr;
     if (is_unattended(*inflated)) {
@@ -227,11 +232,9 @@ class entrant {
       }
     }
     if constexpr (Algorithm::has_lease) {
-      const bool is_kept_idle = inflated->claimant != nullptr && inflated->successor != nullptr &&
-                                holder_of(me_.word) == nullptr;
-      successor_check_ = is_kept_idle ? lease : expected_wait(*inflated);
+      plan_successor_check(*inflated);
       // A spin may yield, and lose far more than the lease.
-      has_spun_ = has_spun_ || is_kept_idle;
+      has_spun_ = has_spun_ || successor_check_ < sleepers_lease;
       vigil_ = inflated->claimant == &me_ ? vigil_length() : 0;
     }
   }
@@ -245,17 +248,25 @@ class entrant {
       elect_if_holder_has_left();
       watch<spin>(me_, {spin_phase::queued}, limit_, roused);
     }
-    elect_if_holder_has_left();
-    keep_vigil();
-    const nanoseconds wake_at = next_check();
-    sleep_as(me_, limit_, wake_at, roused);
-    if (!gate_.try_exit()) {
-      return false;
-    }
-    if (wake_at < forever && !roused() && !limit_.expired()) {
+    // The checks need no safepoint to end, so it goes on counting as stopped.
+    for (;;) {
+      elect_if_holder_has_left();
+      keep_vigil();
+      sleep_as(me_, limit_, next_check(), roused);
+      if (me_.signal.load(arch::relaxed) >= visitor::nudged || limit_.expired()) {
+        return gate_.try_exit();
+      }
       make_checks();
+      if (const nanoseconds elapsed = waited(platform::now());
+          notices_exits && elapsed >= abandonment_check_) {
+        if (!gate_.try_exit()) {
+          abandonment_check_ = elapsed + platform::limits.abandonment_check;
+          continue;
+        }
+        check_for_abandonment(elapsed);
+        return true;
+      }
     }
-    return true;
   }
 
   /// When a sleeper has to look around.
@@ -272,14 +283,12 @@ class entrant {
   /// None of them tries the lock unless another thread was woken for it, so that none can hide a
   /// lost wake-up.
   void make_checks() noexcept {
-    const nanoseconds elapsed = waited(platform::now());
-    if (is_unconfirmed()) {
+    if (is_unconfirmed() && !me_.is_roused()) {
       confirm_charge();
     }
     if constexpr (Algorithm::has_lease) {
-      check_on_successor(elapsed);
+      check_on_successor();
     }
-    check_for_abandonment(elapsed);
   }
 
   // Spelled so that the code goes where the queue has no use for it.
@@ -305,10 +314,11 @@ class entrant {
     {
       locked_record inflated{&me_.word};
       claim_if_starving(inflated);
-      if (inflated->confirmer != &me_) {
+      if (inflated->confirmer == nullptr) {
         unconfirmed_ = nullptr;
         return;
       }
+      answer_for_charge(*inflated);
     }
     const bool fenced = fence_all_threads();  // Partner of the fence in check_wake_requests.
     elect_if_holder_has_left();
@@ -350,16 +360,18 @@ class entrant {
   /// True if a nudge has won this thread the lock, as any spinner might.
   [[nodiscard]] bool answer_nudge() noexcept {
     if constexpr (Algorithm::has_lease) {
-      std::uint32_t signal = me_.signal.load(arch::relaxed);
-      if (signal != visitor::nudged) {
-        return false;
-      }
-      if (Algorithm::wakes_ahead && compete(standing::spinner)) {
+      const std::uint32_t signal = me_.signal.load(arch::relaxed);
+      if (signal == visitor::nudged && compete(standing::spinner)) {
         return true;
       }
-      successor_check_ = sleepers_lease;
-      // An election since the nudge stands.
-      me_.signal.compare_exchange_strong(signal, visitor::watching, arch::relaxed, arch::relaxed);
+      if (signal < visitor::elected) {
+        const locked_record inflated{&me_.word};
+        // An election since the nudge stands.
+        if (!me_.is_called()) {
+          me_.signal.store(visitor::watching, arch::relaxed);
+          plan_successor_check(*inflated);
+        }
+      }
     }
     return false;
   }
@@ -391,19 +403,32 @@ class entrant {
     }
   }
 
-  /// Those far back in the queue check on the successor less often.
-  [[nodiscard]] nanoseconds expected_wait(const record& inflated) const noexcept {
+  /// The deputy checks soon. The others check only in case it does not run either, and later than
+  /// their turn is likely to come.
+  void plan_successor_check(const record& inflated) noexcept {
+    constexpr nanoseconds backstop = 16 * millisecond;
+    const bool is_kept_idle = inflated.claimant != nullptr && inflated.successor != nullptr &&
+                              holder_of(me_.word) == nullptr;
+    me_.wakes_soon = is_kept_idle || deputy_of(inflated) == &me_;
+    if (me_.wakes_soon) {
+      successor_check_ = is_kept_idle ? late_waker::lease_of(*inflated.successor) : sleepers_lease;
+      return;
+    }
     const auto* first = static_cast<const visitor*>(inflated.entrants.entries.front());
     const std::uint32_t ahead = first != nullptr ? me_.arrival - first->arrival : 0;
-    return sleepers_lease + earlier(ahead, inflated.head_count) * (sleepers_lease / 4);
+    const nanoseconds expected = earlier(ahead, inflated.head_count) * inflated.turn;
+    successor_check_ =
+        earlier(backstop + 2 * expected + 3 * waited(platform::now()), longest_sleep);
   }
 
   /// Takes over the duties of an entrant that has not run, and plans the next check.
-  void check_on_successor(nanoseconds elapsed) noexcept {
+  void check_on_successor() noexcept {
     locked_record inflated{&me_.word};
-    if (me_.is_roused()) {
+    if (me_.signal.load(arch::relaxed) >= visitor::nudged) {
       return;
     }
+    me_.signal.store(visitor::watching, arch::relaxed);
+    me_.wakes_soon = true;  // So that it does not alert itself.
     if (pass_over_if_idle(inflated, earlier(successor_check_, sleepers_lease))) {
       if (inflated->claimant == nullptr) {
         make_successor(inflated, me_);
@@ -413,23 +438,14 @@ class entrant {
     if (inflated->confirmer != nullptr) {
       answer_for_charge(*inflated);  // That entrant may not be running either.
     }
-    // Whoever is next in line can do without a timer: if another is elected, it is nudged.
-    const waiter* next =
-        inflated->claimant != nullptr ? inflated->claimant : inflated->entrants.entries.front();
-    const bool is_next =
-        inflated->successor == nullptr && inflated->confirmer == nullptr && next == &me_;
-    inflated.set_untimed(me_, is_next);
-    successor_check_ =
-        is_next ? forever : expected_wait(*inflated) + earlier(elapsed / 4, longest_sleep);
+    plan_successor_check(*inflated);
   }
 
-  /// A claimant whose wake-ups take longer than the lease would be passed over for ever. So each
-  /// time it stays awake for twice as long, until that spans a hold.
   [[nodiscard]] nanoseconds vigil_length() noexcept {
     if (never_spins<spin> || me_.times_passed_over == 0 || !spin_state::multiprocessor()) {
       return 0;
     }
-    return earlier(lease << me_.times_passed_over, waited(platform::now()));
+    return earlier(late_waker::vigil_of(me_), waited(platform::now()));
   }
 
   void keep_vigil() noexcept {

@@ -21,20 +21,43 @@ namespace objmon::detail {
 /// Longer than most wake-ups. With the slack of a sleeper's timer, it comes to about 100 us.
 inline constexpr nanoseconds lease = 64 * microsecond;
 
-/// True if the successor had done nothing for that long. The caller must then attend the queue.
-inline bool pass_over_if_idle(locked_record& inflated, nanoseconds length) noexcept {
+/// A claimant whose wake-ups take longer than the lease would be passed over for ever. So each time
+/// it stays awake for twice as long, up to 8 ms. For holds longer than that its lease doubles in
+/// turn, up to 1 ms.
+struct late_waker {
+  static constexpr int vigil_doublings = 7;
+  static constexpr int lease_doublings = 4;
+
+  static void count_miss(visitor& late) noexcept {
+    if (late.times_passed_over < vigil_doublings + lease_doublings) {
+      ++late.times_passed_over;
+    }
+  }
+
+  [[nodiscard]] static nanoseconds vigil_of(const visitor& late) noexcept {
+    return late.times_passed_over != 0 ? lease << earlier(late.times_passed_over, vigil_doublings)
+                                       : 0;
+  }
+
+  [[nodiscard]] static nanoseconds lease_of(const visitor& late) noexcept {
+    const int beyond = late.times_passed_over - vigil_doublings;
+    return beyond > 0 ? lease << beyond : lease;
+  }
+};
+
+/// True if the successor had done nothing for its lease, and for that long. The caller must then
+/// attend the queue.
+inline bool pass_over_if_idle(locked_record& inflated, nanoseconds at_least = 0) noexcept {
   visitor* late = inflated->successor;
   if (late == nullptr) {
     return false;
   }
   const std::uint32_t last_active = late->last_active.load(arch::relaxed);
-  if (static_cast<std::uint32_t>(platform::now()) - last_active < length) {
+  const std::uint32_t idle = static_cast<std::uint32_t>(platform::now()) - last_active;
+  if (idle < late_waker::lease_of(*late) || idle < at_least) {
     return false;
   }
-  constexpr std::uint8_t most_counted = 24;
-  if (late->times_passed_over < most_counted) {
-    ++late->times_passed_over;
-  }
+  late_waker::count_miss(*late);
   stand_aside(inflated, *late);
   drop_claim(*inflated, *late);
   publish_reservation(*inflated);
@@ -58,10 +81,11 @@ inline bool pass_over_if_idle(locked_record& inflated, nanoseconds length) noexc
     if (must_stop || self.acts_for_stopped_world) {
       return must_stop && may_block;
     }
+    late_waker::count_miss(*inflated->claimant);
     inflated->claimant = nullptr;
     publish_reservation(*inflated);
   } else if (holder_of(word) == nullptr) {
-    (void)pass_over_if_idle(inflated, lease);
+    (void)pass_over_if_idle(inflated);
     elect(inflated);
   }
   return is_reserved(*inflated);

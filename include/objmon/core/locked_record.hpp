@@ -29,7 +29,8 @@ class locked_record {
 
   ~locked_record() {
     bucket_.lock.unlock();
-    wake_sleeper();
+    wake(earlier_sleeper_);
+    wake(sleeper_);
     if (nudges_owed_ != 0) [[unlikely]] {
       nudge_untimed(word_, nudges_owed_);
     }
@@ -81,7 +82,8 @@ class locked_record {
   /// Signals a visitor. If it sleeps, it is woken once the bucket is unlocked.
   void call(visitor& thread, std::uint32_t signal) noexcept {
     if (thread.signal.exchange(signal, arch::relaxed) == visitor::sleeping) {
-      wake_sleeper();
+      wake(earlier_sleeper_);
+      earlier_sleeper_ = sleeper_;
       sleeper_ = &thread.self;
     }
   }
@@ -122,9 +124,9 @@ class locked_record {
     }
   }
 
-  void wake_sleeper() noexcept {
-    if (sleeper_ != nullptr) {
-      sleeper_->semaphore.post();
+  static void wake(context* sleeper) noexcept {
+    if (sleeper != nullptr) {
+      sleeper->semaphore.post();
     }
   }
 
@@ -132,6 +134,7 @@ class locked_record {
   bucket& bucket_;
   record* record_ = nullptr;
   record* previous_ = nullptr;
+  context* earlier_sleeper_ = nullptr;
   context* sleeper_ = nullptr;
   std::uint32_t nudges_owed_ = 0;
 };

@@ -44,12 +44,14 @@ struct record {
   ring<visitor> visitors;
   entry_queue entrants;
   waiter_list wait_set;
-  visitor* successor = nullptr;   ///< The one entrant that must try for the lock.
-  visitor* claimant = nullptr;    ///< An entrant out of patience, for whom the lock is reserved.
-  context* charged = nullptr;     ///< The holder in whose slot the wake request is counted.
-  visitor* confirmer = nullptr;   ///< The entrant that must find out if that request was missed.
-  ring<untimed_sleeper> untimed;  ///< The next election nudges them all.
-  std::uint32_t arrivals = 0;     ///< Numbers the entrants. It wraps.
+  visitor* successor = nullptr;     ///< The one entrant that must try for the lock.
+  visitor* claimant = nullptr;      ///< An entrant out of patience, for whom the lock is reserved.
+  context* charged = nullptr;       ///< The holder in whose slot the wake request is counted.
+  visitor* confirmer = nullptr;     ///< The entrant that must find out if that request was missed.
+  ring<untimed_sleeper> untimed;    ///< The next election nudges them all.
+  std::uint32_t arrivals = 0;       ///< Numbers the entrants. It wraps.
+  std::uint32_t last_election = 0;  ///< The clock, modulo 2^32.
+  std::uint32_t turn = 0;           ///< The time between the last two elections.
   inflation_cause cause = inflation_cause::none;
   std::uint16_t head_count = 0;  ///< Of `visitors`. Contexts have 16-bit ids.
 };
@@ -81,9 +83,10 @@ struct visitor : waiter, untimed_sleeper, ring_link<visitor> {
   // Values of `signal`.
   static constexpr std::uint32_t watching = 0;
   static constexpr std::uint32_t sleeping = 1;
-  static constexpr std::uint32_t nudged = 2;     ///< It keeps its place, and may try for the lock.
-  static constexpr std::uint32_t elected = 3;    ///< It is the successor.
-  static constexpr std::uint32_t dismissed = 4;  ///< It was notified, and stands aside.
+  static constexpr std::uint32_t alerted = 2;    ///< It is next in line, and watches the successor.
+  static constexpr std::uint32_t nudged = 3;     ///< It keeps its place, and may try for the lock.
+  static constexpr std::uint32_t elected = 4;    ///< It is the successor.
+  static constexpr std::uint32_t dismissed = 5;  ///< It was notified, and stands aside.
 
   visitor(context& thread, lock_word& monitor, const queue_discipline& queue,
           record* embedded) noexcept
@@ -101,7 +104,7 @@ struct visitor : waiter, untimed_sleeper, ring_link<visitor> {
   }
 
   [[nodiscard]] bool is_called() const noexcept { return signal.load(arch::relaxed) >= elected; }
-  [[nodiscard]] bool is_roused() const noexcept { return signal.load(arch::relaxed) >= nudged; }
+  [[nodiscard]] bool is_roused() const noexcept { return signal.load(arch::relaxed) >= alerted; }
 
   context& self;
   lock_word& word;
@@ -110,7 +113,7 @@ struct visitor : waiter, untimed_sleeper, ring_link<visitor> {
   place where = place::outside;
   bool may_give_up = false;  ///< It will not wait for the lock for ever.
   bool may_stop = false;     ///< It takes part in safepoints.
-  bool wakes_soon = false;   ///< It sleeps in a wait set, but only for a few milliseconds.
+  bool wakes_soon = false;   ///< Its sleep lasts a few milliseconds at most.
   std::uint8_t times_passed_over = 0;
   std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
   notify_reporter on_notify = nullptr;

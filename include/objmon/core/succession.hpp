@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
@@ -64,10 +65,36 @@ inline void make_successor(locked_record& inflated, visitor& next) noexcept {
   inflated->successor = &next;
   if (next.discipline.has_lease) {
     inflated.set_untimed(next, false);
-    next.mark_active(platform::now());
+    const nanoseconds now = platform::now();
+    next.mark_active(now);
+    const auto time = static_cast<std::uint32_t>(now);
+    inflated->turn = inflated->last_election != 0 ? time - inflated->last_election : 0;
+    inflated->last_election = time;
   }
   note(tallied::election);
   inflated.call(next, visitor::elected);
+}
+
+/// The entrant that takes over if the successor does not run, or null.
+[[nodiscard]] inline visitor* deputy_of(const record& inflated) noexcept {
+  if (inflated.successor == nullptr || !inflated.successor->discipline.has_lease) {
+    return nullptr;
+  }
+  for (const waiter_list* line : {&inflated.entrants.entries, &inflated.entrants.arrivals}) {
+    waiter* first = line->front();
+    if (waiter* next = first == inflated.successor ? line->after(*first) : first) {
+      return static_cast<visitor*>(next);
+    }
+  }
+  return nullptr;
+}
+
+inline void alert_deputy(locked_record& inflated) noexcept {
+  visitor* deputy = deputy_of(*inflated);
+  if (deputy != nullptr && !deputy->wakes_soon && !deputy->is_untimed && !deputy->is_roused()) {
+    deputy->wakes_soon = true;
+    inflated.call(*deputy, visitor::alerted);
+  }
 }
 
 /// Wakes the next entrant unless one is awake. Right at any time, and never touches the monitor's
@@ -84,6 +111,7 @@ inline void elect(locked_record& inflated) noexcept {
     waiter& next = discipline_of(*inflated).pick(inflated->entrants);
     make_successor(inflated, static_cast<visitor&>(next));
   }
+  alert_deputy(inflated);
   inflated.nudge_untimed();
 }
 
@@ -97,8 +125,12 @@ inline void attend(locked_record& inflated, context* holder) noexcept {
   publish_reservation(*inflated);
   if (holder == nullptr) {
     elect(inflated);
-  } else if (is_unattended(*inflated) ||
-             (inflated->charged == nullptr && !inflated->untimed.empty())) {
+    return;
+  }
+  const visitor* deputy = deputy_of(*inflated);
+  const bool needs_waking =
+      !inflated->untimed.empty() || (deputy != nullptr && !deputy->wakes_soon);
+  if (is_unattended(*inflated) || (inflated->charged == nullptr && needs_waking)) {
     charge(*inflated, *holder);
   }
 }

@@ -10,7 +10,7 @@
 namespace objmon::detail {
 
 /// Counts no_safepoint_scopes, and levels held of monitors that never check. It also lists the
-/// first few of those levels, so that a monitor that was zeroed while held can be struck off.
+/// first few of those monitors, so that one that was zeroed while held can be struck off.
 class unchecked_hold_list {
  public:
   [[nodiscard]] OBJMON_INLINE std::uint32_t count() const noexcept { return count_; }
@@ -18,46 +18,60 @@ class unchecked_hold_list {
   OBJMON_INLINE void enter_scope() noexcept { ++count_; }
   OBJMON_INLINE void leave_scope() noexcept { --count_; }
 
-  OBJMON_INLINE void add(const lock_word* word) noexcept {
-    ++count_;
-    if (listed_ < capacity) [[likely]] {
-      words_[listed_++] = word;
+  OBJMON_INLINE void add(const lock_word* word, std::uint32_t levels) noexcept {
+    count_ += levels;
+    if (hold* listed = find(word)) {
+      listed->levels += levels;
+    } else if (listed_ < capacity && levels != 0) [[likely]] {
+      holds_[listed_++] = {word, levels};
     }
   }
 
-  OBJMON_INLINE void remove(const lock_word* word) noexcept {
-    --count_;
-    for (std::uint32_t index = listed_; index-- != 0;) {
-      if (words_[index] == word) {
-        words_[index] = words_[--listed_];
-        return;
-      }
+  OBJMON_INLINE void remove(const lock_word* word, std::uint32_t levels) noexcept {
+    count_ -= levels;
+    if (hold* listed = find(word); listed != nullptr && listed->levels > levels) {
+      listed->levels -= levels;
+    } else if (listed != nullptr) {
+      *listed = holds_[--listed_];
     }
   }
 
   template <class Predicate>
   OBJMON_COLD void remove_if(Predicate is_gone) noexcept {
     for (std::uint32_t index = listed_; index-- != 0;) {
-      if (is_gone(words_[index])) {
-        words_[index] = words_[--listed_];
-        --count_;
+      if (const hold each = holds_[index]; is_gone(each.word)) {
+        remove(each.word, each.levels);
       }
     }
   }
 
  private:
+  struct hold {
+    const lock_word* word;
+    std::uint32_t levels;
+  };
+
   static constexpr std::uint32_t capacity = 8;
+
+  OBJMON_INLINE hold* find(const lock_word* word) noexcept {
+    for (std::uint32_t index = listed_; index-- != 0;) {
+      if (holds_[index].word == word) {
+        return &holds_[index];
+      }
+    }
+    return nullptr;
+  }
 
   std::uint32_t count_ = 0;
   std::uint32_t listed_ = 0;
-  fixed_array<const lock_word*, capacity> words_{};
+  fixed_array<hold, capacity> holds_{};
 };
 
 /// Takes its place, and no room, on a port whose limits leave out runtimes.
 struct no_unchecked_holds {
   static constexpr std::uint32_t count() noexcept { return 0; }
-  static void add(const lock_word* /*word*/) noexcept {}
-  static void remove(const lock_word* /*word*/) noexcept {}
+  static void add(const lock_word* /*word*/, std::uint32_t /*levels*/) noexcept {}
+  static void remove(const lock_word* /*word*/, std::uint32_t /*levels*/) noexcept {}
   template <class Predicate>
   static void remove_if(Predicate /*is_gone*/) noexcept {}
 };

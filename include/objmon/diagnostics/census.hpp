@@ -17,6 +17,7 @@
 #include <objmon/core/process.hpp>
 #include <objmon/core/record.hpp>
 #include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/stale_holds.hpp>
 #include <objmon/diagnostics/name_table.hpp>
 #include <objmon/this_context.hpp>
 
@@ -206,11 +207,14 @@ class census {
     }
   }
 
-  /// The monitors in its slots may be freed at any moment, so only their addresses are used.
+  /// A running thread may free the monitors in its slots, so only their addresses are used.
   void add_slots(context& thread) noexcept {
     const bool steady = has_steady_depths(thread);
     for (const slot& each : thread.slots) {
       const lock_word* word = each.shown();
+      if (word != nullptr && steady && is_stale_hold(thread, word)) {
+        continue;
+      }
       if (word != nullptr && steady) {
         sightings.add({word, thread.id, 1 + each.levels(), false, each.counts_for_thin_hold()});
       } else if (word != nullptr) {

@@ -83,15 +83,15 @@ struct wrapping {
   }
 
   OBJMON_INLINE static void levels_gained(const lock_word& word, std::uint32_t levels) noexcept {
-    for (; !Check::may_check && levels != 0; --levels) {
-      current_context().unchecked_holds.add(&word);
+    if constexpr (!Check::may_check) {
+      current_context().unchecked_holds.add(&word, levels);
     }
   }
 
   /// Uses only the address: the monitor may be gone.
   OBJMON_INLINE static void levels_lost(const lock_word* word, std::uint32_t levels) noexcept {
-    for (; !Check::may_check && levels != 0; --levels) {
-      current_context().unchecked_holds.remove(word);
+    if constexpr (!Check::may_check) {
+      current_context().unchecked_holds.remove(word, levels);
     }
   }
 

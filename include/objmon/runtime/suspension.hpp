@@ -52,10 +52,12 @@ enum class suspension_request : std::uint8_t { made, target_exited, caller_suspe
 /// it has been resumed. False if the thread has exited.
 inline bool suspend(const context_handle& thread) noexcept {
   detail::context& self = detail::attached_context();
-  const bool can_stop = self.safepoints != nullptr && !detail::forbids_safepoint(self);
+  const bool can_stop = self.runtime.has_mutator_scope && !self.acts_for_stopped_world &&
+                        !detail::forbids_safepoint(self);
   detail::suspension_request request{};
   while ((request = detail::request_suspension(thread, can_stop ? &self : nullptr)) ==
          detail::suspension_request::caller_suspended) {
+    const mutator_scope even_in_a_region;
     detail::stop_while_requested(self);
   }
   const detail::blocking_region region{self};
