@@ -118,14 +118,15 @@ TEST_CASE("a sleeper takes over from those ahead of it that do not run") {
   served.await();
 }
 
-TEST_CASE("the unlock that wakes a successor sees to it that the next in line watches it") {
+TEST_CASE("the unlock that wakes a successor sees to it that a deputy checks on it") {
   halting_monitor<> monitor;
   monitor.lock();
   const stalled_entrant first{monitor, false};
   const stalled_entrant next{monitor, false};
   monitor.unlock();
   const detail::locked_record inflated{&detail::monitor_access::word(monitor)};
-  CHECK(deputy_of(*inflated)->is_roused());
+  REQUIRE(inflated->deputy != nullptr);
+  CHECK(inflated->deputy->is_roused());
 }
 
 TEST_CASE("a thread that queues behind a successor that does not run is woken by the next unlock") {

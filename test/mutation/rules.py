@@ -383,7 +383,7 @@ WAKING_AHEAD = [
         "A nudge does not replace an election",
         "wait",
         "core/succession.hpp",
-        "inflated.set_untimed(next, false);",
+        "end_sleepers_posts(inflated, next);",
         "",
     ),
     Rule(

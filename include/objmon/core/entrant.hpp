@@ -217,7 +217,6 @@ class entrant {
   /// The entrant that leaves the queue unattended charges the holder, and answers for that request.
   void prepare_to_rest(locked_record& inflated) noexcept {
     me_.signal.store(visitor::watching, arch::relaxed);
-    me_.wakes_soon = true;  // So that it does not alert itself.
     publish_reservation(*inflated);
     unconfirmed_ = nullptr;
     if (is_unattended(*inflated)) {
@@ -405,20 +404,32 @@ class entrant {
 
   /// The deputy checks soon. The others check only in case it does not run either, and later than
   /// their turn is likely to come.
-  void plan_successor_check(const record& inflated) noexcept {
+  void plan_successor_check(record& inflated) noexcept {
     constexpr nanoseconds backstop = 16 * millisecond;
-    const bool is_kept_idle = inflated.claimant != nullptr && inflated.successor != nullptr &&
-                              holder_of(me_.word) == nullptr;
-    me_.wakes_soon = is_kept_idle || deputy_of(inflated) == &me_;
-    if (me_.wakes_soon) {
-      successor_check_ = is_kept_idle ? late_waker::lease_of(*inflated.successor) : sleepers_lease;
+    const nanoseconds now = platform::now();
+    me_.wakes_soon = false;
+    if (choose_deputy(inflated) != nullptr && inflated.successor != &me_) {
+      inflated.deputy = &me_;
+    }
+    // While elections come thick and fast, a timer costs less than being woken for each.
+    const bool is_busy = inflated.turn < sleepers_lease &&
+                         static_cast<std::uint32_t>(now) - inflated.last_election < sleepers_lease;
+    if (inflated.deputy == &me_ && inflated.successor == nullptr && !is_busy) {
+      inflated.deputy = nullptr;
+    }
+    if (inflated.claimant != nullptr && inflated.successor != nullptr &&
+        holder_of(me_.word) == nullptr) {
+      successor_check_ = late_waker::lease_of(*inflated.successor);
+      return;
+    }
+    if (inflated.deputy == &me_) {
+      successor_check_ = sleepers_lease;
       return;
     }
     const auto* first = static_cast<const visitor*>(inflated.entrants.entries.front());
     const std::uint32_t ahead = first != nullptr ? me_.arrival - first->arrival : 0;
     const nanoseconds expected = earlier(ahead, inflated.head_count) * inflated.turn;
-    successor_check_ =
-        earlier(backstop + 2 * expected + 3 * waited(platform::now()), longest_sleep);
+    successor_check_ = earlier(backstop + 2 * expected + 3 * waited(now), longest_sleep);
   }
 
   /// Takes over the duties of an entrant that has not run, and plans the next check.
@@ -428,9 +439,10 @@ class entrant {
       return;
     }
     me_.signal.store(visitor::watching, arch::relaxed);
-    me_.wakes_soon = true;  // So that it does not alert itself.
     if (pass_over_if_idle(inflated, earlier(successor_check_, sleepers_lease))) {
-      if (inflated->claimant == nullptr) {
+      inflated->deputy = &me_;  // The last may not be running either.
+      // It was running when it found the lock free, so it does not wait for another wake-up.
+      if (inflated->claimant == nullptr && successor_check_ < sleepers_lease) {
         make_successor(inflated, me_);
       }
       elect(inflated);

@@ -46,6 +46,7 @@ struct record {
   waiter_list wait_set;
   visitor* successor = nullptr;     ///< The one entrant that must try for the lock.
   visitor* claimant = nullptr;      ///< An entrant out of patience, for whom the lock is reserved.
+  visitor* deputy = nullptr;        ///< An entrant that checks soon whether the successor has run.
   context* charged = nullptr;       ///< The holder in whose slot the wake request is counted.
   visitor* confirmer = nullptr;     ///< The entrant that must find out if that request was missed.
   ring<untimed_sleeper> untimed;    ///< The next election nudges them all.
@@ -83,7 +84,7 @@ struct visitor : waiter, untimed_sleeper, ring_link<visitor> {
   // Values of `signal`.
   static constexpr std::uint32_t watching = 0;
   static constexpr std::uint32_t sleeping = 1;
-  static constexpr std::uint32_t alerted = 2;    ///< It is next in line, and watches the successor.
+  static constexpr std::uint32_t alerted = 2;    ///< It is the deputy.
   static constexpr std::uint32_t nudged = 3;     ///< It keeps its place, and may try for the lock.
   static constexpr std::uint32_t elected = 4;    ///< It is the successor.
   static constexpr std::uint32_t dismissed = 5;  ///< It was notified, and stands aside.
@@ -113,7 +114,7 @@ struct visitor : waiter, untimed_sleeper, ring_link<visitor> {
   place where = place::outside;
   bool may_give_up = false;  ///< It will not wait for the lock for ever.
   bool may_stop = false;     ///< It takes part in safepoints.
-  bool wakes_soon = false;   ///< Its sleep lasts a few milliseconds at most.
+  bool wakes_soon = false;   ///< It sleeps in a wait set, but only for a few milliseconds.
   std::uint8_t times_passed_over = 0;
   std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
   notify_reporter on_notify = nullptr;

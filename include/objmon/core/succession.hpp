@@ -60,11 +60,18 @@ inline void discharge(record& inflated) noexcept {
          runtime.state.load(arch::relaxed) == run_state::running;
 }
 
+inline void end_sleepers_posts(locked_record& inflated, visitor& entrant) noexcept {
+  inflated.set_untimed(entrant, false);
+  if (inflated->deputy == &entrant) {
+    inflated->deputy = nullptr;
+  }
+}
+
 inline void make_successor(locked_record& inflated, visitor& next) noexcept {
   discharge(*inflated);
   inflated->successor = &next;
   if (next.discipline.has_lease) {
-    inflated.set_untimed(next, false);
+    end_sleepers_posts(inflated, next);
     const nanoseconds now = platform::now();
     next.mark_active(now);
     const auto time = static_cast<std::uint32_t>(now);
@@ -75,25 +82,27 @@ inline void make_successor(locked_record& inflated, visitor& next) noexcept {
   inflated.call(next, visitor::elected);
 }
 
-/// The entrant that takes over if the successor does not run, or null.
-[[nodiscard]] inline visitor* deputy_of(const record& inflated) noexcept {
-  if (inflated.successor == nullptr || !inflated.successor->discipline.has_lease) {
+/// Null unless the successor needs a deputy. The last in line can keep the post for longest.
+[[nodiscard]] inline visitor* choose_deputy(const record& inflated) noexcept {
+  if (inflated.successor == nullptr || !inflated.successor->discipline.has_lease ||
+      inflated.deputy != nullptr) {
     return nullptr;
   }
   for (const waiter_list* line : {&inflated.entrants.entries, &inflated.entrants.arrivals}) {
-    waiter* first = line->front();
-    if (waiter* next = first == inflated.successor ? line->after(*first) : first) {
-      return static_cast<visitor*>(next);
+    waiter* last = line->back();
+    if (waiter* other = last == inflated.successor ? line->before(*last) : last) {
+      return static_cast<visitor*>(other);
     }
   }
   return nullptr;
 }
 
-inline void alert_deputy(locked_record& inflated) noexcept {
-  visitor* deputy = deputy_of(*inflated);
-  if (deputy != nullptr && !deputy->wakes_soon && !deputy->is_untimed && !deputy->is_roused()) {
-    deputy->wakes_soon = true;
-    inflated.call(*deputy, visitor::alerted);
+inline void appoint_deputy(locked_record& inflated) noexcept {
+  if (visitor* chosen = choose_deputy(*inflated)) {
+    inflated->deputy = chosen;
+    if (!chosen->wakes_soon && !chosen->is_untimed && !chosen->is_roused()) {
+      inflated.call(*chosen, visitor::alerted);
+    }
   }
 }
 
@@ -111,7 +120,7 @@ inline void elect(locked_record& inflated) noexcept {
     waiter& next = discipline_of(*inflated).pick(inflated->entrants);
     make_successor(inflated, static_cast<visitor&>(next));
   }
-  alert_deputy(inflated);
+  appoint_deputy(inflated);
   inflated.nudge_untimed();
 }
 
@@ -127,9 +136,7 @@ inline void attend(locked_record& inflated, context* holder) noexcept {
     elect(inflated);
     return;
   }
-  const visitor* deputy = deputy_of(*inflated);
-  const bool needs_waking =
-      !inflated->untimed.empty() || (deputy != nullptr && !deputy->wakes_soon);
+  const bool needs_waking = !inflated->untimed.empty() || choose_deputy(*inflated) != nullptr;
   if (is_unattended(*inflated) || (inflated->charged == nullptr && needs_waking)) {
     charge(*inflated, *holder);
   }
@@ -163,7 +170,7 @@ inline void stand_aside(locked_record& inflated, visitor& entrant) noexcept {
     inflated->entrants.remove(entrant);
     entrant.where = visitor::place::aside;
   }
-  inflated.set_untimed(entrant, false);
+  end_sleepers_posts(inflated, entrant);
   if (inflated->successor == &entrant) {
     inflated->successor = nullptr;
   }
