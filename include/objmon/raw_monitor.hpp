@@ -8,6 +8,7 @@
 #include <new>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include <objmon/arch/atomic.hpp>
@@ -45,15 +46,11 @@ class raw_monitors {
     }
     std::memcpy(copy.get(), name, bytes);
 
-    const detail::scoped_hold hold{table_.lock};
-    entry* made = table_.allocate();
-    if (made == nullptr) {
-      return raw_error::out_of_memory;
+    while (!try_create(copy, id)) {
+      if (!extend_table()) {
+        return raw_error::out_of_memory;
+      }
     }
-    forget_lock_order(*made);
-    made->name = std::move(copy);
-    made->listing.attach(detail::monitor_access::word(made->monitor), made->name.get());
-    id = table_.issue_id(*made);
     return raw_error::none;
   }
 
@@ -61,8 +58,9 @@ class raw_monitors {
   /// waiting get `invalid_monitor`.
   raw_error destroy(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     entry* target = nullptr;
+    std::unique_ptr<char[]> old_name;
     {
-      const detail::scoped_hold hold{table_.lock};
+      const detail::scoped_hold hold{table_.lock()};
       target = table_.find(id);
       if (target == nullptr) {
         return raw_error::invalid_monitor;
@@ -70,7 +68,7 @@ class raw_monitors {
       if (!target->monitor.held_by_caller() && !target->monitor.try_lock()) {
         return raw_error::not_monitor_owner;
       }
-      table_.free(*target);
+      old_name = table_.free(*target);
     }
     target->monitor.notify_all();
     release_all(*target);
@@ -139,7 +137,7 @@ class raw_monitors {
   /// Ends start-up: the caller now holds each monitor once for each recorded enter. Later calls do
   /// nothing.
   void go_live() noexcept {
-    const detail::scoped_hold hold{table_.lock};
+    const detail::scoped_hold hold{table_.lock()};
     table_.for_each(enter_pending);
     // Release: partner of the acquire in is_live.
     live_.store(1, arch::release);
@@ -147,9 +145,10 @@ class raw_monitors {
 
   /// Empty for an invalid id.
   [[nodiscard]] std::string name(raw_monitor_id id) const {
-    const detail::scoped_hold hold{table_.lock};
-    const entry* target = table_.find(id);
-    return target != nullptr ? target->name.get() : "";
+    // The string grows outside the lock. A name never changes, but its id may go stale meanwhile.
+    std::string text(copy_name(id, nullptr), '\0');
+    text.resize(text.empty() ? 0 : copy_name(id, text.data()));
+    return text;
   }
 
   /// The monitor behind an id, to inspect or to compare with a pending monitor. Null if invalid.
@@ -168,9 +167,46 @@ class raw_monitors {
     return live_.load(arch::acquire) != 0;
   }
 
+  /// False if the table is full.
+  bool try_create(std::unique_ptr<char[]>& name, raw_monitor_id& id) noexcept {
+    const detail::scoped_hold hold{table_.lock()};
+    entry* made = table_.allocate();
+    if (made == nullptr) {
+      return false;
+    }
+    forget_lock_order(*made);
+    made->name = std::move(name);
+    made->listing.attach(detail::monitor_access::word(made->monitor), made->name.get());
+    id = table_.issue_id(*made);
+    return true;
+  }
+
+  /// False when memory has run out.
+  bool extend_table() noexcept {
+    const std::uint32_t count = [this] {
+      const detail::scoped_hold hold{table_.lock()};
+      return table_.next_capacity();
+    }();
+    detail::raw_table::entries more{count != 0 ? new (std::nothrow) entry[count] : nullptr};
+    if (more == nullptr) {
+      return false;
+    }
+    const detail::scoped_hold hold{table_.lock()};
+    table_.extend(more, count);
+    return true;
+  }
+
+  /// Returns its length, and copies it unless `to` is null.
+  std::size_t copy_name(raw_monitor_id id, char* to) const noexcept {
+    const detail::scoped_hold hold{table_.lock()};
+    const entry* target = table_.find(id);
+    const std::string_view text = target != nullptr ? target->name.get() : "";
+    return to != nullptr ? text.copy(to, text.size()) : text.size();
+  }
+
   /// Empty if start-up has ended meanwhile.
   OBJMON_COLD std::optional<raw_error> record_pending(raw_monitor_id id, change kind) noexcept {
-    const detail::scoped_hold hold{table_.lock};
+    const detail::scoped_hold hold{table_.lock()};
     if (is_live()) {
       return std::nullopt;
     }

@@ -303,8 +303,17 @@ TEST_CASE("a fiber that forks takes its thread and its siblings along") {
   CHECK_MESSAGE(child.succeeded(), child);
 }
 
-TEST_CASE("a fiber that was waiting at a fork stays parked in the child, past its timeout") {
-  const support::child_result parent = support::in_child_process([] {
+TEST_CASE("a fiber that was waiting at a fork is reported when the child resumes it") {
+  bool has_handler = false;
+  SUBCASE("by default the child aborts") {}
+  SUBCASE("if the handler returns, it stays parked past its timeout") {
+    has_handler = true;
+  }
+  const support::child_result parent = support::in_child_process([has_handler] {
+    if (has_handler) {
+      objmon::set_failure_handler(
+          [](const objmon::failure& what) { std::fputs(what.message, stderr); });
+    }
     objmon::object_monitor monitor;
     forking_parker parker;
     context_storage fiber{parker};
@@ -316,9 +325,10 @@ TEST_CASE("a fiber that was waiting at a fork stays parked in the child, past it
     }
     monitor.unlock();
     int status = -1;
-    support::expect(parker.child > 0 && waitpid(parker.child, &status, 0) > 0 && status == 0);
+    support::expect(parker.child > 0 && waitpid(parker.child, &status, 0) > 0);
+    support::expect(has_handler ? status == 0 : WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
   });
-  CHECK_MESSAGE(parent.succeeded(), parent);
+  CHECK_MESSAGE((parent.succeeded() && parent.printed("blocked on a monitor at a fork")), parent);
 }
 
 TEST_CASE("a stop that blocks the thread of a suspended mutator fiber says so") {

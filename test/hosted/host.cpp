@@ -251,6 +251,48 @@ void unloading_loses_nothing(plug_in& first, plug_in& second, bool first_stays) 
   work_together(*first, *second);
 }
 
+#ifndef _WIN32
+
+/// No fork handler runs, and a new thread gets the stack of one that the child lacks.
+void fork_between_modules_is_noticed(plug_in& first, plug_in& second) {
+  monitor_bytes monitor;
+  monitor_bytes left_behind;
+  support::event held;
+  support::event forked;
+  first->lock(monitor);
+  const std::uint32_t own_id = first->context_id();
+  std::thread holder{[&] {
+    first->lock(left_behind);
+    held.set();
+    forked.await();
+    first->unlock(left_behind);
+  }};
+  held.await();
+  (void)first.unload();
+  (void)second.unload();
+  const support::child_result child = support::in_child_process([&] {
+#ifndef OBJMON_THREAD_SANITIZER  // which allows no thread here
+    expect(on_another_thread([&] {
+      first.load();
+      return !first->is_held(left_behind) && !first->try_lock(monitor);
+    }));
+#endif
+    second.load();
+    expect(second->context_id() == own_id && second->is_held(monitor));
+    second->unlock(monitor);
+    expect(second->try_lock(monitor));
+  });
+  first.load();
+  second.load();
+  forked.set();
+  holder.join();
+  first->unlock(monitor);
+  std::fputs(child.output.c_str(), stderr);
+  expect(child.succeeded());
+}
+
+#endif
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -274,4 +316,7 @@ int main(int count, char** arguments) {
   successors_inherit_no_hold(own, *second);
   last_destructor_keeps_its_holds(own, *second);
   unloading_loses_nothing(first, second, is_plain_posix && !has_own_module);
+#ifndef _WIN32
+  fork_between_modules_is_noticed(first, second);
+#endif
 }

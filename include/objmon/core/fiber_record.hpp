@@ -7,6 +7,7 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
+#include <objmon/core/failure.hpp>
 #include <objmon/core/scoped_hold.hpp>
 #include <objmon/platform/platform.hpp>
 
@@ -62,15 +63,18 @@ class routed_semaphore {
   }
 
   /// In the child of a fork, which may have caught another thread in `post`.
-  void recover_from_fork(bool was_blocked) noexcept {
-    is_stranded_ = was_blocked;
+  void recover_from_fork(bool was_blocked, const arch::atomic<failure_handler>& handler) noexcept {
+    handler_if_stranded_ = was_blocked ? &handler : nullptr;
     ::new (&direct_) platform::semaphore;
     ::new (&lock_) platform::lock;
   }
 
+  /// For the context that forked, which was not in a queue even if it was on its way to one.
+  void carry_on_after_fork() noexcept { handler_if_stranded_ = nullptr; }
+
   /// For a new tenant, in case the last one's thread exited with a route in place.
   void forget_route() noexcept {
-    is_stranded_ = false;
+    handler_if_stranded_ = nullptr;
     (void)reroute(own_route(), nullptr);
   }
 
@@ -81,8 +85,26 @@ class routed_semaphore {
 
   /// A fork empties every queue, so a fiber that was in one has nothing to go back to.
   void stay_if_stranded(const scheduler_route& route) const noexcept {
-    while (is_stranded_) {
-      route.park_until(route.parker, forever);
+    if (handler_if_stranded_ != nullptr) [[unlikely]] {
+      report_stranding();
+      for (;;) {
+        route.park_until(route.parker, forever);
+      }
+    }
+  }
+
+  /// `report` is out of reach here: it needs the process's state, of which this is a part.
+  OBJMON_COLD void report_stranding() const noexcept {
+    constexpr const char* text =
+        "a fiber that was blocked on a monitor at a fork cannot go on in the child";
+    // Acquire: partner of the release in set_failure_handler.
+    if (const failure_handler handler = handler_if_stranded_->load(arch::acquire)) {
+      handler({failure_cause::runtime_misuse, nullptr, text});
+    } else {
+      platform::print_error("objmon: ");
+      platform::print_error(text);
+      platform::print_error("\n");
+      platform::abort();
     }
   }
 
@@ -96,13 +118,17 @@ class routed_semaphore {
   platform::semaphore direct_;
   platform::lock lock_;
   arch::atomic<const scheduler_route*> route_{};
-  bool is_stranded_ = false;
+  const arch::atomic<failure_handler>* handler_if_stranded_ = nullptr;
 };
 
 struct direct_semaphore : platform::semaphore {
   [[nodiscard]] constexpr bool is_routed() const noexcept { return false; }
   [[nodiscard]] constexpr bool try_yield() const noexcept { return false; }
-  void recover_from_fork(bool /*was_blocked*/) noexcept { ::new (this) direct_semaphore; }
+  void recover_from_fork(bool /*was_blocked*/,
+                         const arch::atomic<failure_handler>& /*handler*/) noexcept {
+    ::new (this) direct_semaphore;
+  }
+  void carry_on_after_fork() noexcept {}
   void forget_route() noexcept {}
 };
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <new>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/fence.hpp>
+#include <objmon/core/fork.hpp>
 #include <objmon/core/process.hpp>
 #include <objmon/core/report.hpp>
 #include <objmon/core/scoped_hold.hpp>
@@ -54,72 +54,63 @@ OBJMON_COLD inline context& claim_context(tenant kind) noexcept {
 OBJMON_COLD inline context& attach_thread() noexcept {
   context& self = claim_context(tenant::thread);
   platform::bind(self);
+  if constexpr (begins_unlocked<platform::life>) {
+    self.life.begin();
+  }
+  process().processors.look();
   return self;
 }
 
 /// The caller's own context.
 inline context& attached_context() noexcept {
+  catch_up_with_fork();
   context& self = current_context();
   return self.id != 0 ? self : attach_thread();
-}
-
-/// The kernel knows the thread that forked by a new name.
-template <class Inheritor>
-void adopt_holds(Inheritor& kernel, const spill_table& held) noexcept {
-  if constexpr (requires(kernel_word& word) { kernel.adopt(word); }) {
-    kernel = {};
-    for (const depth_entry& each : held) {
-      if (is_inheriting_key(each.word)) {
-        kernel.adopt(word_of_key(each.word)->for_kernel());
-      }
-    }
-  }
 }
 
 /// Whether this is the child of a fork, and the holder is one of the threads that it lacks.
 template <class Inheritor>
 [[nodiscard]] bool was_lost_in_fork(Inheritor& kernel, kernel_word& word) noexcept {
   if constexpr (requires { kernel.holder_stayed_behind(word); }) {
-    return process().forks != 0 && kernel.holder_stayed_behind(word);
+    if (process().forks == 0 || !kernel.holder_stayed_behind(word)) {
+      return false;
+    }
+    // The holder may be the forker, which has yet to adopt its holds.
+    context_registry& contexts = process().contexts;
+    const scoped_hold hold{contexts.lock};
+    contexts.for_each([&](context& each) {
+      const Inheritor& in_parent = each.kernel;
+      if constexpr (requires { in_parent.pass_to_forker(word); }) {
+        if (contexts.is_in_doubt(each)) {
+          in_parent.pass_to_forker(word);
+        }
+      }
+    });
+    return kernel.holder_stayed_behind(word);
   } else {
     return false;
   }
 }
 
-inline void forget_wake_requests(context& survivor) noexcept {
-  for (slot& each : survivor.slots) {
-    const std::uint32_t requests = each.wake_requests.load(arch::relaxed);
-    each.wake_requests.store(requests & slot::must_fence, arch::relaxed);
+template <class Port>
+OBJMON_MODULE_LOCAL bool start_module() noexcept {
+  // Makes the state at load time, because enabling the heavy fence takes milliseconds once the
+  // process has threads.
+  constexpr auto on_load = [] { (void)process(); };
+  if constexpr (forking_port<Port>) {
+    return Port::start(on_load, [] { catch_up<Port>(true); }) &&
+           Port::around_fork([] { process().contexts.begin_fork(calling_thread()); },
+                             [] { process().contexts.end_fork(calling_thread()); });
+  } else {
+    return Port::start(on_load, [] {
+      forget_other_threads(process());
+      (void)carry_on_as_forker(process());
+    });
   }
 }
 
-/// The other threads are gone, with the records on their stacks and any internal lock they held.
-OBJMON_COLD inline void forget_other_threads() noexcept {
-  process_state& state = process();
-  ++state.forks;
-  for (bucket& each : state.buckets) {
-    ::new (&each) bucket;
-  }
-  for (guest_list& each : state.guest_lists) {
-    ::new (&each) guest_list;
-  }
-  ::new (&state.biases.lock) platform::lock;
-  context& running = current_context();
-  state.contexts.keep_only(running.fiber.thread_of(running));
-  state.contexts.for_each([&running](context& each) {
-    const bool was_blocked = &each != &running && each.current_activity() != activity::running;
-    each.semaphore.recover_from_fork(was_blocked);
-    if (each.tenure == tenancy::live) {
-      forget_wake_requests(each);
-      adopt_holds(each.kernel, each.spilled_levels);
-    }
-  });
-}
-
-/// Makes the state at load time, because enabling the heavy fence takes milliseconds once the
-/// process has threads. Monitors work before this has run.
-OBJMON_MODULE_LOCAL inline const bool module_started =
-    platform::start([] { (void)process(); }, &forget_other_threads);
+/// Monitors work before this has run.
+OBJMON_MODULE_LOCAL inline const bool module_started = start_module<platform>();
 
 }  // namespace objmon::detail
 
@@ -128,7 +119,7 @@ OBJMON_MODULE_LOCAL inline const bool module_started =
 namespace objmon::detail {
 
 /// Goes up with every release that changes the meaning of the word or of anything shared.
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 
 constexpr std::uint32_t shared_layout(platform_limits limits = platform::limits) noexcept {
   return ports::hash_layout(protocol_version, sizeof(context), sizeof(process_state),

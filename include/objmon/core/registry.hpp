@@ -5,9 +5,11 @@
 #include <new>
 
 #include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/context_memory.hpp>
 #include <objmon/core/fixed_array.hpp>
+#include <objmon/core/fork_suspects.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 
@@ -16,7 +18,16 @@ namespace objmon::detail {
 /// If not, contexts are never reused, and no monitor is found abandoned.
 inline constexpr bool notices_exits = platform::limits.abandonment_check < forever;
 
-/// Every member but `find` needs `lock`.
+template <class Life>
+[[nodiscard]] bool has_vanished(Life& life) noexcept {
+  if constexpr (requires { life.has_vanished(); }) {
+    return life.has_vanished();
+  } else {
+    return false;
+  }
+}
+
+/// Members need `lock`, but for `find` and those that say otherwise.
 class context_registry {
  public:
   platform::lock lock;
@@ -36,11 +47,15 @@ class context_registry {
     if (notices_exits && vacant_ == nullptr && (2 * claims_since_sweep_ >= issued() || is_full())) {
       claims_since_sweep_ = 0;
       for_each([this](context& each) { (void)has_ended(each); });
+      if (vacant_ == nullptr && is_full()) {
+        sweep_thoroughly();
+      }
     }
     context* claimed = notices_exits && vacant_ != nullptr ? reuse() : create();
     if (claimed != nullptr) {
       claimed->fiber.let_to(kind);
-      if (!claimed->fiber.is_fiber()) {
+      forkers_.note_claim(claimed->id);
+      if (!claimed->fiber.is_fiber() && !begins_unlocked<platform::life>) {
         claimed->life.begin();
       }
     }
@@ -48,7 +63,7 @@ class context_registry {
   }
 
   [[nodiscard]] bool has_ended(context& other) noexcept {
-    if (other.tenure == tenancy::live && !other.fiber.is_fiber() && other.life.has_ended()) {
+    if (can_ask_life(other) && other.life.has_ended()) {
       vacate(other);
     }
     return other.tenure != tenancy::live;
@@ -73,24 +88,70 @@ class context_registry {
     }
   }
 
-  /// In the child of a fork, which may have caught another thread anywhere in this class.
-  /// Fibers live on, since the surviving thread may resume any of them.
-  void keep_only(context& survivor) noexcept {
+  /// These two bracket a fork in the parent. They need no lock, since a signal handler may fork.
+  void begin_fork(const context& thread) noexcept { forkers_.begin(thread.id); }
+  void end_fork(const context& thread) noexcept { forkers_.end(thread.id); }
+
+  /// In the child of a fork, which may have caught another thread anywhere in this class. It makes
+  /// the lock anew. Fibers live on, since the surviving thread may resume any of them.
+  void doubt_threads() noexcept {
     ::new (&lock) platform::lock;
     vacant_ = nullptr;
+    forkers_.doubt_nobody();
+    for_each([this](context& each) {
+      if (is_live_thread(each) && forkers_.may_include(each.id)) {
+        forkers_.doubt(each.id);
+      } else if (is_live_thread(each)) {
+        retire(each);
+      }
+      offer_if_vacant(each);
+    });
+    forkers_.forget_forks();
+  }
+
+  /// Whether the thread may be the one that forked, or one that the child lacks. Needs no lock.
+  [[nodiscard]] bool is_in_doubt(const context& thread) const noexcept {
+    return forkers_.is_in_doubt(thread.id);
+  }
+
+  [[nodiscard]] bool has_doubts() const noexcept { return forkers_.has_doubts(); }
+
+  /// Ends all doubt. False if there was none.
+  [[nodiscard]] bool keep_only(const context& survivor) noexcept {
+    if (!has_doubts()) {
+      return false;
+    }
     for_each([&](context& each) {
-      if (&each == &survivor) {
-        each.life.begin();
-      } else if (!each.fiber.is_fiber() || each.tenure != tenancy::live) {
-        // It may have been between taking a monitor and counting it.
-        each.tenure = each.tenure == tenancy::vacant ? tenancy::vacant : tenancy::retired;
-        offer_if_vacant(each);
+      if (&each != &survivor &&
+          (forking_port<platform> ? is_in_doubt(each) : is_live_thread(each))) {
+        retire(each);
       }
     });
+    forkers_.doubt_nobody();
+    return true;
   }
 
  private:
   static constexpr std::uint32_t per_chunk = platform::limits.contexts_per_chunk;
+
+  [[nodiscard]] static bool is_live_thread(const context& one) noexcept {
+    return one.tenure == tenancy::live && !one.fiber.is_fiber();
+  }
+
+  [[nodiscard]] bool can_ask_life(const context& one) const noexcept {
+    return is_live_thread(one) && !is_in_doubt(one);
+  }
+
+  /// For a thread that a fork has lost: it may have been between taking a monitor and counting it.
+  static void retire(context& lost) noexcept { lost.tenure = tenancy::retired; }
+
+  void sweep_thoroughly() noexcept {
+    for_each([this](context& each) {
+      if (can_ask_life(each) && has_vanished(each.life)) {
+        vacate(each);
+      }
+    });
+  }
 
   [[nodiscard]] std::uint32_t issued() const noexcept { return issued_.load(arch::relaxed); }
 
@@ -145,6 +206,7 @@ class context_registry {
   arch::atomic<std::uint32_t> issued_{0};
   std::uint32_t claims_since_sweep_ = 0;
   context* vacant_ = nullptr;
+  OBJMON_NO_UNIQUE_ADDRESS fork_suspects forkers_;
   fixed_array<context*, (platform::limits.contexts + per_chunk - 1) / per_chunk> chunks_{};
 };
 

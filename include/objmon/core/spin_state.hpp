@@ -108,7 +108,9 @@ class spin_state {
   [[nodiscard]] bool watches_own_line() const noexcept { return phase >= spin_phase::queued; }
 
   /// Whether the process can run on several cores. If it cannot, pausing does not help.
-  [[nodiscard]] static bool multiprocessor() noexcept { return detail::process().multiprocessor; }
+  [[nodiscard]] static bool multiprocessor() noexcept {
+    return detail::process().processors.are_several();
+  }
 
   /// A number that tells one owner from another. It is zero while the lock is free.
   [[nodiscard]] std::uint32_t owner() const noexcept {

@@ -41,6 +41,7 @@ class name_link {
         next_->place_ = &next_;
       }
       place_ = &chain.first;
+      forks_ = process().forks;
       arch::compiler_fence();  // Partner of a fork, whose child must find the chain whole.
       *place_ = this;
     });
@@ -52,6 +53,9 @@ class name_link {
     }
     name_table::with_cell_of(word_, [this](name_chain& chain) {
       mend_after_fork(chain);
+      if (forks_ != chain.forks) {
+        return;  // A fork caught it on its way in or out.
+      }
       if (next_ != nullptr) {
         next_->place_ = place_;
       }
@@ -74,6 +78,7 @@ class name_link {
     }
     for (name_link** place = &chain.first; *place != nullptr; place = &(*place)->next_) {
       (*place)->place_ = place;
+      (*place)->forks_ = process().forks;
     }
     chain.forks = process().forks;
   }
@@ -82,6 +87,7 @@ class name_link {
   const char* text_ = nullptr;
   name_link* next_ = nullptr;
   name_link** place_ = nullptr;  ///< What points here, so that leaving needs no search.
+  std::uint32_t forks_ = 0;      ///< The process's count when it was last known to be in its chain.
   bool inherits_ = false;        ///< The word is in the format of the kernel.
 };
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include <objmon/arch/atomic.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/process.hpp>
 #include <objmon/core/scoped_hold.hpp>
@@ -99,6 +100,7 @@ class trace_recorder {
       return false;
     }
     std::swap(shared.recording, fresh);
+    arch::compiler_fence();  // Partner of a fork, whose child must not record into half a ring.
     shared.is_on.set(1);
     return true;
   }
@@ -108,6 +110,7 @@ class trace_recorder {
     state& shared = shared_state();
     const detail::scoped_hold hold{lock()};
     shared.is_on.set(0);
+    arch::compiler_fence();  // Partner of a fork, as in `start`.
     return std::exchange(shared.recording, {});
   }
 

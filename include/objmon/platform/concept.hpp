@@ -62,6 +62,15 @@ concept thread_life = std::default_initializable<L> && requires(L life) {
   { life.has_ended() } -> std::same_as<bool>;
 };
 
+/// A life whose `begin` may run code that locks monitors, so it is called with no lock held and
+/// after `bind`. `has_ended` may be asked at any time, and says no from a yes until the next life
+/// has ended. The thread that has forked calls `leave_parent` under a lock, and then `join_child`.
+template <class L>
+concept begins_unlocked = requires(L life) {
+  life.leave_parent();
+  life.join_child();
+};
+
 template <class P>
 concept platform_port =
     internal_lock<typename P::lock> && sleep_semaphore<typename P::semaphore> &&
@@ -95,6 +104,17 @@ concept platform_port =
       P::print_error(text);
       P::abort();
     };
+
+/// A port that notices a fork before the hook of `start` runs. `may_have_forked` is true from then
+/// until `calm_down`, and may be at other times. `once_after_fork` returns when some thread of a
+/// child has run the function. `around_fork` names hooks to run in the parent.
+template <class P>
+concept forking_port = requires(void (*hook)()) {
+  { P::may_have_forked() } -> std::same_as<bool>;
+  P::once_after_fork(hook);
+  P::calm_down();
+  { P::around_fork(hook, hook) } -> std::same_as<bool>;
+};
 
 /// A port on which code can run that is no thread, such as an interrupt handler. `current` must
 /// give that code the unbound object.

@@ -23,6 +23,7 @@ namespace objmon::ports::elf {
 
 struct segment {
   static constexpr std::uint32_t loaded = 1;
+  static constexpr std::uint32_t dynamic = 2;
   static constexpr std::uint32_t notes = 4;
   static constexpr std::uint32_t writable = 2;
 

@@ -7,21 +7,24 @@
 #include <sys/syscall.h>
 
 #include <cerrno>
+#include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/platform/address_wait.hpp>
 #include <objmon/platform/concept.hpp>
+#include <objmon/platform/fork_watch.hpp>
 #include <objmon/platform/linux_modules.hpp>
 #include <objmon/platform/linux_system.hpp>
 #include <objmon/platform/module.hpp>
 #include <objmon/platform/pi_futex.hpp>
-#include <objmon/platform/posix_system.hpp>
 #include <objmon/platform/robust_life.hpp>
 
 namespace objmon::ports {
 
-class linux_port : public posix_system {
+class linux_port : public forking_system<linux_port> {
  public:
+  using state = linux_binding::state;
+
   static constexpr platform_limits limits{.fibers = true};
 
   using lock = address_lock<linux_system>;
@@ -41,21 +44,38 @@ class linux_port : public posix_system {
 
   template <class T>
   static T& process_wide() noexcept {
-    return linux_binding::state::object<T>();
+    return state::object<T>();
   }
 
   OBJMON_MODULE_LOCAL static bool start(void (*on_load)(), void (*in_fork_child)()) noexcept {
-    (void)linux_binding::state::joined();
-    on_load();
-    return fork_watch<linux_binding::state>::start(in_fork_child);
+    (void)robust_life::are_marks_usual();  // Before any sandbox can forbid the question.
+    return forking_system::start(on_load, in_fork_child);
   }
 
+  /// True once the threads that have asked have had two processors between them.
   static bool is_multiprocessor() noexcept {
-    cpu_set_t allowed{};
+    unsigned long allowed[sizeof(cpu_set_t) / sizeof(long)]{};
     // The call fails only where the processors outnumber the set.
-    return linux_system::call(SYS_sched_getaffinity, 0, sizeof allowed, &allowed) < 0 ||
-           CPU_COUNT(&allowed) > 1;
+    if (linux_system::call(SYS_sched_getaffinity, 0, sizeof allowed, allowed) < 0) {
+      return true;
+    }
+    arch::atomic<std::uint32_t>& first = state::joined().threads.first_processor;
+    std::uint32_t number = 0;
+    for (const unsigned long each : allowed) {
+      for (unsigned long rest = each; rest != 0; rest &= rest - 1) {
+        const std::uint32_t own = number + static_cast<std::uint32_t>(__builtin_ctzl(rest)) + 1;
+        std::uint32_t seen = 0;
+        if (!first.compare_exchange_strong(seen, own, arch::relaxed, arch::relaxed) &&
+            seen != own) {
+          return true;
+        }
+      }
+      number += 8 * sizeof each;
+    }
+    return false;
   }
+
+  static bool is_mapped(const void* address) noexcept { return linux_system::is_mapped(address); }
 
   /// Real-time priorities (1 to 99) rank above every nice level (-40 to -1).
   static int priority() noexcept {
@@ -68,10 +88,14 @@ class linux_port : public posix_system {
   }
 
   static bool enable_heavy_fence() noexcept {
-    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && heavy_fence();
+    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+           membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
   }
 
-  static bool heavy_fence() noexcept { return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED); }
+  /// Some kernels, such as gVisor, make the child of a fork register anew.
+  static bool heavy_fence() noexcept {
+    return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) || enable_heavy_fence();
+  }
 
  private:
   static bool membarrier(int command) noexcept {

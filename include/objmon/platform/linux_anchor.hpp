@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <linux/memfd.h>
-#include <sys/mman.h>
 
 #include <cstddef>
 #include <cstdlib>
@@ -22,8 +21,7 @@ class linux_anchor {
       return;
     }
     if (linux_system::call(SYS_write, file, &pointer, sizeof pointer) == sizeof pointer) {
-      [[maybe_unused]] const void* page =
-          mmap(nullptr, sizeof pointer, PROT_READ, MAP_PRIVATE, static_cast<int>(file), 0);
+      (void)linux_calls::map(sizeof pointer, static_cast<int>(file));
     }
     linux_system::call(SYS_close, file);
   }

@@ -11,9 +11,11 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/thread_pointer.hpp>
 #include <objmon/platform/elf_modules.hpp>
+#include <objmon/platform/fork_watch.hpp>
 #include <objmon/platform/linux_anchor.hpp>
 #include <objmon/platform/linux_seats.hpp>
 #include <objmon/platform/linux_system.hpp>
+#include <objmon/platform/linux_vdso.hpp>
 #include <objmon/platform/module.hpp>
 #include <objmon/platform/one_state.hpp>
 
@@ -35,9 +37,6 @@ inline constexpr bool may_call_membarrier = false;
 #else
 inline constexpr bool may_call_membarrier = true;
 #endif
-
-// <sys/auxv.h> would bring in <elf.h>.
-[[gnu::visibility("default")]] unsigned long auxiliary_value(unsigned long key) asm("getauxval");
 
 /// The record of the first module that was loaded with the program, or null.
 inline const module_record* resident_module() noexcept {
@@ -81,16 +80,23 @@ struct linux_modules : linux_system {
       }
     }
 
-    void recover_from_fork(void (*hook)()) const noexcept {
-      // The hook has to find the caller's context.
-      if (void* bound = seats != nullptr ? seats->clear() : nullptr) {
-        (void)seats->store(bound);
+    void prepare_for_fork() const noexcept {
+      if (seats != nullptr) {
+        seats->prepare_for_fork();
       }
-      hook();
+    }
+
+    void recover_from_fork() const noexcept {
+      if (seats != nullptr) {
+        seats->recover_from_fork();
+      }
     }
 
     std::uintptr_t cell = no_cell;
     seat_table* seats = nullptr;
+    fork_record forks;
+    /// The first that any thread was seen to be allowed, counted from one. Zero until then.
+    arch::atomic<std::uint32_t> first_processor{0};
   };
 
   static constexpr std::uint32_t variant = may_call_membarrier ? 1 : 2;
@@ -149,7 +155,9 @@ class OBJMON_MODULE_LOCAL linux_binding {
   static T& seated() noexcept {
     // Acquire: partner of the release in `look_up`.
     seat_table* seats = cached_seats.load(arch::acquire);
-    void* bound = seats != nullptr ? seats->guess() : nullptr;
+    // In a child, a new thread may have the thread pointer of one that stayed behind.
+    void* bound =
+        seats != nullptr && !fork_watch<state>::may_have_forked() ? seats->guess() : nullptr;
     return bound != nullptr ? *static_cast<T*>(bound) : look_up<T>();
   }
 
@@ -159,6 +167,9 @@ class OBJMON_MODULE_LOCAL linux_binding {
     if (all.cell != linux_modules::no_cell) {
       cached_cell.store(all.cell, arch::relaxed);
       return *static_cast<T*>(arch::load_tls_at(all.cell));
+    }
+    if (fork_watch<state>::may_have_forked()) {
+      fork_watch<state>::notice_fork();
     }
     if (cached_seats.load(arch::relaxed) == nullptr) {
       // Release: partner of the acquire in `seated`.

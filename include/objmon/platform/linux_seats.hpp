@@ -5,8 +5,6 @@
 // thread may get a dead one's, but by then the kernel has marked the dead one's seat.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <cstdint>
 #include <new>
 
@@ -47,26 +45,31 @@ class seat_table {
 
   /// False if every seat is taken.
   [[nodiscard]] bool store(void* bound) noexcept {
-    seat* own = find_own();
-    if (own == nullptr) {
-      own = take();
-    }
-    if (own != nullptr) {
+    if (seat* own = find_own()) {
       own->bound = bound;
+      return true;
     }
-    return own != nullptr;
+    return take(bound);
   }
 
-  /// In the child of a fork, where no seat will ever be marked: empties them all, and returns what
-  /// the caller had stored.
-  [[nodiscard]] void* clear() noexcept {
-    const std::uintptr_t thread = arch::thread_pointer();
-    const seat* own = probe(thread, [thread](const seat& each) {
-      return each.is_held_by(thread) || each.is_held_by(thread + needs_id);
-    });
-    void* bound = own != nullptr ? own->bound : nullptr;
-    madvise(this, sizeof(seat_table), MADV_DONTNEED);
-    return bound;
+  /// The child knows the forker by its thread pointer alone, so no dead thread's seat may have
+  /// that.
+  void prepare_for_fork() noexcept {
+    if (const seat* found = find(arch::thread_pointer()); found != nullptr && !is_own(*found)) {
+      (void)take(nullptr);
+    }
+  }
+
+  /// In the child of a fork, by any thread. No seat will be marked, and only the forker, which has
+  /// the id of the process, may go on using the one with its thread pointer.
+  void recover_from_fork() noexcept {
+    ::new (&takers_) address_lock<linux_system>;
+    const long forker = linux_calls::process_id();
+    for (seat* each = last_used_; each != nullptr; each = each->used_before) {
+      each->thread.store(each->thread.load(arch::relaxed) | needs_id, arch::relaxed);
+      each->id = forker;
+      each->predates_fork = true;
+    }
   }
 
  private:
@@ -79,8 +82,10 @@ class seat_table {
   struct alignas(64) seat {
     arch::atomic<std::uintptr_t> thread;
     void* bound;
-    long id;
     robust_life life;
+    long id;
+    seat* used_before;
+    bool predates_fork;
 
     /// In this order: whoever takes over a seat changes `thread` before clearing the mark.
     [[nodiscard]] OBJMON_INLINE bool is_held_by(std::uintptr_t pointer) const noexcept {
@@ -104,39 +109,71 @@ class seat_table {
     return nullptr;
   }
 
-  seat* find_own() noexcept {
-    const std::uintptr_t thread = arch::thread_pointer();
-    const auto is_own = [thread](const seat& each) {
-      return each.is_held_by(thread) ||
-             (each.is_held_by(thread + needs_id) && each.id == linux_system::call(SYS_gettid));
+  /// The first seat on its path that has that thread pointer, or null.
+  seat* find(std::uintptr_t thread) noexcept {
+    const auto has_pointer = [thread](const seat& each) {
+      return each.is_held_by(thread) || each.is_held_by(thread + needs_id);
     };
-    seat* found = probe(thread, is_own);
-    return found != nullptr && is_own(*found) ? found : nullptr;
+    seat* found = probe(thread, has_pointer);
+    return found != nullptr && has_pointer(*found) ? found : nullptr;
   }
 
-  seat* take() noexcept {
+  /// For a seat that has the caller's thread pointer.
+  static bool is_own(const seat& found) noexcept {
+    return found.is_held_by(arch::thread_pointer()) || found.id == linux_system::call(SYS_gettid);
+  }
+
+  seat* find_own() noexcept {
+    seat* found = find(arch::thread_pointer());
+    if (found == nullptr || !is_own(*found)) {
+      return nullptr;
+    }
+    if (found->predates_fork) [[unlikely]] {
+      found->predates_fork = false;
+      found->life.join_child();
+      rely_on_mark(*found);
+    }
+    return found;
+  }
+
+  bool take(void* bound) noexcept {
     const std::uintptr_t thread = arch::thread_pointer();
     takers_.lock();
     seat* vacant = probe(thread, [thread](const seat& each) {
       return each.life.is_marked() || each.is_held_by(thread + needs_id);
     });
     if (vacant != nullptr) {
+      if (vacant->thread.load(arch::relaxed) == 0) {
+        vacant->used_before = last_used_;
+        arch::compiler_fence();  // Partner of a fork, whose child must find the list whole.
+        last_used_ = vacant;
+      }
       vacant->thread.store(thread + needs_id, arch::relaxed);
       arch::release_fence();  // Partner of the acquire in robust_life::is_marked.
       if (vacant->life.is_marked()) {
         (void)vacant->life.has_ended();
       }
-      vacant->life.begin();
       vacant->id = linux_system::call(SYS_gettid);
-      if (vacant->life.will_be_marked()) {
-        vacant->thread.store(thread, arch::relaxed);
-      }
+      vacant->bound = bound;
+      vacant->predates_fork = false;
     }
     takers_.unlock();
-    return vacant;
+    if (vacant != nullptr) {
+      // Only now, since the C library may lock a monitor.
+      vacant->life.begin();
+      rely_on_mark(*vacant);
+    }
+    return vacant != nullptr;
+  }
+
+  static void rely_on_mark(seat& own) noexcept {
+    if (robust_life::will_caller_be_marked()) {
+      own.thread.store(arch::thread_pointer(), arch::relaxed);
+    }
   }
 
   seat seats_[capacity];
+  seat* last_used_;
   address_lock<linux_system> takers_;
 };
 

@@ -21,9 +21,8 @@ template <class System>
 class OBJMON_MODULE_LOCAL one_state {
  public:
   struct root {
-    std::uint32_t layout = own_layout();  ///< First in every version.
-    arch::atomic<std::uint32_t> is_forking{0};
-    arch::atomic<void*> object{};
+    std::uint32_t layout = own_layout();      ///< First in every version.
+    alignas(8) arch::atomic<void*> object{};  ///< Debuggers look for it 8 bytes in.
     typename System::threads threads;
   };
 

@@ -3,7 +3,6 @@
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -47,13 +46,28 @@ class pi_futex {
   /// In the child of a fork, for each word that the thread held under its old id.
   void adopt(kernel_word& word) noexcept { word.store(id(), arch::relaxed); }
 
+  /// The same if this object's thread still holds the word, and for any thread to call. The monitor
+  /// may have been made anew or freed, so no sanitizer is to see the look.
+  [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] void pass_to_forker(
+      kernel_word& word) const noexcept {
+    auto* bits = reinterpret_cast<std::uint32_t*>(&word);
+    if (id_ == 0 || !linux_system::is_mapped(bits)) {
+      return;
+    }
+    // The thread that forked has the id of its new process.
+    const auto forker = static_cast<std::uint32_t>(linux_calls::process_id());
+    if (std::uint32_t seen = __atomic_load_n(bits, __ATOMIC_RELAXED);
+        (seen & ~FUTEX_WAITERS) == id_) {
+      __atomic_compare_exchange_n(bits, &seen, forker, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    }
+  }
+
   /// In the child of a fork. The kernel would queue the caller behind the parent's thread.
   static bool holder_stayed_behind(kernel_word& word) noexcept {
     const auto holder = [&word] { return word.load(arch::relaxed) & FUTEX_TID_MASK; };
     const std::uint32_t seen = holder();
-    // Signal 0 only asks. The second look is for a holder that has unlocked and exited meanwhile.
-    return seen != 0 && linux_system::call(SYS_tgkill, getpid(), seen, 0) == -ESRCH &&
-           holder() == seen;
+    // The second look is for a holder that has unlocked and exited meanwhile.
+    return seen != 0 && !linux_system::has_thread(static_cast<long>(seen)) && holder() == seen;
   }
 
  private:
@@ -95,10 +109,7 @@ class pi_futex {
     if (result != -ENOSYS) {
       return result;
     }
-    timespec wall{};
-    clock_gettime(CLOCK_REALTIME, &wall);
-    return call_until(word, FUTEX_LOCK_PI_PRIVATE,
-                      nanoseconds{wall.tv_sec} * second + wall.tv_nsec + length);
+    return call_until(word, FUTEX_LOCK_PI_PRIVATE, linux_calls::now(CLOCK_REALTIME) + length);
   }
 
   static long call_until(kernel_word& word, int operation, nanoseconds at) noexcept {

@@ -9,6 +9,7 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/platform/concept.hpp>
+#include <objmon/platform/fork_watch.hpp>
 #include <objmon/platform/module.hpp>
 #include <objmon/platform/posix_system.hpp>
 #include <objmon/platform/posix_threads.hpp>
@@ -84,7 +85,9 @@ class posix_semaphore : posix_lock {
   bool has_slept_ = false;
 };
 
-struct posix_port : posix_system {
+struct posix_port : forking_system<posix_port> {
+  using state = posix_state;
+
   static constexpr platform_limits limits{.fibers = true};
 
   using lock = posix_lock;
@@ -105,12 +108,6 @@ struct posix_port : posix_system {
   template <class T>
   static T& process_wide() noexcept {
     return posix_state::object<T>();
-  }
-
-  OBJMON_MODULE_LOCAL static bool start(void (*on_load)(), void (*in_fork_child)()) noexcept {
-    (void)posix_state::joined();
-    on_load();
-    return fork_watch<posix_state>::start(in_fork_child);
   }
 
   static bool is_multiprocessor() noexcept { return sysconf(_SC_NPROCESSORS_ONLN) != 1; }

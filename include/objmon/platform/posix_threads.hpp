@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include <objmon/arch/atomic.hpp>
+#include <objmon/platform/fork_watch.hpp>
 #include <objmon/platform/module.hpp>
 #include <objmon/platform/one_state.hpp>
 #include <objmon/platform/posix_system.hpp>
@@ -32,10 +33,12 @@ struct OBJMON_MODULE_LOCAL posix_modules : posix_system {
       pthread_key_delete(life);
     }
 
-    static void recover_from_fork(void (*hook)()) noexcept { hook(); }
+    static void prepare_for_fork() noexcept {}
+    static void recover_from_fork() noexcept {}
 
     pthread_key_t bound{};
     pthread_key_t life{};
+    fork_record forks;
   };
 
   static constexpr std::uint32_t variant = 3;
@@ -69,12 +72,15 @@ class key_life {
  public:
   void begin() noexcept {
     rounds_left_ = 3;  // Still enough if the thread first locks in a destructor of the first round.
-    has_ended_.store(0, arch::relaxed);
     set(keys().life, this);
   }
 
+  /// A thread's keys outlast a fork.
+  static void leave_parent() noexcept {}
+  static void join_child() noexcept {}
+
   // Acquire: partner of the release in `end_round`.
-  [[nodiscard]] bool has_ended() noexcept { return has_ended_.load(arch::acquire) != 0; }
+  [[nodiscard]] bool has_ended() noexcept { return has_ended_.exchange(0, arch::acquire) != 0; }
 
   static posix_modules::threads& keys() noexcept { return posix_state::joined().threads; }
 

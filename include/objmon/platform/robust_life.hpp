@@ -9,12 +9,18 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 
+#include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/platform/linux_system.hpp>
 
 namespace objmon::ports {
 
+/// Null unless ThreadSanitizer is in the process.
+[[gnu::weak, gnu::visibility("default")]] void thread_sanitizer_start() asm("__tsan_init");
+
+/// Only `begin` and `join_child` call the C library.
 class robust_life {
  public:
   void begin() noexcept {
@@ -27,12 +33,36 @@ class robust_life {
     [[maybe_unused]] const int cannot_fail = pthread_mutex_trylock(&held_for_life_);
   }
 
+  /// The word names a thread of the parent's, which would seem to have vanished.
+  void leave_parent() noexcept { forget(); }
+
+  /// glibc has emptied the list of robust mutexes. musl has not, and would link this one to itself.
+  void join_child() noexcept {
+    if (is_glibc) {
+      begin();
+    }
+  }
+
   [[nodiscard]] bool has_ended() noexcept {
-    if (pthread_mutex_trylock(&held_for_life_) != EOWNERDEAD) {
+    if (!is_marked()) {
+      return !are_marks_usual() && has_vanished();
+    }
+    // The sanitizer has to be shown that the mutex changes hands.
+    if (thread_sanitizer_start != nullptr && pthread_mutex_trylock(&held_for_life_) == EOWNERDEAD) {
+      pthread_mutex_consistent(&held_for_life_);
+      pthread_mutex_unlock(&held_for_life_);
+    }
+    forget();
+    return true;
+  }
+
+  /// The same question, put to the kernel, for a thread that may never be marked.
+  [[nodiscard]] bool has_vanished() noexcept {
+    const int thread = futex_word() & FUTEX_TID_MASK;
+    if (!is_glibc || thread == 0 || linux_system::has_thread(thread)) {
       return false;
     }
-    pthread_mutex_consistent(&held_for_life_);
-    pthread_mutex_unlock(&held_for_life_);
+    forget();
     return true;
   }
 
@@ -41,29 +71,50 @@ class robust_life {
     return (futex_word() & FUTEX_OWNER_DIED) != 0;
   }
 
-  /// Whether `is_marked` can be relied on for the caller, which has called `begin`. Emulators and
-  /// sandboxes may refuse a thread its list of robust mutexes.
-  [[nodiscard]] bool will_be_marked() const noexcept {
+  /// Whether `is_marked` can be relied on for the caller. Emulators and sandboxes may refuse a
+  /// thread its list of robust mutexes.
+  [[nodiscard]] static bool will_caller_be_marked() noexcept {
     void* list = nullptr;
     std::size_t size = 0;
-    linux_system::call(SYS_get_robust_list, 0, &list, &size);
-    return (list != nullptr || !is_glibc) && futex_word() == linux_system::call(SYS_gettid);
+    return !is_glibc ||
+           (linux_system::call(SYS_get_robust_list, 0, &list, &size) == 0 && list != nullptr);
+  }
+
+  /// The answer for the first thread that asks, normally as the module loads.
+  [[nodiscard]] static bool are_marks_usual() noexcept {
+    if (usual_marks.load(arch::relaxed) == unasked) {
+      usual_marks.store(will_caller_be_marked() ? given : withheld, arch::relaxed);
+    }
+    return usual_marks.load(arch::relaxed) == given;
   }
 
  private:
 #ifdef __GLIBC__
   static constexpr bool is_glibc = true;
 #else
-  static constexpr bool is_glibc =
-      false;  // musl marks the mutex itself, with no list in the kernel
+  /// musl marks the mutex itself, with no list in the kernel.
+  static constexpr bool is_glibc = false;
 #endif
 
-  /// The kernel defines its bits. `will_be_marked` checks that it is where it is expected.
+  static constexpr std::uint32_t unasked = 0;
+  static constexpr std::uint32_t given = 1;
+  static constexpr std::uint32_t withheld = 2;
+  OBJMON_MODULE_LOCAL static constinit inline arch::atomic<std::uint32_t> usual_marks{unasked};
+
+  /// The kernel defines its bits, and each C library's ABI its place.
+  using word [[gnu::may_alias]] = int;
+  static constexpr int word_index = is_glibc ? 0 : 1;
+
   [[nodiscard]] OBJMON_INLINE int futex_word() const noexcept {
-    using word [[gnu::may_alias]] = int;
-    const word* words = reinterpret_cast<const word*>(&held_for_life_);
-    // Acquire: partner of the release fence in seat_table::take.
-    return __atomic_load_n(words + (is_glibc ? 0 : 1), __ATOMIC_ACQUIRE);
+    // Acquire: partner of the thread's exit, and of the release in `forget`.
+    return __atomic_load_n(reinterpret_cast<const word*>(&held_for_life_) + word_index,
+                           __ATOMIC_ACQUIRE);
+  }
+
+  /// Until the next `begin`, nothing has ended.
+  void forget() noexcept {
+    // Release: partner of the acquire in `futex_word`.
+    __atomic_store_n(reinterpret_cast<word*>(&held_for_life_) + word_index, 0, __ATOMIC_RELEASE);
   }
 
   pthread_mutex_t held_for_life_{};

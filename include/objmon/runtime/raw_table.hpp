@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <utility>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
@@ -11,6 +12,7 @@
 #include <objmon/diagnostics/name_table.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/runtime/fork_check.hpp>
 
 namespace objmon {
 
@@ -38,10 +40,10 @@ struct raw_entry {
   }
 };
 
-/// Every member but `find` needs `lock`.
+/// Every member but `find` needs `lock`. None allocates, since malloc may use a raw monitor.
 class raw_table {
  public:
-  mutable platform::lock lock;
+  using entries = std::unique_ptr<raw_entry[]>;
 
   raw_table() = default;
   raw_table(const raw_table&) = delete;
@@ -51,6 +53,15 @@ class raw_table {
     for (const chunk& each : chunks_) {
       delete[] each.entries;
     }
+  }
+
+  /// A fork may have caught another thread under it.
+  [[nodiscard]] platform::lock& lock() const noexcept {
+    fork_check_.run([this] {
+      ::new (&lock_) platform::lock;
+      free_ = nullptr;  // Its entries stay unused, since it may be half linked.
+    });
+    return lock_;
   }
 
   /// Null for an id that is stale or was never issued.
@@ -68,7 +79,19 @@ class raw_table {
     return &entry;
   }
 
-  /// Null when memory has run out.
+  /// How many entries `extend` needs after `allocate` has failed. Zero when ids have run out.
+  [[nodiscard]] std::uint32_t next_capacity() const noexcept {
+    return filling_ != chunk_count ? capacity_of(filling_) : 0;
+  }
+
+  /// Leaves them with the caller if another thread has extended the table meanwhile.
+  void extend(entries& more, std::uint32_t count) noexcept {
+    if (count == next_capacity() && chunks_[filling_].entries == nullptr) {
+      chunks_[filling_].entries = more.release();
+    }
+  }
+
+  /// Null when the table is full.
   [[nodiscard]] raw_entry* allocate() noexcept {
     // One whose former users are still on their way out would make the new monitor wait for them.
     for (raw_entry** link = &free_; *link != nullptr; link = &(*link)->next_free) {
@@ -86,13 +109,14 @@ class raw_table {
     return raw_monitor_id{std::uint64_t{last_serial_} << 32 | entry.index};
   }
 
-  void free(raw_entry& entry) noexcept {
+  /// Returns the name, to be freed once the lock is.
+  [[nodiscard]] std::unique_ptr<char[]> free(raw_entry& entry) noexcept {
     entry.serial.store(0, arch::relaxed);
     entry.pending_enters = 0;
     entry.listing.detach();
-    entry.name.reset();
     entry.next_free = free_;
     free_ = &entry;
+    return std::move(entry.name);
   }
 
   template <class Visit>
@@ -121,23 +145,18 @@ class raw_table {
   }
 
   raw_entry* append() noexcept {
-    if (filling_ == chunk_count) {
+    if (filling_ != chunk_count &&
+        chunks_[filling_].used.load(arch::relaxed) == capacity_of(filling_)) {
+      ++filling_;
+    }
+    if (filling_ == chunk_count || chunks_[filling_].entries == nullptr) {
       return nullptr;
     }
     chunk& last = chunks_[filling_];
-    if (last.entries == nullptr) {
-      last.entries = new (std::nothrow) raw_entry[capacity_of(filling_)];
-    }
-    if (last.entries == nullptr) {
-      return nullptr;
-    }
     const std::uint32_t place = last.used.load(arch::relaxed);
     last.entries[place].index = (place * chunk_count) + filling_;
     // Release: partner of the acquire in `find`.
     last.used.store(place + 1, arch::release);
-    if (place + 1 == capacity_of(filling_)) {
-      ++filling_;
-    }
     return &last.entries[place];
   }
 
@@ -151,7 +170,9 @@ class raw_table {
   fixed_array<chunk, chunk_count> chunks_{};
   std::uint32_t filling_ = 0;
   std::uint32_t last_serial_ = scattered_serial();
-  raw_entry* free_ = nullptr;
+  mutable raw_entry* free_ = nullptr;
+  mutable platform::lock lock_;
+  mutable fork_check fork_check_;
 };
 
 }  // namespace detail

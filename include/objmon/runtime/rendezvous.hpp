@@ -66,7 +66,7 @@ class rendezvous {
   }
 
   void spin_then_fence(const context& straggler) noexcept {
-    while (process().multiprocessor && platform::now() < started_ + spin_length) {
+    while (process().processors.are_several() && platform::now() < started_ + spin_length) {
       const std::uint32_t state = straggler.runtime.state.load(arch::relaxed);
       if (state == run_state::in_region) {
         break;

@@ -145,11 +145,17 @@ class locked_world {
     state_->watchers = {};
     state_->forks = process_.forks;
     process_.contexts.for_each([this](context& each) {
-      each.runtime.stop_requests.store(0, arch::relaxed);
       each.runtime.enrolled = nullptr;
-      if (each.tenure == tenancy::live && each.runtime.has_mutator_scope) {
-        each.runtime.enrolled = &each;
-        state_->mutators.push_back(each.runtime);
+      if (each.tenure != tenancy::live || !each.runtime.has_mutator_scope) {
+        each.runtime.stop_requests.store(0, arch::relaxed);
+        return;
+      }
+      each.runtime.enrolled = &each;
+      state_->mutators.push_back(each.runtime);
+      // A stop that the forker has made goes on for its sibling fibers. Any other ends for them.
+      const bool must_stop = state_->coordinator != nullptr && state_->coordinator != &each;
+      if (set_stop_requests(each, must_stop ? runtime_record::world_stop : 0)) {
+        wake(each);
       }
     });
   }
