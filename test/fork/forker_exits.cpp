@@ -4,16 +4,30 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdio>
+
 #include <objmon/objmon.hpp>
 
 namespace {
 
 objmon::object_monitor monitor;
-pthread_t forker;
 int child_status = -1;
 
+/// Not a join, which with musl 1.2.3 never returns for the thread that forked.
+bool has_forker_exited() {
+  std::FILE* file = std::fopen("/proc/self/stat", "r");
+  char state = 0;
+  if (file == nullptr || std::fscanf(file, "%*s %*s %c", &state) != 1) {
+    _exit(1);
+  }
+  std::fclose(file);
+  return state == 'Z';
+}
+
 void* outlive_forker(void* /*unused*/) {
-  pthread_join(forker, nullptr);
+  while (!has_forker_exited()) {
+    usleep(1000);
+  }
   objmon::set_failure_handler([](const objmon::failure& what) {
     _exit(what.cause == objmon::failure_cause::abandoned ? 0 : 1);
   });
@@ -28,8 +42,7 @@ void* lock_and_fork(void* /*unused*/) {
     monitor.unlock();
     return nullptr;
   }
-  alarm(60);
-  forker = pthread_self();
+  alarm(30);
   pthread_t heir{};
   pthread_create(&heir, nullptr, outlive_forker, nullptr);
   return nullptr;

@@ -11,6 +11,7 @@ REASONS = [
         "fences.load(arch::acquire)",
         "The one value that needs the acquire is followed by a full fence, which gives it too.",
     ),
+    ("core/fiber_record.hpp", "handler_if_stranded_", "No model forks."),
     (
         "core/notify.hpp",
         "compare_exchange_strong(bound",
