@@ -73,6 +73,10 @@ struct contended {
 void fork_with_no_handlers() {
   contended<object_monitor> held;
   fork_with({}, [&] { held.unlock_and_relock(); });
+  const objmon::context_handle lost = objmon::this_context();
+  // This forker has no context.
+  on_another_thread(
+      [&] { fork_with({}, [&] { expect(lost.status() == context_status::exited); }); });
 }
 
 [[gnu::constructor(101)]] void before_the_library_starts() {

@@ -121,7 +121,11 @@ OBJMON_COLD void catch_up(bool is_forker = false) noexcept {
     forget_other_threads(state);
     is_settled = !state.contexts.has_doubts();
   });
-  if (!is_settled && (is_forker || state.contexts.is_in_doubt(calling_thread()))) {
+  const context& thread = calling_thread();
+  // A forker with no context, for which no handler runs, is known only to the system.
+  is_forker = is_forker || state.contexts.is_in_doubt(thread) ||
+              (thread.id == 0 && state.forks != 0 && Port::is_first_thread());
+  if (!is_settled && is_forker) {
     is_settled = carry_on_as_forker(state);
   }
   if (is_settled) {

@@ -113,6 +113,8 @@ concept forking_port = requires(void (*hook)()) {
   { P::may_have_forked() } -> std::same_as<bool>;
   P::once_after_fork(hook);
   P::calm_down();
+  // Of the caller. No is always a safe answer.
+  { P::is_first_thread() } -> std::same_as<bool>;
   { P::around_fork(hook, hook) } -> std::same_as<bool>;
 };
 

@@ -166,6 +166,8 @@ struct forking_system : posix_system {
 
   static void calm_down() noexcept { fork_watch<typename Port::state>::calm_down(); }
 
+  static bool is_first_thread() noexcept { return system_calls::is_first_thread(); }
+
   OBJMON_MODULE_LOCAL static bool around_fork(void (*before)(), void (*in_parent)()) noexcept {
     return pthread_atfork(before, in_parent, nullptr) == 0;
   }

@@ -49,6 +49,9 @@ struct libc_calls {
 
   static long process_id() noexcept { return getpid(); }
 
+  /// Whether the caller is known to be the thread that the process began with.
+  static bool is_first_thread() noexcept { return false; }
+
   /// Zeroed pages, or a private copy of a file's.
   static void* map(std::size_t bytes, int file) noexcept {
     return or_null(mmap(nullptr, bytes, protection, flags_for(file), file, 0));

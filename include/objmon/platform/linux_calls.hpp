@@ -55,6 +55,8 @@ class linux_calls : public libc_calls {
 #endif
   }
 
+  static bool is_first_thread() noexcept { return call(SYS_gettid) == call(SYS_getpid); }
+
   static bool wipe_on_fork(void* pages, std::size_t bytes) noexcept {
     constexpr int advice = 18;  // MADV_WIPEONFORK, from Linux 4.14 on.
     // qemu-user accepts any advice, even one that does not exist, and ignores it.

@@ -26,11 +26,13 @@ class robust_life {
   void begin() noexcept {
     pthread_mutexattr_t robust;
     pthread_mutexattr_init(&robust);
-    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&held_for_life_, &robust);
+    const bool is_robust = pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST) == 0 &&
+                           pthread_mutex_init(&held_for_life_, &robust) == 0;
     pthread_mutexattr_destroy(&robust);
     // A try, so that lock-order checkers draw no edge to this mutex.
-    [[maybe_unused]] const int cannot_fail = pthread_mutex_trylock(&held_for_life_);
+    if (!is_robust || pthread_mutex_trylock(&held_for_life_) != 0) {
+      set_futex_word(static_cast<int>(linux_system::call(SYS_gettid)));  // For `has_vanished`.
+    }
   }
 
   /// The word names a thread of the parent's, which would seem to have vanished.
@@ -59,7 +61,7 @@ class robust_life {
   /// The same question, put to the kernel, for a thread that may never be marked.
   [[nodiscard]] bool has_vanished() noexcept {
     const int thread = futex_word() & FUTEX_TID_MASK;
-    if (!is_glibc || thread == 0 || linux_system::has_thread(thread)) {
+    if (thread == 0 || linux_system::has_thread(thread)) {
       return false;
     }
     forget();
@@ -76,8 +78,8 @@ class robust_life {
   [[nodiscard]] static bool will_caller_be_marked() noexcept {
     void* list = nullptr;
     std::size_t size = 0;
-    return !is_glibc ||
-           (linux_system::call(SYS_get_robust_list, 0, &list, &size) == 0 && list != nullptr);
+    return linux_system::call(SYS_get_robust_list, 0, &list, &size) == 0 &&
+           (list != nullptr || !is_glibc);
   }
 
   /// The answer for the first thread that asks, normally as the module loads.
@@ -92,7 +94,7 @@ class robust_life {
 #ifdef __GLIBC__
   static constexpr bool is_glibc = true;
 #else
-  /// musl marks the mutex itself, with no list in the kernel.
+  /// musl marks the mutex itself, with no list in the kernel, but only where there could be one.
   static constexpr bool is_glibc = false;
 #endif
 
@@ -106,15 +108,18 @@ class robust_life {
   static constexpr int word_index = is_glibc ? 0 : 1;
 
   [[nodiscard]] OBJMON_INLINE int futex_word() const noexcept {
-    // Acquire: partner of the thread's exit, and of the release in `forget`.
+    // Acquire: partner of the thread's exit, and of the release in `set_futex_word`.
     return __atomic_load_n(reinterpret_cast<const word*>(&held_for_life_) + word_index,
                            __ATOMIC_ACQUIRE);
   }
 
   /// Until the next `begin`, nothing has ended.
-  void forget() noexcept {
+  void forget() noexcept { set_futex_word(0); }
+
+  void set_futex_word(int value) noexcept {
     // Release: partner of the acquire in `futex_word`.
-    __atomic_store_n(reinterpret_cast<word*>(&held_for_life_) + word_index, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(reinterpret_cast<word*>(&held_for_life_) + word_index, value,
+                     __ATOMIC_RELEASE);
   }
 
   pthread_mutex_t held_for_life_{};
