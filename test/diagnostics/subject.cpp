@@ -4,9 +4,11 @@
 #include <cstdlib>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <objmon/diagnostics.hpp>
+#include <objmon/fiber.hpp>
 #include <objmon/policy/bias_eager.hpp>
 
 #include "support/states.hpp"
@@ -31,6 +33,7 @@ object_monitor biased_and_held;
 object_monitor crowded;
 basic_object_monitor<queue::priority_inherit> inheriting;
 object_monitor* spilled = nullptr;
+object_monitor* deep = nullptr;
 
 thread_local int allocations = 0;
 
@@ -94,6 +97,8 @@ void print_trace(std::size_t capacity) {
 }
 
 void pose_for_debugger() {
+  // So many contexts that the buckets spread.
+  const std::vector<context_storage> fibers(detail::bucket::threads_to_spread_at);
   support::make_biased(biased);
   support::make_biased(biased_and_held);
   const std::jthread waiter =
@@ -111,7 +116,12 @@ void pose_for_debugger() {
     for (int level = 0; level < 3; ++level) {
       each.lock();
     }
-    spilled = detail::monitor_access::word(each).load().noted() ? &each : spilled;
+    if (detail::monitor_access::word(each).load().noted()) {
+      deep = std::exchange(spilled, &each);
+    }
+  }
+  for (int level = 3; level < 5000; ++level) {
+    deep->lock();
   }
   ready_for_debugger();
   std::_Exit(0);

@@ -92,7 +92,7 @@ class Probes(unittest.TestCase):
 
 
 class Debuggers(unittest.TestCase):
-    MONITORS = ["idle", "thin", "biased", "biased_and_held", "crowded", "*spilled"]
+    MONITORS = ["idle", "thin", "biased", "biased_and_held", "crowded", "*spilled", "*deep"]
 
     def pose(self, *commands):
         return gdb("break ready_for_debugger", "run pose", *commands)
@@ -109,6 +109,7 @@ class Debuggers(unittest.TestCase):
                 'biased, owner thread 1 "main", depth 2',
                 'inflated, owner thread 1 "main", depth 2, entrants 1, waiters 1',
                 'thin, owner thread 1 "main", depth 3',
+                'thin, owner thread 1 "main", depth 5000',
                 'locked, owner thread 1 "main", depth 1',
             ],
         )
@@ -122,7 +123,8 @@ class Debuggers(unittest.TestCase):
             r"^biased: biased, owner thread 1, depth 0 ",
             r"^biased_and_held: biased, owner thread 1, depth 2 ",
             r"^crowded: .* \[depth\] 2 \[inflated by\] \S*wait$",
-            r"^\*spilled: thin, owner thread 1, depth 2 or more .* \[depth\] 3$",
+            r"^\*spilled: thin, owner thread 1, depth 3 .* \[depth\] 3$",
+            r"^\*deep: thin, owner thread 1, depth 4096 or more .* \[depth\] 5000$",
         ]:
             self.assertRegex(output, re.compile(line, re.MULTILINE))
 

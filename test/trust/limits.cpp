@@ -116,6 +116,36 @@ TEST_CASE_TEMPLATE("listed holds give their memory back, and too many run out of
   CHECK_MESSAGE(child.aborted_with("reached 100,000\nobjmon: out of memory"), child);
 }
 
+TEST_CASE("among many waiters, a monitor's chain holds few records of others") {
+  const child_result child = in_child_process([] {
+    constexpr std::size_t count = 3'000;
+    std::vector<thin_monitor> monitors(count);
+    std::vector<std::jthread> waiters;
+    waiters.reserve(count);
+    for (thin_monitor& each : monitors) {
+      waiters.emplace_back([&each] { monitor_locker{each}.wait(); });
+    }
+    std::size_t passed = 0;
+    for (thin_monitor& each : monitors) {
+      await_waiters(each, 1);
+    }
+    for (thin_monitor& each : monitors) {
+      const detail::lock_word* word = &detail::monitor_access::word(each);
+      detail::bucket& home = detail::bucket_for(word);
+      for (const detail::record* next : {home.first.get(), home.chain_for(word).get()}) {
+        for (; next != nullptr; next = next->next_in_bucket) {
+          passed += next->word != word ? 1 : 0;
+        }
+      }
+    }
+    expect(passed < count);  // With one chain to a bucket, it would be three times that.
+    for (thin_monitor& each : monitors) {
+      monitor_locker{each}.notify_one();
+    }
+  });
+  CHECK_MESSAGE(child.succeeded(), child);
+}
+
 TEST_CASE("addresses spread evenly over a table, whatever their stride") {
   constexpr std::uint32_t cells = 1024;
   std::vector<std::uintptr_t> strides{2'584, 46'368, 832'040};  // Fibonacci numbers

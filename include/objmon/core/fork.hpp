@@ -75,7 +75,7 @@ inline void forget_wake_requests(context& survivor) noexcept {
 OBJMON_COLD inline void forget_other_threads(process_state& state) noexcept {
   ++state.forks;
   for (bucket& each : state.buckets) {
-    ::new (&each) bucket;
+    each.after_fork();
   }
   for (guest_list& each : state.guest_lists) {
     ::new (&each) guest_list;

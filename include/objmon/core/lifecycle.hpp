@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
@@ -25,7 +26,22 @@ template <class Port>
   }
 }
 
-OBJMON_COLD inline context& claim_context(tenant kind) noexcept {
+/// Without the memory, lookups are merely slower.
+OBJMON_COLD inline void spread_buckets() noexcept {
+  using chains = bucket::spread_chains;
+  auto* memory =
+      static_cast<chains*>(platform::allocate(platform::limits.buckets * sizeof(chains)));
+  if (memory == nullptr) {
+    return;
+  }
+  for (bucket& each : process().buckets) {
+    chains& empty = *::new (memory++) chains;
+    const scoped_hold hold{each.lock};
+    each.spread(empty);
+  }
+}
+
+OBJMON_COLD inline context& claim_from_registry(tenant kind) noexcept {
   // The stand-in fails every fast path, so whatever needs a context comes here.
   if (is_outside_task<platform>()) {
     report_fatal(failure_cause::outside_task, nullptr);
@@ -49,6 +65,14 @@ OBJMON_COLD inline context& claim_context(tenant kind) noexcept {
     }
   }
   report_fatal(cause, nullptr);
+}
+
+inline context& claim_context(tenant kind) noexcept {
+  context& claimed = claim_from_registry(kind);
+  if (bucket::spreads && claimed.id == bucket::threads_to_spread_at && claimed.generation == 0) {
+    spread_buckets();
+  }
+  return claimed;
 }
 
 OBJMON_COLD inline context& attach_thread() noexcept {

@@ -17,10 +17,9 @@ class locked_record {
   /// Uses only the address: the monitor itself may be gone.
   explicit locked_record(const lock_word* word) noexcept : word_{word}, bucket_{bucket_for(word)} {
     bucket_.lock.lock();
-    record_ = bucket_.first.get();
-    while (record_ != nullptr && record_->word != word) {
-      previous_ = record_;
-      record_ = record_->next_in_bucket;
+    search(bucket_.first);
+    if (record_chain& own = bucket_.chain_for(word); record_ == nullptr && &own != chain_) {
+      search(own);
     }
   }
 
@@ -116,9 +115,19 @@ class locked_record {
     }
   }
 
+  void search(record_chain& chain) noexcept {
+    chain_ = &chain;
+    previous_ = nullptr;
+    record_ = chain.get();
+    while (record_ != nullptr && record_->word != word_) {
+      previous_ = record_;
+      record_ = record_->next_in_bucket;
+    }
+  }
+
   void link(record* in_this_place) noexcept {
     if (previous_ == nullptr) {
-      bucket_.first.set(in_this_place);
+      chain_->set(in_this_place);
     } else {
       previous_->next_in_bucket = in_this_place;
     }
@@ -132,6 +141,7 @@ class locked_record {
 
   const lock_word* word_;
   bucket& bucket_;
+  record_chain* chain_ = nullptr;
   record* record_ = nullptr;
   record* previous_ = nullptr;
   context* earlier_sleeper_ = nullptr;
@@ -141,7 +151,8 @@ class locked_record {
 
 /// Never false for a visit that began before the call, such as a wait by an earlier owner.
 [[nodiscard]] inline bool may_have_visitors(const lock_word& word) noexcept {
-  return bucket_for(&word).first.get() != nullptr;
+  bucket& home = bucket_for(&word);
+  return home.first.get() != nullptr || home.chain_for(&word).get() != nullptr;
 }
 
 [[nodiscard]] inline bool has_visitors(const lock_word& word) noexcept {

@@ -5,6 +5,7 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
+#include <objmon/core/bucket.hpp>
 #include <objmon/core/context.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/fixed_array.hpp>

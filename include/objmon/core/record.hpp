@@ -127,12 +127,5 @@ struct visitor : waiter, untimed_sleeper, ring_link<visitor> {
   arch::atomic<std::uint32_t> last_active{0};
 };
 
-/// The records of the monitors whose addresses hash alike.
-struct alignas(arch::cpu::cache_line) bucket {
-  platform::lock lock;
-  /// Written under `lock`. Read without it only to see that it is null.
-  published<record*> first;
-};
-
 }  // namespace detail
 }  // namespace objmon

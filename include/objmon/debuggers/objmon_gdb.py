@@ -8,6 +8,7 @@ import gdb.printing
 
 FREE, THIN = 0, 1
 NOTE = 8
+MAX_PAYLOAD = 0xFFF
 
 
 def contents(atomic):
@@ -39,14 +40,25 @@ def find_context(number):
     return registry["chunks_"][chunk][index]
 
 
+def index_of(address, count):
+    product = address * 0x9E3779B97F4A7C15 % 2**64
+    return ((product ^ product >> 32) * 0x9E3779B1 % 2**32) * count >> 32
+
+
 def find_record(address):
-    buckets = process_state()["buckets"]
-    count = buckets.type.strip_typedefs().range()[1] + 1
-    index = (address * 0x9E3779B1 & 0xFFFFFFFF) * count >> 32
-    record = pointer_to("objmon::detail::record", contents(buckets[index]["first"]))
-    while int(record) != 0 and int(record["word"]) != address:
-        record = record["next_in_bucket"]
-    return record if int(record) != 0 else None
+    buckets = elements(process_state()["buckets"])
+    bucket = buckets[index_of(address, len(buckets))]
+    chains = [bucket["first"]]
+    if more := contents(bucket["more"]):
+        ways = elements(pointer_to("objmon::detail::bucket::spread_chains", more)["chains"])
+        chains.append(ways[index_of(address, len(buckets) * len(ways)) % len(ways)])
+    for chain in chains:
+        record = pointer_to("objmon::detail::record", contents(chain))
+        while int(record) != 0:
+            if int(record["word"]) == address:
+                return record
+            record = record["next_in_bucket"]
+    return None
 
 
 def count_places(record):
@@ -76,7 +88,8 @@ def depth_of(owner, address, bits):
             return 1 + contents(slot["count_"]) // 2
     if bits & 3 != THIN:
         return 0
-    return 1 + (listed_levels(owner, address) if bits & NOTE else 0)
+    levels = bits >> 4 & MAX_PAYLOAD if bits & NOTE else 0
+    return 1 + (listed_levels(owner, address) if levels == MAX_PAYLOAD else levels)
 
 
 def thread_label(context):

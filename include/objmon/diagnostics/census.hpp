@@ -136,10 +136,12 @@ class census {
 
   template <class Use>
   static void for_each_record(Use use) noexcept {
-    for (const bucket& each : process().buckets) {
-      for (const record* next = each.first.get(); next != nullptr; next = next->next_in_bucket) {
-        use(*next);
-      }
+    for (bucket& each : process().buckets) {
+      each.for_each_chain([&use](const record_chain& chain) {
+        for (const record* next = chain.get(); next != nullptr; next = next->next_in_bucket) {
+          use(*next);
+        }
+      });
     }
   }
 
