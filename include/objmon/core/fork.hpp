@@ -36,8 +36,8 @@ void adopt_holds(Inheritor& kernel, const spill_table& held) noexcept {
         continue;
       }
       kernel_word& word = word_of_key(each.word)->for_kernel();
-      if constexpr (requires { in_parent.pass_to_forker(word); }) {
-        in_parent.pass_to_forker(word);
+      if constexpr (requires { kernel.adopt(word, in_parent); }) {
+        kernel.adopt(word, in_parent);
       } else {
         kernel.adopt(word);
       }
@@ -121,12 +121,14 @@ OBJMON_COLD void catch_up(bool is_forker = false) noexcept {
     forget_other_threads(state);
     is_settled = !state.contexts.has_doubts();
   });
-  const context& thread = calling_thread();
-  // A forker with no context, for which no handler runs, is known only to the system.
-  is_forker = is_forker || state.contexts.is_in_doubt(thread) ||
-              (thread.id == 0 && state.forks != 0 && Port::is_first_thread());
-  if (!is_settled && is_forker) {
-    is_settled = carry_on_as_forker(state);
+  // Only the forker's first look may take the registry's lock: later ones may be made under it.
+  if (state.contexts.has_doubts()) {
+    const context& thread = calling_thread();
+    // A forker with no context, for which no handler runs, is known only to the system.
+    if (is_forker || state.contexts.is_in_doubt(thread) ||
+        (thread.id == 0 && Port::is_first_thread())) {
+      is_settled = carry_on_as_forker(state);
+    }
   }
   if (is_settled) {
     Port::calm_down();

@@ -69,16 +69,16 @@ class listed_suspects {
 
   void doubt(context_id id) noexcept {
     in_doubt_.set(id, true);
-    has_doubts_ = true;
+    has_doubts_.store(1, arch::relaxed);
   }
 
   void doubt_nobody() noexcept {
     in_doubt_.clear();
-    has_doubts_ = false;
+    has_doubts_.store(0, arch::relaxed);
   }
 
   [[nodiscard]] bool is_in_doubt(context_id id) const noexcept { return in_doubt_.contains(id); }
-  [[nodiscard]] bool has_doubts() const noexcept { return has_doubts_; }
+  [[nodiscard]] bool has_doubts() const noexcept { return has_doubts_.load(arch::relaxed) != 0; }
 
  private:
   [[nodiscard]] bool is_announced() const noexcept {
@@ -86,7 +86,7 @@ class listed_suspects {
   }
 
   arch::atomic<std::uint32_t> announced_{0};
-  bool has_doubts_ = false;
+  arch::atomic<std::uint32_t> has_doubts_{0};
   id_set forking_;
   id_set in_doubt_;
 };

@@ -114,6 +114,7 @@ class context_registry {
     return forkers_.is_in_doubt(thread.id);
   }
 
+  /// Needs no lock.
   [[nodiscard]] bool has_doubts() const noexcept { return forkers_.has_doubts(); }
 
   /// Ends all doubt. False if there was none.

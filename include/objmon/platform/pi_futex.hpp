@@ -46,8 +46,14 @@ class pi_futex {
   /// In the child of a fork, for each word that the thread held under its old id.
   void adopt(kernel_word& word) noexcept { word.store(id(), arch::relaxed); }
 
-  /// The same if this object's thread still holds the word, and for any thread to call. The monitor
-  /// may have been made anew or freed, so no sanitizer is to see the look.
+  /// The same, unless the monitor has been made anew or freed.
+  void adopt(kernel_word& word, const pi_futex& in_parent) noexcept {
+    in_parent.pass_to_forker(word);
+    (void)id();  // The next fork has to know it.
+  }
+
+  /// For any thread, if this object's held the word at the fork. No sanitizer is to see the look,
+  /// since the monitor may be gone.
   [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] void pass_to_forker(
       kernel_word& word) const noexcept {
     auto* bits = reinterpret_cast<std::uint32_t*>(&word);
