@@ -254,8 +254,14 @@ bool checks_for_safepoints(Block block) {
 template <class Monitor, class Acquire>
 bool checks_when_queued(Monitor& monitor, Acquire acquire) {
   bool checked = false;
+  std::atomic<detail::context*> theirs{nullptr};
   monitor.lock();
-  auto entrant = support::start_entrant(monitor, [&] { checked = checks_for_safepoints(acquire); });
+  auto entrant = support::start_entrant(monitor, [&] {
+    theirs = &detail::attached_context();
+    checked = checks_for_safepoints(acquire);
+  });
+  // An entrant that is chosen as soon as it has queued never blocks.
+  support::poll_until([&] { return detail::is_asleep(*theirs); });
   monitor.unlock();
   entrant.join();
   return checked;
