@@ -4,20 +4,32 @@ Usage: tidy.py CLANG_TIDY BUILD_DIRECTORY [SOURCE...]
 """
 
 import json
+import re
+import shlex
+import shutil
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
-from common import ROOT, check_all, complaint
+from common import FLAGS, ROOT, check_all, complaint
 from other_builds import OTHER_BUILDS, TRACY_HEADERS
+
+HERE = Path(__file__).resolve().parent
 
 
 def commands_of(build):
-    """One entry for each source, however many targets compile it."""
-    entries = {}
+    """The compiler and its flags for each source, however many targets compile it."""
+    commands = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        entries.setdefault((build / entry["file"]).resolve(), entry)
-    return entries
+        words = shlex.split(entry["command"])
+        path = (build / entry["file"]).resolve()
+        sources = [path]
+        if re.search(r"-unity\d+$", path.stem):
+            sources = re.findall(r"#include *<(.*)>", path.read_text())
+        for source in sources:
+            commands.setdefault(Path(source).resolve(), words[: words.index("-MD")])
+    return commands
 
 
 def all_sources():
@@ -33,14 +45,66 @@ def all_sources():
     return sorted(sources, reverse=True)
 
 
+def must_succeed(*command):
+    if fault := complaint(command):
+        sys.exit(fault)
+
+
+def build_plug_in():
+    library = scratch / "own_code_only.so"
+    flags = ["-std=c++20", "-shared", "-fPIC", f"-isystem{llvm / 'include'}"]
+    must_succeed(llvm / "bin/clang++", *flags, HERE / "own_code_only.cpp", "-o", library)
+    return library
+
+
+def require_findings():
+    """A plug-in that hid too much would pass everything, so this has it find what is there."""
+    source = scratch / "probe.cpp"
+    source.write_text("#include <objmon/monitor.hpp>\nint probe();\n")
+    config = "{Checks: '-*,modernize-use-trailing-return-type', WarningsAsErrors: '*'}"
+    output = complaint([*tidy, f"--config={config}", "--header-filter=.*", source, "--", *FLAGS])
+    for name in ["probe.cpp", "objmon/monitor.hpp"]:
+        if not re.search(rf"{name}:\d+:\d+: error: use a trailing", output or ""):
+            sys.exit(f"clang-tidy's checks do not reach {name}:\n{output}")
+
+
+def dialect_of(command):
+    """The flags that a precompiled header must share with its users."""
+    kept = re.compile(r"-(std=|O|f|m|pthread|D_|DNDEBUG|U_)")
+    return tuple(sorted({word for word in command[1:] if kept.match(word)}))
+
+
+def precompile(dialect):
+    output = Path(tempfile.mkdtemp(dir=scratch), "standard_library.pch")
+    header = ["-fpch-instantiate-templates", "-xc++-header", HERE / "standard_library.hpp"]
+    must_succeed(llvm / "bin/clang++", *dialect, *header, "-o", output)
+    return output
+
+
+def write_database():
+    """Gives a precompiled standard library to the sources that can share one."""
+    dialects = Counter(map(dialect_of, commands.values()))
+    precompiled = {dialect: precompile(dialect) for dialect, users in dialects.items() if users > 3}
+    entries = []
+    for source, command in commands.items():
+        words = [*command, str(source)]
+        if header := precompiled.get(dialect_of(command)):
+            words += ["-include-pch", str(header)]
+        entries.append({"directory": str(build), "file": str(source), "arguments": words})
+    (scratch / "compile_commands.json").write_text(json.dumps(entries))
+
+
 def check(source):
-    arguments = others[source]() if source in others else ["-p", database]
-    return complaint([clang_tidy, "--quiet", source, *arguments])
+    arguments = others[source]() if source in others else ["-p", scratch]
+    return complaint([*tidy, source, *arguments])
 
 
 clang_tidy, build, *chosen = sys.argv[1:]
-commands = commands_of(Path(build).resolve())
+llvm = Path(shutil.which(clang_tidy)).resolve().parents[1]
+build = Path(build).resolve()
+commands = commands_of(build)
 others = {ROOT / name: arguments for name, arguments in OTHER_BUILDS.items()}
+others[HERE / "own_code_only.cpp"] = lambda: ["--", *FLAGS, f"-isystem{llvm / 'include'}"]
 sources = [Path(name).resolve() for name in chosen] or all_sources()
 
 left_out = [
@@ -51,6 +115,9 @@ left_out = [
 if left_out:
     sys.exit("\n".join(left_out))
 
-with tempfile.TemporaryDirectory() as database:
-    Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
+with tempfile.TemporaryDirectory() as directory:
+    scratch = Path(directory)
+    tidy = [clang_tidy, "--quiet", f"--load={build_plug_in()}"]
+    require_findings()
+    write_database()
     check_all("clang-tidy", check, sources)
