@@ -134,6 +134,7 @@ test(
     '--rows=(?<!/1M)$',  # Those run the same code as the smaller sizes.
   ],
   depends: bench,
+  suite: 'extended',
   timeout: 300,
 )
 
@@ -142,4 +143,5 @@ test(
   find_program('python3'),
   args: [files('counts_shared_writes.py'), meson.project_build_root()],
   depends: bench_shared_writes,
+  suite: 'extended',
 )

@@ -1,8 +1,3 @@
-behaviour_dep = declare_dependency(
-  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',  # to compile
-  dependencies: doctest_main_dep,
-)
-
 behaviour = executable(
   'behaviour',
   'header.cpp',
@@ -15,7 +10,8 @@ behaviour = executable(
   'time.cpp',
   'waiting.cpp',
   cpp_args: '-DWAKE_ORDER_JAVA="@0@"'.format(meson.current_source_dir() / 'WakeOrder.java'),
-  dependencies: behaviour_dep,
+  dependencies: doctest_main_dep,
+  override_options: together,
 )
 test('behaviour', behaviour, timeout: 300)
 
@@ -25,13 +21,13 @@ test(
     'small_limits',
     'small_limits.cpp',
     cpp_args: ['-DOBJMON_PLATFORM="behaviour/small_port.hpp"', '-DOBJMON_NO_TSAN_ANNOTATIONS'],
-    dependencies: behaviour_dep,
+    dependencies: doctest_main_dep,
   ),
   timeout: 300,
 )
 
 # The sanitizers have a malloc of their own, and nothing to say about Java.
-if get_option('b_sanitize') == 'none'
+if not is_sanitized
   test(
     'inside malloc',
     executable(
@@ -42,12 +38,15 @@ if get_option('b_sanitize') == 'none'
     ),
     timeout: 120,
   )
-  if find_program('javac', required: false).found()
+  if extended and find_program('javac', required: false).found()
     test(
       'wake order beside the JDK',
       behaviour,
       args: ['--no-skip', '--test-case=*installed JDK'],
+      suite: 'extended',
       timeout: 120,
     )
+  elif extended
+    test('wake order beside the JDK (needs a JDK)', python, args: skip, suite: 'extended')
   endif
 endif

@@ -65,7 +65,7 @@ std::vector<spin_step::action> first_steps(std::uint32_t crowd, nanoseconds slep
 }
 
 TEST_CASE("spin::adaptive minds a waiter's crowd, and how long it slept last time" *
-          doctest::skip(is_uniprocessor())) {
+          doctest::skip(is_uniprocessor()) * doctest::description("needs two processors")) {
   using enum spin_step::action;
   CHECK(first_steps(1, 0, 300) == std::vector{pause, yield});
   CHECK(first_steps(100, 0, 300) == std::vector{yield, pause});
@@ -77,7 +77,7 @@ TEST_CASE("spin::adaptive minds a waiter's crowd, and how long it slept last tim
 }
 
 TEST_CASE("spin::hotspot loses 200 of its budget by failing and regains 100 by succeeding" *
-          doctest::skip(is_uniprocessor())) {
+          doctest::skip(is_uniprocessor()) * doctest::description("needs two processors")) {
   spin_bench<spin::hotspot> bench;
   bench.succeed_after(1);
   for (std::uint32_t failures = 0; failures <= 25; ++failures) {
@@ -94,7 +94,7 @@ TEST_CASE("spin::hotspot loses 200 of its budget by failing and regains 100 by s
 }
 
 TEST_CASE("spin::hotspot gives up, at no cost, on an owner that changes or is blocked" *
-          doctest::skip(is_uniprocessor())) {
+          doctest::skip(is_uniprocessor()) * doctest::description("needs two processors")) {
   object_monitor monitor;
   spin_bench<spin::hotspot> bench;
   bench.watch(monitor);

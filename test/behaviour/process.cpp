@@ -264,17 +264,20 @@ bool become_real_time(int priority) {
   return pthread_setschedparam(pthread_self(), SCHED_FIFO, &setting) == 0;
 }
 
+/// Asks in a child, because this runs before main() and must leave the process as it was.
+bool may_be_real_time() {
+  return in_child_process([] { _exit(become_real_time(2) ? 0 : 1); }).succeeded();
+}
+
 struct endless_spin : spin::none {
   static spin_step next(spin_state& /*state*/) noexcept { return spin_step::look(); }
 };
 
-TEST_CASE_TEMPLATE("a real-time thread that spins lets a preempted owner on its core finish",
+TEST_CASE_TEMPLATE("a real-time thread that spins lets a preempted owner on its core finish" *
+                       doctest::skip(!may_be_real_time()) *
+                       doctest::description("needs permission to use SCHED_FIFO"),
                    Monitor, thin_monitor, basic_object_monitor<endless_spin>,
                    basic_object_monitor<inflate::never>) {
-  if (!on_another_thread([] { return become_real_time(2); })) {
-    MESSAGE("skipped: SCHED_FIFO is not permitted");
-    return;
-  }
   check_in_child([] {
     cpu_set_t one_core{};
     CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one_core);

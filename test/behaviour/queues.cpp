@@ -158,11 +158,9 @@ TEST_CASE("QModes that agree on one batch of arrivals differ on several") {
   CHECK(after_a_notify(queue::hotspot<4, 3>{}));
 }
 
-TEST_CASE("queue::priority serves the least nice first, notified waiters included") {
-  if (getpriority(PRIO_PROCESS, 0) > 15) {
-    MESSAGE("skipped: too few nice levels are left");
-    return;
-  }
+TEST_CASE("queue::priority serves the least nice first, notified waiters included" *
+          doctest::skip(getpriority(PRIO_PROCESS, 0) > 15) *
+          doctest::description("needs a nice level of 15 or less")) {
   monitor_with<queue::priority> monitor;
   line_up threads{monitor};
   threads.add_waiter('A', 2);

@@ -5,7 +5,7 @@ twins = static_library(
   'policies.cpp',
   cpp_args: cpp.get_supported_arguments('-Wthread-safety'),
   dependencies: test_dep,
-  override_options: ['optimization=0', 'b_ndebug=false'],
+  override_options: unoptimized + ['b_ndebug=false'],
   build_by_default: false,
 )
 

@@ -1,10 +1,17 @@
+boost_test_dep = declare_dependency(
+  dependencies: [
+    dependency('boost', modules: ['unit_test_framework'], include_type: 'system'),
+    test_dep,
+  ],
+)
+
 # An executable that links this and enrols a monitor type (see enrol.hpp) is a whole test suite.
 conformance_dep = declare_dependency(
   link_with: static_library(
     'conformance',
     'main.cpp',
     dependencies: boost_test_dep,
-    override_options: ['optimization=0'],  # the monitors' own code is in the files that enrol them
+    override_options: unoptimized,  # the monitors' own code is in the files that enrol them
   ),
   # The annotations would order the critical sections even if the library's own atomics did not.
   compile_args: '-DOBJMON_NO_TSAN_ANNOTATIONS',
@@ -21,7 +28,9 @@ foreach shard : range(shards)
     'library_monitors.cpp',
     cpp_args: ['-DSHARD=@0@'.format(shard), '-DSHARDS=@0@'.format(shards)],
     dependencies: conformance_dep,
+    # The last shard has the default monitor and the other named ones.
+    override_options: shard + 1 == shards ? optimized : [],
   )
   library_monitors += program.extract_objects('library_monitors.cpp')
-  test('conformance @0@ of @1@'.format(shard + 1, shards), program, timeout: 300)
+  test('conformance @0@ of @1@'.format(shard + 1, shards), program, suite: 'extended', timeout: 300)
 endforeach

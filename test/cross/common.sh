@@ -20,8 +20,31 @@ done
 flags=(-std=gnu++20 -Iinclude -Itest -isystem "$out/headers"
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
 
+# For unoptimized programs. Forcing Boost's atomics inline is a third of the time to compile them.
+# shellcheck disable=SC2034  # for the scripts
+quick=(-DBOOST_FORCEINLINE=inline -DDOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# together SOURCE... prints the name of a source that includes them all. Apart, each would compile
+# the library's core again.
+together() {
+  local unit
+  unit=$(mktemp -p "$out" --suffix=.cpp)
+  printf '#include "%s"\n' "${@/#/$PWD/}" >"$unit"
+  echo "$unit"
+}
+
 passed=0
 failed=0
+skipped=0
+
+# Passes on the lines that test/doctest_main.cpp describes.
+count_skips() {
+  local name
+  while read -r name; do
+    echo "SKIPPED $1: $name"
+    skipped=$((skipped + 1))
+  done < <(sed -n 's/^SKIPPED //p' "$out/last.log")
+}
 
 # check TITLE COMMAND [ARGUMENT...] counts one test, and shows its output only if it fails.
 # The command may be a function, which stops at its first error.
@@ -38,6 +61,7 @@ check() {
   if ((status == 0)); then
     echo "ok      $title"
     passed=$((passed + 1))
+    count_skips "$title"
   else
     cat "$out/last.log"
     echo "FAILED  $title"
@@ -47,6 +71,6 @@ check() {
 
 # A script's last command.
 summarize() {
-  echo "$passed passed, $failed failed"
+  echo "$passed passed, $failed failed, $skipped skipped"
   ((failed == 0))
 }

@@ -5,7 +5,7 @@ test(
     'dumps.cpp',
     'events.cpp',
     dependencies: doctest_main_dep,
-    override_options: ['optimization=0'],  # builds several times faster
+    override_options: together + unoptimized,
   ),
   # The dumps are of threads that take locks in the wrong order.
   env: {'TSAN_OPTIONS': 'detect_deadlocks=0'},
@@ -19,7 +19,7 @@ if get_option('b_sanitize') == 'thread'
       'sanitizer',
       'sanitizer.cpp',
       dependencies: doctest_main_dep,
-      override_options: ['optimization=0'],
+      override_options: unoptimized,
     ),
     env: {'TSAN_OPTIONS': 'halt_on_error=0'},
     timeout: 120,
@@ -28,10 +28,12 @@ endif
 
 # ./dev installs Tracy's client here when it can.
 tracy_prefix = meson.project_source_root() / 'build' / 'tracy'
-tracy_client = cpp.find_library('TracyClient', dirs: tracy_prefix / 'lib', required: false)
-if not tracy_client.found()
-  test('Tracy (no client in build/tracy: ./dev needs micromamba)', python, args: ['-c', 'exit(77)'])
-elif get_option('b_sanitize') != 'thread'  # which cannot follow a client that it did not compile
+# ThreadSanitizer cannot follow a client that it did not compile.
+wants_tracy = extended and get_option('b_sanitize') != 'thread'
+if wants_tracy and not import('fs').is_dir(tracy_prefix / 'include' / 'tracy')
+  test('Tracy (needs micromamba, to install its client)', python, args: skip, suite: 'extended')
+elif wants_tracy
+  tracy_client = cpp.find_library('TracyClient', dirs: tracy_prefix / 'lib')
   test(
     'Tracy',
     executable(
@@ -39,7 +41,7 @@ elif get_option('b_sanitize') != 'thread'  # which cannot follow a client that i
       'tracy.cpp',
       cpp_args: ['-DTRACY_ENABLE', '-isystem' + tracy_prefix / 'include' / 'tracy'],
       dependencies: [doctest_main_dep, tracy_client],
-      override_options: ['optimization=0'],
+      override_options: unoptimized,
       export_dynamic: true,
     ),
     env: [
@@ -48,21 +50,28 @@ elif get_option('b_sanitize') != 'thread'  # which cannot follow a client that i
       'TRACY_NO_SYS_TRACE=1',
       'TRACY_NO_INVARIANT_CHECK=1',
     ],
+    suite: 'extended',
     timeout: 120,
   )
 endif
 
 # Sanitizers change the code, and do not get along with debuggers.
-if get_option('b_sanitize') == 'none'
+if extended and not is_sanitized
   subject = executable(
     'subject',
     'subject.cpp',
     cpp_args: '-g2',
     dependencies: test_dep,
-    override_options: ['optimization=0'],
+    override_options: unoptimized,
   )
-  foreach part : ['Trace', 'Probes', 'Debuggers']
-    test(part.to_lower(), python, args: [files('tools.py'), subject, part], timeout: 300)
+  has_gdb = find_program('gdb', required: false).found()
+  foreach part, can_run : {'Trace': true, 'Probes': has_gdb, 'Debuggers': has_gdb}
+    if can_run
+      arguments = [files('tools.py'), subject, part]
+      test(part.to_lower(), python, args: arguments, suite: 'extended', timeout: 300)
+    else
+      test(part.to_lower() + ' (needs gdb)', python, args: skip, suite: 'extended')
+    endif
   endforeach
 
   same_code = static_library(
@@ -74,5 +83,10 @@ if get_option('b_sanitize') == 'none'
     override_options: ['optimization=2', 'b_ndebug=true'],
     pic: false,
   )
-  test('no observer, no extra instruction', python, args: [files('same_code.py'), same_code])
+  test(
+    'no observer, no extra instruction',
+    python,
+    args: [files('same_code.py'), same_code],
+    suite: 'extended',
+  )
 endif

@@ -6,11 +6,12 @@ test(
     'priority_inherit.cpp',
     'processor.cpp',
     dependencies: doctest_main_dep,
+    override_options: together,
   ),
   timeout: 120,
 )
 
 # A sanitizer's own spin locks can hang under SCHED_FIFO.
-if get_option('b_sanitize') == 'none'
+if not is_sanitized
   test('priority inversion', executable('inversion', 'inversion.cpp', dependencies: test_dep))
 endif

@@ -3,13 +3,14 @@ module_options = {
   'cpp_args': ['-DOBJMON_NO_TSAN_ANNOTATIONS', '-fno-exceptions', '-fno-rtti'],
   'dependencies': test_dep,
   'gnu_symbol_visibility': 'hidden',
+  'override_options': optimized,
 }
 
 module_code = static_library('module', 'module.cpp', pic: true, kwargs: module_options)
 plug_ins = [
   shared_module('first', link_whole: module_code),
   shared_module('second', link_whole: module_code),
-  shared_module('misfit', 'misfit.cpp', dependencies: test_dep, override_options: ['optimization=0']),
+  shared_module('misfit', 'misfit.cpp', dependencies: test_dep, override_options: unoptimized),
 ]
 
 engine = shared_library('engine', link_whole: module_code)
@@ -47,7 +48,7 @@ test(
 )
 
 # The sanitizers cannot follow the switches of stacks in Boost's compiled libraries.
-if get_option('b_sanitize') == 'none'
+if extended and not is_sanitized
   test(
     'Boost.Fiber',
     executable(
@@ -60,6 +61,7 @@ if get_option('b_sanitize') == 'none'
         dependency('boost', modules: ['fiber', 'context'], include_type: 'system'),
       ],
     ),
+    suite: 'extended',
     timeout: 300,
   )
 endif

@@ -2,6 +2,6 @@ test(
   'code in the docs',
   python,
   args: [files('doc_blocks.py'), cpp.cmd_array()],
-  suite: 'compile',
+  suite: ['compile', 'extended'],
   timeout: 300,
 )

@@ -44,10 +44,9 @@ test(
   'machine code of the fast paths',
   python,
   args: [files('code/fast_paths.py'), cpp.cmd_array()],
-  suite: 'compile',
+  suite: ['compile', 'extended'],
   timeout: 300,
 )
-test('partners of memory orders', python, args: files('../mutation/sites.py'), suite: 'compile')
 
 # No test runs this: it is here for the lint, which reads the build's commands.
 static_library('fast_paths', 'code/fast_paths.cpp', dependencies: test_dep, build_by_default: false)

@@ -71,12 +71,23 @@ def site_mutants(library):
             yield mutant
 
 
+def fault_in(rule, library):
+    header = library / rule.file
+    if not header.is_file():
+        return f"there is no {rule.file}"
+    if (count := header.read_text().count(rule.old)) != 1:
+        return f"{rule.file} has {rule.old!r} {count} times, and not once"
+    if not (ROOT / "test" / "model" / f"{rule.models}.cpp").is_file():
+        return f"no file of models is called {rule.models}"
+    return None
+
+
 def rule_mutants(library):
+    faults = [(rule.title, fault_in(rule, library)) for rule in RULES]
+    if report := [f"rules.py: '{title}': {fault}" for title, fault in faults if fault]:
+        sys.exit("\n".join(report))
     for rule in RULES:
-        text = (library / rule.file).read_text()
-        if text.count(rule.old) != 1:
-            sys.exit(f"rules.py: '{rule.title}' needs exactly one '{rule.old}' in {rule.file}")
-        source = text.replace(rule.old, rule.new)
+        source = (library / rule.file).read_text().replace(rule.old, rule.new)
         yield Mutant("rules", rule.title, rule.file, source=source, models=rule.models)
 
 
@@ -178,6 +189,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only mutants with one of these in kind or title")
     parser.add_argument("--jobs", "-j", type=int, default=os.cpu_count())
+    parser.add_argument("--dry-run", action="store_true", help="only check that each edit applies")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(arguments.jobs) as pool:
         workshop = Workshop(Path(scratch))
@@ -188,6 +200,9 @@ def main():
         ]
         if not mutants:
             parser.error("no mutant has such a kind or title")
+        if arguments.dry_run:
+            print(f"{len(mutants)} mutants apply")
+            return 0
         workshop.prepare(pool)
         return 1 if report(mutants, pool.map(workshop.hunt, mutants)) else 0
 

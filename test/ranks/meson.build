@@ -10,7 +10,7 @@ test(
     'order.cpp',
     dependencies: doctest_main_dep,
     # The cases instantiate many lockers, and optimizing them all is slow.
-    override_options: with_asserts + ['optimization=0'],
+    override_options: with_asserts + together + unoptimized,
   ),
   env: wrong_orders,
   timeout: 120,
@@ -25,9 +25,9 @@ foreach side, macro : {'checked': '-DOBJMON_CHECK_RANKS', 'unchecked': '-DNDEBUG
   library = static_library(
     side,
     'mixed_side.cpp',
-    cpp_args: [macro, '-DSIDE=' + side],
+    cpp_args: [macro, '-DSIDE=' + side, '-DKEEP_OBJMON_INLINE'],
     dependencies: test_dep,
-    override_options: with_asserts + ['optimization=0'],
+    override_options: with_asserts + unoptimized,
   )
   sides += {side: library}
 endforeach
@@ -35,8 +35,9 @@ endforeach
 mixed = static_library(
   'mixed',
   'mixed.cpp',
+  cpp_args: '-DKEEP_OBJMON_INLINE',
   dependencies: test_dep,
-  override_options: ['optimization=0'],
+  override_options: unoptimized,
 )
 
 foreach order : [['checked', 'unchecked'], ['unchecked', 'checked']]

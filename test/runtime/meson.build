@@ -5,11 +5,12 @@ runtime_tests = executable(
   'safepoints.cpp',
   'services.cpp',
   dependencies: doctest_main_dep,
+  override_options: together,
 )
 test('runtime', runtime_tests, timeout: 180)
 
 # A JVM cannot load a sanitized agent.
-if get_option('b_sanitize') == 'none'
+if extended and not is_sanitized
   java = find_program('java', required: false)
   jni_dep = dependency('', required: false)
   if java.found() and add_languages('java', required: false, native: false)
@@ -25,10 +26,11 @@ if get_option('b_sanitize') == 'none'
         java,
         args: ['-agentpath:@0@=@1@'.format(agent.full_path(), seed), 'NoSuchClass'],
         depends: agent,
+        suite: 'extended',
         timeout: 120,
       )
     endforeach
   else
-    test('raw monitors agree with JVMTI (no JDK)', python, args: ['-c', 'exit(77)'])
+    test('raw monitors agree with JVMTI (needs a JDK)', python, args: skip, suite: 'extended')
   endif
 endif

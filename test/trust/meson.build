@@ -1,27 +1,28 @@
 # As in the conformance suite, ThreadSanitizer is to judge the library's own atomics.
 trust_dep = declare_dependency(compile_args: '-DOBJMON_NO_TSAN_ANNOTATIONS', dependencies: test_dep)
 
-is_sanitized = get_option('b_sanitize') != 'none'
-# Optimizing is most of the cost of compiling, and the g++ build runs the optimized code.
-quick_if_sanitized = is_sanitized ? ['optimization=0'] : []
-
 properties = executable(
   'properties',
   'properties.cpp',
   objects: library_monitors,
   dependencies: trust_dep,
-  override_options: ['optimization=0'],  # the monitors' own code is in library_monitors
+  override_options: unoptimized,  # the monitors' own code is in library_monitors
 )
-test('random programs agree with a reference monitor', properties, args: ['1', '100'], timeout: 300)
+test(
+  'random programs agree with a reference monitor',
+  properties,
+  args: ['1', '100'],
+  suite: 'extended',
+  timeout: 300,
+)
 
 soak = executable(
   'soak',
   'soak.cpp',
   objects: library_monitors,
   dependencies: trust_dep,
-  override_options: quick_if_sanitized,
 )
-test('a short soak', soak, args: ['0.02', '1'], timeout: 300)
+test('a short soak', soak, args: ['0.02', '1'], suite: 'extended', timeout: 300)
 
 faulty_port = '-DOBJMON_PLATFORM="trust/faulty_port.hpp"'
 
@@ -30,10 +31,9 @@ faults = executable(
   'faults.cpp',
   cpp_args: faulty_port,
   dependencies: trust_dep,
-  override_options: quick_if_sanitized,
 )
 foreach fault : ['spurious-wakeups', 'delays', 'clock-jumps', 'all', 'no-fence', 'fence-lost']
-  test('a faulty port, ' + fault, faults, args: [fault, '1'], timeout: 300)
+  test('a faulty port, ' + fault, faults, args: [fault, '1'], suite: 'extended', timeout: 300)
 endforeach
 
 # A sanitizer's own memory, threads and limits would be in the way.
@@ -43,9 +43,10 @@ if not is_sanitized
     executable(
       'capped_limits',  # as 'limits', it would be included in the place of <limits>
       'limits.cpp',
-      cpp_args: [faulty_port, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'],
+      cpp_args: faulty_port,
       dependencies: doctest_main_dep,
     ),
+    suite: 'extended',
     timeout: 300,
   )
 endif
@@ -55,10 +56,9 @@ test(
   executable(
     'clients',
     'clients.cpp',
-    cpp_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
     dependencies: [doctest_main_dep, trust_dep, dependency('sqlite3', include_type: 'system')],
-    override_options: quick_if_sanitized,
   ),
+  suite: 'extended',
   timeout: 300,
 )
 
@@ -66,6 +66,6 @@ test(
   'the header is cheap to include',
   python,
   args: [files('include_cost.py'), meson.project_source_root() / 'include', cpp.cmd_array()],
-  suite: 'compile',
+  suite: ['compile', 'extended'],
   timeout: 120,
 )
