@@ -1,4 +1,3 @@
-# The other files here are for other processors: see test/cross.
 test(
   'priority inheritance and the processor',
   executable(

@@ -5,3 +5,11 @@ test(
   suite: ['compile', 'extended'],
   timeout: 300,
 )
+
+test(
+  'the header is cheap to include',
+  python,
+  args: [files('../trust/include_cost.py'), meson.project_source_root() / 'include', cpp.cmd_array()],
+  suite: 'compile',
+  timeout: 120,
+)

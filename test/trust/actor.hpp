@@ -12,7 +12,7 @@
 
 #include "support/threads.hpp"
 
-namespace trust {
+namespace robustness {
 
 class actor {
  public:
@@ -80,4 +80,4 @@ class actor {
   std::thread thread_{[this] { serve(); }};
 };
 
-}  // namespace trust
+}  // namespace robustness

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <system_error>
 
-namespace trust {
+namespace robustness {
 
 [[noreturn]] inline void exit_with_usage(const char* usage) {
   std::fprintf(stderr, "Usage: %s\n", usage);
@@ -24,4 +24,4 @@ Number number_from(std::string_view text, const char* usage) {
   return value;
 }
 
-}  // namespace trust
+}  // namespace robustness

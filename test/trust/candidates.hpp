@@ -11,7 +11,7 @@
 #include "conformance/enrol.hpp"
 #include "support/any_monitor.hpp"
 
-namespace trust {
+namespace robustness {
 
 using conformance::candidate;
 using random_bits = std::mt19937;
@@ -45,9 +45,9 @@ struct subject {
   }
 };
 
-}  // namespace trust
+}  // namespace robustness
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): each program here is one file, besides its monitors
 void conformance::add_candidate(const candidate& entry) {
-  trust::candidates().push_back(entry);
+  robustness::candidates().push_back(entry);
 }

@@ -12,7 +12,7 @@
 #include "trust/program.hpp"
 #include "trust/stress.hpp"
 
-namespace trust {
+namespace robustness {
 namespace {
 
 using namespace objmon;
@@ -56,10 +56,10 @@ bool switch_on(std::string_view fault) {
 }
 
 }  // namespace
-}  // namespace trust
+}  // namespace robustness
 
 int main(int count, char** arguments) {
-  using namespace trust;
+  using namespace robustness;
   constexpr const char* usage =
       "faults spurious-wakeups|delays|clock-jumps|all|no-fence|fence-lost SEED";
   if (count != 3) {

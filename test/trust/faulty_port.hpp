@@ -11,7 +11,7 @@
 
 #include <objmon/platform/linux.hpp>
 
-namespace trust {
+namespace robustness {
 
 /// Relaxed, so that the port lends the library no ordering.
 class counter {
@@ -99,14 +99,14 @@ struct faulty_futex {
   }
 };
 
-}  // namespace trust
+}  // namespace robustness
 
 namespace objmon {
 
 struct platform : ports::linux_port {
-  using faults = trust::faults;
-  using lock = ports::address_lock<trust::faulty_futex>;
-  using semaphore = ports::address_semaphore<trust::faulty_futex>;
+  using faults = robustness::faults;
+  using lock = ports::address_lock<robustness::faulty_futex>;
+  using semaphore = ports::address_semaphore<robustness::faulty_futex>;
 
   struct life : linux_port::life {
     [[nodiscard]] bool has_ended() noexcept {

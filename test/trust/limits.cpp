@@ -25,7 +25,7 @@
 #include "support/failures.hpp"
 #include "support/states.hpp"
 
-namespace trust {
+namespace robustness {
 namespace {
 
 using namespace objmon;
@@ -272,14 +272,14 @@ TEST_CASE("the library starts no thread") {
 }
 
 }  // namespace
-}  // namespace trust
+}  // namespace robustness
 
 // Takes the place of the C library's, since a test must not set the machine's clock.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved names
 int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const auto result = static_cast<int>(syscall(SYS_clock_gettime, clock, time));
-  if (trust::wall_clock_leaps && clock == CLOCK_REALTIME) {
-    static constinit trust::counter readings;
+  if (robustness::wall_clock_leaps && clock == CLOCK_REALTIME) {
+    static constinit robustness::counter readings;
     time->tv_sec += readings.add(1) % 2 == 0 ? 86'400 : -86'400;
   }
   return result;

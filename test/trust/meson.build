@@ -1,11 +1,11 @@
 # As in the conformance suite, ThreadSanitizer is to judge the library's own atomics.
-trust_dep = declare_dependency(compile_args: '-DOBJMON_NO_TSAN_ANNOTATIONS', dependencies: test_dep)
+robustness_dep = declare_dependency(compile_args: '-DOBJMON_NO_TSAN_ANNOTATIONS', dependencies: test_dep)
 
 properties = executable(
   'properties',
   'properties.cpp',
   objects: library_monitors,
-  dependencies: trust_dep,
+  dependencies: robustness_dep,
   override_options: unoptimized,  # the monitors' own code is in library_monitors
 )
 test(
@@ -20,7 +20,7 @@ soak = executable(
   'soak',
   'soak.cpp',
   objects: library_monitors,
-  dependencies: trust_dep,
+  dependencies: robustness_dep,
 )
 test('a short soak', soak, args: ['0.02', '1'], suite: 'extended', timeout: 300)
 
@@ -30,7 +30,7 @@ faults = executable(
   'faults',
   'faults.cpp',
   cpp_args: faulty_port,
-  dependencies: trust_dep,
+  dependencies: robustness_dep,
 )
 foreach fault : ['spurious-wakeups', 'delays', 'clock-jumps', 'all', 'no-fence', 'fence-lost']
   test('a faulty port, ' + fault, faults, args: [fault, '1'], suite: 'extended', timeout: 300)
@@ -56,16 +56,8 @@ test(
   executable(
     'clients',
     'clients.cpp',
-    dependencies: [doctest_main_dep, trust_dep, dependency('sqlite3', include_type: 'system')],
+    dependencies: [doctest_main_dep, robustness_dep, dependency('sqlite3', include_type: 'system')],
   ),
   suite: 'extended',
   timeout: 300,
-)
-
-test(
-  'the header is cheap to include',
-  python,
-  args: [files('include_cost.py'), meson.project_source_root() / 'include', cpp.cmd_array()],
-  suite: ['compile', 'extended'],
-  timeout: 120,
 )

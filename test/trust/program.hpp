@@ -25,7 +25,7 @@
 #include "trust/candidates.hpp"
 #include "trust/reference.hpp"
 
-namespace trust {
+namespace robustness {
 
 class program {
  public:
@@ -429,4 +429,4 @@ inline void run_programs(const std::string& command, unsigned first, unsigned co
               candidates().size(), calls);
 }
 
-}  // namespace trust
+}  // namespace robustness

@@ -4,7 +4,7 @@
 #include "trust/program.hpp"
 
 int main(int count, char** arguments) {
-  using namespace trust;
+  using namespace robustness;
   constexpr const char* usage = "properties SEED [PROGRAMS]";
   if (count < 2 || count > 3) {
     exit_with_usage(usage);

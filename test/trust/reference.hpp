@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace trust {
+namespace robustness {
 
 class reference_monitor {
  public:
@@ -67,4 +67,4 @@ class reference_monitor {
   }
 };
 
-}  // namespace trust
+}  // namespace robustness

@@ -8,7 +8,7 @@
 #include "trust/stress.hpp"
 
 int main(int count, char** arguments) {
-  using namespace trust;
+  using namespace robustness;
   constexpr const char* usage = "soak MINUTES [SEED], with MINUTES above 0 and at most 1000000";
   const double minutes = count == 2 || count == 3 ? number_from<double>(arguments[1], usage) : 0;
   const bool in_range = minutes > 0 && minutes <= 1e6;

@@ -21,7 +21,7 @@
 #include "trust/candidates.hpp"
 #include "trust/workloads.hpp"
 
-namespace trust {
+namespace robustness {
 
 /// Names the current round on any abort, and aborts with a dump if a round does not end.
 class watchdog {
@@ -160,4 +160,4 @@ class stress {
   watchdog watchdog_;
 };
 
-}  // namespace trust
+}  // namespace robustness

@@ -22,7 +22,7 @@
 #include "support/threads.hpp"
 #include "trust/candidates.hpp"
 
-namespace trust {
+namespace robustness {
 
 using support::expect;
 
@@ -403,4 +403,4 @@ inline const workload workloads[]{
     {"freeing", &freeing},
 };
 
-}  // namespace trust
+}  // namespace robustness
