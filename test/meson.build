@@ -55,14 +55,14 @@ subdir('compile_fail')
 subdir('runtime')
 subdir('fibers')
 subdir('ports')
-subdir('hosted')
+subdir('modules')
 subdir('fork')
-subdir('embedded')
+subdir('inheritance')
 subdir('diagnostics')
 subdir('mutation')
 
 if extended
   subdir('conformance')
-  subdir('trust')
+  subdir('robustness')
   subdir('model')
 endif

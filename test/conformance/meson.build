@@ -18,7 +18,7 @@ conformance_dep = declare_dependency(
   dependencies: boost_test_dep,
 )
 
-# Their object files, which are dear to compile, also serve ../trust.
+# Their object files, which are dear to compile, also serve ../robustness.
 library_monitors = []
 
 shards = 2

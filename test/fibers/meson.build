@@ -2,7 +2,7 @@ test(
   'context storage',
   executable(
     'context_storage',
-    '../hosted/context_storage.cpp',
+    'context_storage.cpp',
     cpp_args: '-DOBJMON_NO_TSAN_ANNOTATIONS',
     dependencies: doctest_main_dep,
   ),
@@ -15,7 +15,7 @@ if extended and not is_sanitized
     'Boost.Fiber',
     executable(
       'fibers',
-      '../hosted/fibers.cpp',
+      'fibers.cpp',
       cpp_args: '-flto',
       link_args: ['-flto=auto', '-O2'],
       dependencies: [

@@ -9,7 +9,7 @@ test(
 test(
   'the header is cheap to include',
   python,
-  args: [files('../trust/include_cost.py'), meson.project_source_root() / 'include', cpp.cmd_array()],
+  args: [files('include_cost.py'), meson.project_source_root() / 'include', cpp.cmd_array()],
   suite: 'compile',
   timeout: 120,
 )

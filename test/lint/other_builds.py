@@ -76,8 +76,8 @@ OTHER_BUILDS = {
     "test/cross/consumer/main.cpp": lambda: host("-DOBJMON_PLAIN_POSIX"),
     "test/diagnostics/sanitizer.cpp": lambda: host("-fsanitize=thread"),
     "test/diagnostics/tracy.cpp": lambda: host("-DTRACY_ENABLE", f"-isystem{TRACY_HEADERS}"),
-    "test/embedded/on_target.cpp": firmware,
-    "test/embedded/size_probe.cpp": lambda: [*firmware(), "-DPOLICY=queue::priority"],
-    "test/hosted/forbid_membarrier.cpp": with_other_processors,
-    "test/hosted/windows.cpp": windows,
+    "test/firmware/on_target.cpp": firmware,
+    "test/firmware/size_probe.cpp": lambda: [*firmware(), "-DPOLICY=queue::priority"],
+    "test/modules/forbid_membarrier.cpp": with_other_processors,
+    "test/ports/windows.cpp": windows,
 }

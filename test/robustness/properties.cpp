@@ -1,7 +1,7 @@
 // Random programs over monitor types in which every two policies meet.
-#include "trust/arguments.hpp"
-#include "trust/candidates.hpp"
-#include "trust/program.hpp"
+#include "robustness/arguments.hpp"
+#include "robustness/candidates.hpp"
+#include "robustness/program.hpp"
 
 int main(int count, char** arguments) {
   using namespace robustness;

@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #endif
 
-#include "hosted/module.hpp"
+#include "modules/module.hpp"
 #include "support/threads.hpp"
 
 class plug_in {

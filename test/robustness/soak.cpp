@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <random>
 
-#include "trust/arguments.hpp"
-#include "trust/stress.hpp"
+#include "robustness/arguments.hpp"
+#include "robustness/stress.hpp"
 
 int main(int count, char** arguments) {
   using namespace robustness;

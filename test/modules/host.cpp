@@ -10,8 +10,8 @@
 #include <string_view>
 #include <thread>
 
-#include "hosted/module.hpp"
-#include "hosted/plug_in.hpp"
+#include "modules/module.hpp"
+#include "modules/plug_in.hpp"
 #include "support/threads.hpp"
 
 #ifndef _WIN32

@@ -17,9 +17,9 @@
 
 #include <objmon/diagnostics.hpp>
 
+#include "robustness/candidates.hpp"
+#include "robustness/workloads.hpp"
 #include "support/threads.hpp"
-#include "trust/candidates.hpp"
-#include "trust/workloads.hpp"
 
 namespace robustness {
 

@@ -24,7 +24,7 @@ soak = executable(
 )
 test('a short soak', soak, args: ['0.02', '1'], suite: 'extended', timeout: 300)
 
-faulty_port = '-DOBJMON_PLATFORM="trust/faulty_port.hpp"'
+faulty_port = '-DOBJMON_PLATFORM="robustness/faulty_port.hpp"'
 
 faults = executable(
   'faults',

@@ -18,12 +18,12 @@
 
 #include <objmon/objmon.hpp>
 
+#include "robustness/actor.hpp"
+#include "robustness/candidates.hpp"
+#include "robustness/reference.hpp"
 #include "support/any_monitor.hpp"
 #include "support/failures.hpp"
 #include "support/threads.hpp"
-#include "trust/actor.hpp"
-#include "trust/candidates.hpp"
-#include "trust/reference.hpp"
 
 namespace robustness {
 

@@ -7,10 +7,10 @@
 #include <objmon/objmon.hpp>
 
 #include "conformance/enrol.hpp"
+#include "robustness/arguments.hpp"
+#include "robustness/program.hpp"
+#include "robustness/stress.hpp"
 #include "support/child.hpp"
-#include "trust/arguments.hpp"
-#include "trust/program.hpp"
-#include "trust/stress.hpp"
 
 namespace robustness {
 namespace {

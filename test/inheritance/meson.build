@@ -3,7 +3,7 @@ test(
   executable(
     'priority_inherit',
     'priority_inherit.cpp',
-    'processor.cpp',
+    '../ports/processor.cpp',
     dependencies: doctest_main_dep,
     override_options: together,
   ),

@@ -17,10 +17,10 @@
 
 #include <objmon/objmon.hpp>
 
+#include "robustness/candidates.hpp"
 #include "support/any_monitor.hpp"
 #include "support/child.hpp"
 #include "support/threads.hpp"
-#include "trust/candidates.hpp"
 
 namespace robustness {
 

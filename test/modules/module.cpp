@@ -1,5 +1,5 @@
 // Built as a plug-in, as a DLL, and as part of an executable.
-#include "hosted/module.hpp"
+#include "modules/module.hpp"
 
 #include <objmon/objmon.hpp>
 
