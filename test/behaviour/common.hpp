@@ -35,6 +35,16 @@ inline constexpr bool thread_sanitizer = false;
 using biased_monitor = basic_object_monitor<bias::earned<1>>;
 using thin_monitor = basic_object_monitor<bias::none>;
 
+/// Returns how many levels the caller held.
+template <class Monitor>
+int unlock_fully(Monitor& monitor) {
+  int levels = 0;
+  while (monitor.try_unlock()) {
+    ++levels;
+  }
+  return levels;
+}
+
 #ifndef _WIN32
 template <class Work>
 void check_in_child(Work work) {

@@ -17,15 +17,6 @@ void lock_times(Monitor& monitor, int levels) {
   }
 }
 
-template <class Monitor>
-int unlock_fully(Monitor& monitor) {
-  int levels = 0;
-  while (monitor.try_unlock()) {
-    ++levels;
-  }
-  return levels;
-}
-
 /// Each check starts from a hold that `leave_held` makes and a constructor wipes out. It runs on a
 /// thread of its own, which exits with the traces.
 template <class Monitor, class LeaveHeld>

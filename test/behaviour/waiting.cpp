@@ -12,15 +12,6 @@ namespace behaviour {
 namespace {
 
 template <class Monitor>
-int unlock_fully(Monitor& monitor) {
-  int levels = 0;
-  while (monitor.try_unlock()) {
-    ++levels;
-  }
-  return levels;
-}
-
-template <class Monitor>
 void notify_under_lock(Monitor& monitor) {
   monitor_locker lock{monitor};
   lock.notify_one();
