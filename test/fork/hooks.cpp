@@ -68,6 +68,8 @@ void crowd_survives() {
     each.lock();
     each.lock();
   }
+  // Even a call that happens to end well could have met a queue or an internal lock.
+  expect(Tracked == family::mutexes || calls == 0);
   const long before = calls;
   timespec time{};
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
