@@ -11,7 +11,7 @@
 
 namespace objmon {
 
-/// A locker, or a std::unique_lock, on a monitor.
+/// A locker or a `std::unique_lock` that holds a monitor.
 template <class Lock>
 concept monitor_lock =
     requires(Lock& lock) { requires monitor_type<std::remove_pointer_t<decltype(lock.mutex())>>; };
@@ -59,10 +59,10 @@ constexpr safepoint_mode wait_mode_of() noexcept {
 
 }  // namespace detail
 
-/// Each wait takes a lock, then the arguments of the monitor's own wait of that name. It releases
-/// every level. Threads that wait at the same time must use the same monitor.
+/// A further wait set for a monitor or a `mutex`, in the place of `std::condition_variable`.
 ///
-/// Notifying needs no lock. A condition may be destroyed once all its waiters have been notified.
+/// Threads that wait on it at the same time must use the same monitor. It cannot be copied or
+/// moved, and may be destroyed as soon as all its waiters have been notified.
 class condition {
  public:
   condition() = default;
@@ -70,19 +70,26 @@ class condition {
   condition& operator=(const condition&) = delete;
   ~condition() = default;
 
+  /// Chooses the thread that has waited longest, if there is one. The caller need not hold the
+  /// lock.
   void notify_one() noexcept { notify(notify_kind::one); }
+  /// Chooses every thread that is waiting. The caller need not hold the lock.
   void notify_all() noexcept { notify(notify_kind::all); }
 
+  /// Waits on this condition. After the lock it takes the arguments of any
+  /// `basic_object_monitor::wait`, and has the same rules and result.
   template <monitor_lock Lock, class... Args>
   auto wait(Lock& lock, Args&&... args) {
     return with(lock).wait(static_cast<Args&&>(args)...);
   }
 
+  /// The same for `basic_object_monitor::wait_for`.
   template <monitor_lock Lock, class... Args>
   auto wait_for(Lock& lock, Args&&... args) {
     return with(lock).wait_for(static_cast<Args&&>(args)...);
   }
 
+  /// The same for `basic_object_monitor::wait_until`.
   template <monitor_lock Lock, class... Args>
   auto wait_until(Lock& lock, Args&&... args) {
     return with(lock).wait_until(static_cast<Args&&>(args)...);

@@ -23,12 +23,21 @@
 
 namespace objmon {
 
-/// All-zero bytes are an unlocked monitor, and it needs no destruction.
+/// A recursive lock and a condition variable in one. It meets the standard's TimedLockable
+/// requirements, so `std::lock_guard`, `std::unique_lock` and `std::scoped_lock` work with it.
+///
+/// `Policies` go in any order, with at most one of each family. A family that is left out gets its
+/// default. The monitor is 4 bytes unless a policy says otherwise.
+///
+/// All-zero bytes are an unlocked monitor. It can be `constinit`, is trivially destructible, and
+/// cannot be copied or moved. The next owner may free it while the previous `unlock` is still
+/// returning. A monitor that is zeroed or constructed anew while it is held is a fresh one: nobody
+/// holds it, and its rank no longer counts as held.
 template <class... Policies>
 class OBJMON_TSA(capability("mutex")) basic_object_monitor
     : public detail::wait_forms<basic_object_monitor<Policies...>> {
  public:
-  /// The policy in force for each family.
+  /// Names the policy in force for each family, as in `policies::spin` and `policies::queue`.
   using policies = detail::select<Policies...>;
 
 #ifdef OBJMON_TSAN_ANNOTATIONS
@@ -44,28 +53,40 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   basic_object_monitor& operator=(const basic_object_monitor&) = delete;
   ~basic_object_monitor() = default;
 
+  /// Blocks until the caller holds the monitor. A caller that holds it already gains one more
+  /// level.
   OBJMON_INLINE void lock() noexcept OBJMON_TSA(acquire_capability()) {
     acquire(wrapping::plain_mode, call_site::unknown());
   }
 
+  /// Locks the monitor and returns true if that needs no waiting for another thread.
+  ///
+  /// It also fails while a free lock is reserved for a queued thread. With the default queue that
+  /// lasts for about 100 microseconds at most. A strict queue keeps the lock for its next thread
+  /// however long that takes.
   [[nodiscard]] OBJMON_INLINE bool try_lock() noexcept OBJMON_TSA(try_acquire_capability(true)) {
     wrapping::before_try_lock();
     return conclude(try_fast() ||
                     try_slow(detail::insistence::may_fail) == detail::attempt::acquired);
   }
 
+  /// Like `lock`, but gives up and returns false once that much time has passed. Times follow the
+  /// rules given for `wait_for` and `wait_until`.
   template <duration_like Duration>
   [[nodiscard]] OBJMON_INLINE bool try_lock_for(const Duration& length) noexcept
       OBJMON_TSA(try_acquire_capability(true)) {
     return acquire_timed([&length] { return detail::deadline::after(length); });
   }
 
+  /// Like `lock`, but gives up and returns false once that time has come.
   template <time_point_like TimePoint>
   [[nodiscard]] OBJMON_INLINE bool try_lock_until(const TimePoint& when) noexcept
       OBJMON_TSA(try_acquire_capability(true)) {
     return acquire_timed([&when] { return detail::deadline::at(when); });
   }
 
+  /// Releases one level. A caller that does not hold the monitor is reported as
+  /// `failure_cause::unlock_by_non_owner`.
   OBJMON_INLINE void unlock() noexcept OBJMON_TSA(release_capability()) {
     before_unlock();
     if (observation::try_unlock_fast(word_)) [[likely]] {
@@ -75,7 +96,8 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     }
   }
 
-  /// Unlocks one level, or returns false if the caller is not the owner.
+  /// Like `unlock`, but returns false to a caller that does not hold the monitor, and reports
+  /// nothing.
   [[nodiscard]] OBJMON_INLINE bool try_unlock() noexcept OBJMON_TSA(release_capability()) {
     before_unlock();
     const bool released =
@@ -86,30 +108,41 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return released;
   }
 
+  /// Whether the calling thread or fiber holds the monitor.
   [[nodiscard]] bool held_by_caller() const noexcept {
     return ledger::holds(detail::current_context(), word_);
   }
 
-  /// Goes to the failure handler unless the caller is the owner, and tells -Wthread-safety so.
+  /// Reports `failure_cause::runtime_misuse`, in every build, unless the caller holds the monitor.
+  /// It also tells Clang's `-Wthread-safety` that the monitor is held.
   void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
     wrapping::require_held(word_);
   }
 
+  /// Chooses the thread that has waited longest, if there is one. That thread returns from its wait
+  /// once it has the monitor again. The caller must hold the monitor.
   OBJMON_INLINE void notify_one() noexcept { notify(notify_kind::one); }
+  /// Like `notify_one`, but chooses every thread that is waiting. The queue policy decides in what
+  /// order they get the monitor.
   OBJMON_INLINE void notify_all() noexcept { notify(notify_kind::all); }
 
+  /// How the monitor is being used, for tests and tools. The answer may be out of date by the time
+  /// it arrives.
   [[nodiscard]] lock_state state() const noexcept {
     return inflated_by() != inflation_cause::none ? lock_state::inflated : engine::state(word_);
   }
 
-  /// Why the monitor is inflated.
+  /// Why the monitor is inflated. Like `state`, this is only a snapshot.
   [[nodiscard]] inflation_cause inflated_by() const noexcept {
     return policies::embeds_record ? inflation_cause::policy : engine::inflated_by(word_);
   }
 
+  /// How many threads are queued and waiting. Those that are still spinning for the lock are not
+  /// counted. Like `state`, this is only a snapshot.
   [[nodiscard]] queue_lengths queued() const noexcept { return engine::queued(word_); }
 
-  /// With the world stopped: a monitor that is not in use may be moved by memcpy.
+  /// Whether a thread holds the monitor or is blocked on it. Ask with the world stopped: a garbage
+  /// collector may then move a monitor that is not in use, by `memcpy`.
   [[nodiscard]] bool in_use() const noexcept {
     if constexpr (has_header) {
       if (header_.is_forwarded()) {
@@ -119,21 +152,31 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return engine::in_use(word_);
   }
 
-  /// 26 bits, never zero, and the same for the monitor's life.
+  /// A hash of 26 bits that is never zero. It is chosen on first use, and then stays the same even
+  /// if the monitor is moved.
+  ///
+  /// This member and those after it need the policy `header::hash_and_age`. Apart from
+  /// `forward_to`, they work whether or not the monitor is held, and do not change its `state`.
   [[nodiscard]] std::uint32_t identity_hash() const noexcept { return header().identity_hash(); }
 
+  /// A count for a garbage collector, such as of the collections survived. It starts at zero.
   [[nodiscard]] std::uint32_t age() const noexcept { return header().age(); }
-  /// Stops at 15.
+  /// Adds one to the age, which stops at 15.
   void increment_age() noexcept { header().increment_age(); }
 
-  /// True for the one caller that found it unmarked. A forwarded monitor counts as marked.
+  /// Sets the mark, and returns true to the one caller that found it clear.
   bool mark() noexcept { return !header().exchange_mark(true); }
+  /// Clears the mark.
   void unmark() noexcept { header().exchange_mark(false); }
+  /// Whether the mark is set. A forwarded monitor counts as marked.
   [[nodiscard]] bool is_marked() const noexcept { return header().is_marked(); }
 
-  /// Overwrites a monitor that is not in use, after it has been copied, with the copy's address.
+  /// Overwrites a monitor that has been copied elsewhere with the address of the copy. The old one
+  /// is then no lock any more: it only counts as marked, and has a `forwardee`. The monitor must
+  /// not be in use, and the address must be even and not null, or `failure_cause::bad_forwarding`
+  /// is reported.
   void forward_to(const void* copy) noexcept { header().forward(word_, copy, in_use()); }
-  /// Null unless forwarded.
+  /// The address that was given to `forward_to`, or null if there has been none.
   [[nodiscard]] void* forwardee() const noexcept { return header().forwardee(word_); }
 
  private:
@@ -317,12 +360,15 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   std::conditional_t<policies::embeds_record, embedded_storage, lent_storage> storage_;
 };
 
+/// The monitor with every default: recursive, able to wait and notify, and 4 bytes.
 using object_monitor = basic_object_monitor<>;
 
-/// A plain lock, in the place of std::mutex.
+/// A plain lock, in the place of `std::mutex`. It is not recursive and has no `wait` of its own,
+/// but a `condition` works with it.
 using mutex = basic_object_monitor<recursion::forbidden, waiting::forbidden>;
 
-/// The monitor in a managed object's header.
+/// The monitor for the header of an object that a garbage collector manages. It is 8 bytes, has a
+/// hash, an age and a mark, and always checks for safepoints.
 using java_monitor = basic_object_monitor<header::hash_and_age, safepoint_check::always>;
 
 namespace detail {
@@ -340,14 +386,17 @@ inline constexpr bool is_monitor<basic_object_monitor<Policies...>> = true;
 
 }  // namespace detail
 
+/// Any `basic_object_monitor`.
 template <class T>
 concept monitor_type = detail::is_monitor<T>;
 
-/// A runtime's own lock, as in HotSpot. Its rank decides whether it checks for safepoints.
+/// A lock for a runtime's own data, like HotSpot's `Mutex`. It has a rank, is not recursive, cannot
+/// wait, and is `ordering::fenced`. It is `safepoint_check::never` if its rank is at most
+/// `ranks::nosafepoint`, and `safepoint_check::always` above that.
 template <auto Rank>
 using vm_mutex = detail::vm_lock<Rank, waiting::forbidden>;
 
-/// A vm_mutex that can also wait and notify.
+/// A `vm_mutex` that can also wait and notify.
 template <auto Rank>
 using vm_monitor = detail::vm_lock<Rank, waiting::allowed>;
 

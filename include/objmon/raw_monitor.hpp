@@ -20,21 +20,31 @@
 
 namespace objmon {
 
-/// The numbers are those of jvmtiError.
+/// The result of an operation on a raw monitor. The numbers are those of JVMTI's `jvmtiError`.
 enum class raw_error : std::uint8_t {
+  /// It succeeded.
   none = 0,
+  /// The id was never issued, or its monitor has been destroyed. Every operation on an id can
+  /// return this.
   invalid_monitor = 50,
+  /// The caller does not hold the monitor or, for `destroy`, another thread does.
   not_monitor_owner = 51,
+  /// The wait was interrupted.
   interrupt = 52,
+  /// The name is null.
   null_pointer = 100,
+  /// There is no memory for another monitor, or too many enters were recorded before `go_live`.
   out_of_memory = 110,
 };
 
-/// A table of raw monitors. Until `go_live`, enters are only recorded, and nobody owns anything.
-/// No thread may be using the table, or holding one of its monitors, when it is destroyed.
+/// A table of raw monitors: named monitors that are known by an id, and that answer misuse with a
+/// `raw_error` instead of calling the failure handler. It uses the heap.
+///
+/// Until `go_live`, `enter` and `exit` only count, and nobody holds anything. No thread may be
+/// using the table, or holding one of its monitors, when it is destroyed.
 class raw_monitors {
  public:
-  /// Copies the name. `id` changes only on success.
+  /// Makes a monitor with a copy of the name. `id` changes only on success.
   raw_error create(const char* name, raw_monitor_id& id) noexcept {
     if (name == nullptr) {
       return raw_error::null_pointer;
@@ -54,8 +64,8 @@ class raw_monitors {
     return raw_error::none;
   }
 
-  /// Drops the caller's holds, and refuses if another thread has one. Threads that are entering or
-  /// waiting get `invalid_monitor`.
+  /// Destroys the monitor and drops the caller's holds of it. It refuses if another thread holds
+  /// it. Threads that are entering or waiting get `invalid_monitor`.
   raw_error destroy(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     entry* target = nullptr;
     std::unique_ptr<char[]> old_name;
@@ -75,7 +85,7 @@ class raw_monitors {
     return raw_error::none;
   }
 
-  /// Recursive, and deaf to interrupts.
+  /// Locks the monitor, which is recursive. It checks for safepoints and ignores interrupts.
   OBJMON_INLINE raw_error enter(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     if (!is_live()) [[unlikely]] {
       if (const std::optional recorded = record_pending(id, change::enter)) {
@@ -94,6 +104,7 @@ class raw_monitors {
     return raw_error::none;
   }
 
+  /// Unlocks one level.
   OBJMON_INLINE raw_error exit(raw_monitor_id id) noexcept OBJMON_TSA(no_thread_safety_analysis) {
     entry* target = table_.find(id);
     if (target != nullptr && target->monitor.try_unlock()) [[likely]] {
@@ -102,8 +113,9 @@ class raw_monitors {
     return exit_unowned(id, target != nullptr);
   }
 
-  /// Without a positive `millis` there is no time limit; running out of time is no error. An
-  /// interrupt is cleared and reported, unless a notification came too.
+  /// Waits for a notification, for at most `millis` milliseconds if that is positive. Running out
+  /// of time is no error. An interrupt is cleared and reported, unless a notification came too. The
+  /// caller must hold the monitor.
   raw_error wait(raw_monitor_id id, std::int64_t millis) noexcept {
     return as_owner(id, [&](entry& target) {
       const wait_status status =
@@ -120,6 +132,7 @@ class raw_monitors {
     });
   }
 
+  /// Chooses the thread that has waited longest. The caller must hold the monitor.
   raw_error notify(raw_monitor_id id) noexcept {
     return as_owner(id, [](entry& target) {
       target.monitor.notify_one();
@@ -127,6 +140,7 @@ class raw_monitors {
     });
   }
 
+  /// Chooses every thread that is waiting. The caller must hold the monitor.
   raw_error notify_all(raw_monitor_id id) noexcept {
     return as_owner(id, [](entry& target) {
       target.monitor.notify_all();
@@ -143,7 +157,7 @@ class raw_monitors {
     live_.store(1, arch::release);
   }
 
-  /// Empty for an invalid id.
+  /// The monitor's name, or an empty string for an invalid id.
   [[nodiscard]] std::string name(raw_monitor_id id) const {
     // The string grows outside the lock. A name never changes, but its id may go stale meanwhile.
     std::string text(copy_name(id, nullptr), '\0');

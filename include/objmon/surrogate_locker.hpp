@@ -11,14 +11,19 @@
 
 namespace objmon {
 
-/// One thread calls `run`, and does the locking that others ask for. Any of them may be a mutator,
-/// and a coordinator may ask with the world stopped. The monitor must not move.
+/// Holds a monitor on behalf of threads that cannot own it, such as a garbage collector's. One
+/// thread, the surrogate, calls `run` and does the locking that the others ask for. Any of them may
+/// be a mutator. The monitor must not move.
+///
+/// These are reported as `failure_cause::runtime_misuse`, and do nothing: a release with nothing
+/// held, a second `run`, and an `acquire` after `stop` or by a thread that already has the monitor.
 template <monitor_type Monitor>
 class surrogate_locker {
  public:
   explicit surrogate_locker(Monitor& monitor) noexcept : monitor_{monitor} {}
 
-  /// Serves requests until `stop`, in a safe region. Call it once.
+  /// Serves requests on the calling thread until `stop`. Call it once. It is a `safe_region`
+  /// throughout, so the surrogate never stops.
   void run() noexcept {
     detail::context& self = detail::attached_context();
     const bool is_mutator = self.safepoints != nullptr;
@@ -33,7 +38,12 @@ class surrogate_locker {
     }
   }
 
-  /// Returns once the surrogate holds the monitor for the caller. Callers take turns.
+  /// Returns once the surrogate holds the monitor for the caller. Callers take turns, and a mutator
+  /// may stop here. If the surrogate is a mutator, a caller that is not becomes one for the length
+  /// of this call, and stops in its place.
+  ///
+  /// Acquire before you stop the world. A coordinator can acquire during its stop too, but it then
+  /// waits for ever if the monitor is held by, or for, a thread that needs the stop to end.
   void acquire() noexcept {
     const context_handle client = this_context();
     const char* misuse =
@@ -54,10 +64,11 @@ class surrogate_locker {
     mailbox_.settle();
   }
 
-  /// Returns once the surrogate has notified every waiter and released the monitor.
+  /// Returns once the surrogate has notified every waiter and released the monitor. It works with
+  /// the world stopped.
   void release_and_notify() noexcept { release(step::notify_and_unlock); }
 
-  /// The same without the notification.
+  /// Like `release_and_notify`, but without the notification.
   void release() noexcept { release(step::unlock); }
 
   /// Makes `run` return once every `acquire` begun so far has had its release. If the monitor is

@@ -14,12 +14,19 @@
 
 namespace objmon {
 
+/// What a thread or fiber is doing, as `context_handle::status` reports it.
 enum class context_status : std::uint8_t {
-  running,           ///< Or blocked in anything but a monitor.
-  blocked_on_entry,  ///< Also on the way back from a wait.
+  /// It is running, or is blocked in anything but a monitor.
+  running,
+  /// It is blocked until it gets a monitor. That includes a waiter that has been notified.
+  blocked_on_entry,
+  /// It is in a wait with no time limit.
   waiting,
+  /// It is in a wait with a time limit.
   timed_waiting,
-  stopped,  ///< Held up only by a safepoint or a suspension.
+  /// A safepoint or a suspension is all that holds it up.
+  stopped,
+  /// It has exited, or the handle is empty.
   exited,
 };
 
@@ -58,24 +65,27 @@ struct context_access;
 
 }  // namespace detail
 
-/// Any thread may use it. Once its thread has exited it does nothing, as does a default one.
+/// Refers to a thread or fiber, so that others can interrupt it, name it, and see what it is
+/// blocked on. Get one from `this_context`. It can be copied, and any thread may use it. Once its
+/// thread has exited it does nothing, as does a default-constructed one.
 class context_handle {
  public:
   context_handle() = default;
 
-  /// Ends the thread's interruptible wait, or else its next one.
+  /// Ends the thread's current `interruptible` wait, or else its next one.
   void interrupt() const noexcept {
     if_alive([](detail::context& thread) { detail::raise_interrupt(thread.interrupted, thread); });
   }
 
+  /// Whether an interrupt is pending.
   [[nodiscard]] bool is_interrupted() const noexcept {
     bool raised = false;
     if_alive([&](detail::context& thread) { raised = detail::is_raised(&thread.interrupted); });
     return raised;
   }
 
-  /// Withdraws a pending interrupt of the caller's own context. False if there was none, and for
-  /// any other context.
+  /// Withdraws a pending interrupt, and returns whether there was one. It works only on the
+  /// caller's own handle, and returns false on any other.
   bool clear_interrupt() const noexcept {
     bool was_raised = false;
     if_alive([&](detail::context& thread) {
@@ -85,7 +95,7 @@ class context_handle {
     return was_raised;
   }
 
-  /// Unless the world is stopped, this may change before it returns.
+  /// What the thread is doing. Unless the world is stopped, that may change before this returns.
   [[nodiscard]] context_status status() const noexcept {
     context_status seen = context_status::exited;
     const detail::lock_word* word = nullptr;
@@ -98,30 +108,33 @@ class context_handle {
                                                                : seen;
   }
 
-  /// The address of the monitor that it is entering or waiting on, or null.
+  /// The address of the monitor that the thread is trying to lock or is waiting on, or null.
   [[nodiscard]] const void* pending_monitor() const noexcept {
     const void* monitor = nullptr;
     if_alive([&](const detail::context& thread) { monitor = thread.pending_monitor.get(); });
     return monitor;
   }
 
-  /// Empty until it is set.
+  /// A copy of the thread's name, which is empty until it is set.
   [[nodiscard]] context_name name() const noexcept {
     context_name copy;
     if_alive([&](const detail::context& thread) { copy = thread.runtime.name; });
     return copy;
   }
 
-  /// Copies the text. False, and no change, if it is longer than `context_name::max_size`.
+  /// Names the thread, for reports and traces. The text is copied. If it is null or longer than 47
+  /// bytes, this returns false and changes nothing.
   bool set_name(const char* text) const noexcept {
     bool named = false;
     if_alive([&](detail::context& thread) { named = thread.runtime.name.assign(text); });
     return named;
   }
 
-  /// The number by which reports know it. Unique among live contexts; zero for a default handle.
+  /// The number by which reports know the thread. No two live contexts share one, and a
+  /// default-constructed handle has zero.
   [[nodiscard]] std::uint32_t id() const noexcept { return context_ != nullptr ? context_->id : 0; }
 
+  /// Whether two handles refer to the same thread or fiber.
   friend bool operator==(const context_handle&, const context_handle&) = default;
 
  private:
@@ -163,7 +176,7 @@ struct context_access {
 
 }  // namespace detail
 
-/// The calling thread or fiber.
+/// A handle to the calling thread or fiber.
 [[nodiscard]] inline context_handle this_context() noexcept {
   return detail::context_access::handle_of(detail::attached_context());
 }

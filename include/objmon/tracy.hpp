@@ -88,7 +88,9 @@ class tracy_lock {
 
 }  // namespace detail
 
-/// Tracy's client allocates as it queues events, so this is not for a monitor that malloc uses.
+/// An `observer`, from `<objmon/tracy.hpp>`, that shows each monitor as a lock in the Tracy
+/// profiler. Without `TRACY_ENABLE` it does nothing. Tracy's client allocates as it queues events,
+/// so this is not for a monitor that `malloc` uses.
 class tracy {
  public:
   /// Tracy cannot withdraw a wait, so a timed lock shows only as a hold.

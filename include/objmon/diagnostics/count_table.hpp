@@ -12,26 +12,43 @@
 
 namespace objmon {
 
+/// What `counters` has counted, for one monitor or for the whole process.
 struct lock_counts {
+  /// Locks and timed locks that found the monitor taken.
   std::uint64_t contended_attempts = 0;
+  /// Spins that got what they were waiting for, in locks and in waits.
   std::uint64_t successful_spins = 0;
+  /// Spins that did not.
   std::uint64_t failed_spins = 0;
+  /// Times that a thread went to sleep.
   std::uint64_t parks = 0;
+  /// Times that a thread was woken to take the lock, and did not get it.
   std::uint64_t futile_wakeups = 0;
+  /// Waits, on the monitor or on a `condition` with it.
   std::uint64_t waits = 0;
-  std::uint64_t notifications = 0;  ///< Waiters that were notified.
+  /// Waiters that were notified.
+  std::uint64_t notifications = 0;
+  /// Times that the monitor inflated.
   std::uint64_t inflations = 0;
+  /// Times that it became thin again.
   std::uint64_t deflations = 0;
+  /// Biases that were taken away.
   std::uint64_t revocations = 0;
+  /// Bulk rebiases and bulk revocations by `bias::eager`.
   std::uint64_t bulk_operations = 0;
+  /// Heavy fences that locks and waits ran.
   std::uint64_t heavy_fences = 0;
-  nanoseconds time_lost = 0;  ///< In contended attempts that have ended. Waits lose none.
+  /// The time spent in contended attempts, which is counted when they end. Waits lose none.
+  nanoseconds time_lost = 0;
 
-  // The longest of those attempts, and the thread that held the monitor when it began.
+  /// The longest of those attempts.
   nanoseconds longest_stall = 0;
+  /// The id of the context that held the monitor when that attempt began.
   std::uint32_t stalled_by = 0;
+  /// The name of that context.
   context_name stalled_by_name;
 
+  /// Adds the counts, and keeps the longer of the two longest stalls.
   lock_counts& operator+=(const lock_counts& more) noexcept;
 };
 

@@ -18,17 +18,21 @@
 
 namespace objmon {
 
-/// One unnamed monitor, or all the monitors of one name.
+/// A row of `counters::ranking`: one unnamed monitor, or all the monitors of one name.
 struct monitor_counts {
+  /// The name given by `monitor_name`, or an empty string.
   std::string name;
-  const void* address;  ///< Null when there is a name.
+  /// The monitor's address, or null when there is a name.
+  const void* address;
+  /// What was counted.
   lock_counts counts;
 };
 
-/// Counts for the whole process. Events never allocate, and an uncontended lock raises none.
+/// An `observer` that counts contention, for each monitor and for the whole process. It never calls
+/// `malloc` for an event, and adds nothing to an uncontended lock.
 class counters {
  public:
-  /// Exact once no operation is under way.
+  /// The counts of all monitors together. They are exact once no operation is under way.
   [[nodiscard]] static lock_counts totals() noexcept {
     lock_counts sum;
     for_each_cell([&sum](const detail::count_cell& cell) {
@@ -40,8 +44,9 @@ class counters {
     return sum;
   }
 
-  /// Most time lost first. When too many monitors compete for the table, those that have lost least
-  /// start again from zero here; the totals keep everything.
+  /// The counts of each monitor, with the most time lost first. The table behind this has about
+  /// 4,000 rows. When monitors compete for one, the monitor that has lost least starts again from
+  /// zero here, while `totals` keeps everything.
   [[nodiscard]] static std::vector<monitor_counts> ranking() {
     std::map<std::pair<std::string, const void*>, lock_counts> sums;
     for_each_cell([&sums](const detail::count_cell& cell) {
@@ -61,7 +66,7 @@ class counters {
     return ranked;
   }
 
-  /// A table of the monitors that lost most time, and then the totals.
+  /// As text: a table of the monitors that lost most time, and then the totals.
   [[nodiscard]] static std::string report(std::size_t most_rows = 10) {
     std::string text = "     lost ms   contended       parks  longest ms  monitor\n";
     const std::vector<monitor_counts> ranked = ranking();
@@ -79,6 +84,7 @@ class counters {
     return text;
   }
 
+  /// Sets every count back to zero.
   static void reset() noexcept {
     for (std::uint32_t index = 0; index < platform::limits.buckets; ++index) {
       detail::count_table::with_cell(index, [](detail::count_cell& cell) { cell = {}; });

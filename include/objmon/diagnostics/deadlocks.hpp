@@ -9,9 +9,12 @@
 
 namespace objmon {
 
+/// One thread of a `deadlock`, and the monitor that it needs.
 struct deadlock_link {
+  /// The thread.
   context_report thread;
-  monitor_report monitor;  ///< What it needs. The next link's thread holds it.
+  /// The monitor that it needs, which the next link's thread holds.
+  monitor_report monitor;
 };
 
 /// The threads of one cycle, without those that are merely stuck behind it.
@@ -39,8 +42,9 @@ namespace detail {
 
 }  // namespace detail
 
-/// Every cycle is real and permanent. A timed lock is never part of one. A wait is, even a timed
-/// one, since it cannot return without its monitor.
+/// Finds each cycle of threads that need a monitor which the next one holds. A cycle is reported
+/// only if it existed at one instant and nothing can break it. So a timed lock is never part of
+/// one. A wait can be, even a timed one, because it cannot return without its monitor.
 [[nodiscard]] inline std::vector<deadlock> find_deadlocks(const snapshot& all = take_snapshot()) {
   std::vector<deadlock> found;
   std::map<std::uint32_t, std::uint32_t> reached_from;

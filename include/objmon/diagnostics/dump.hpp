@@ -87,6 +87,7 @@ class dump_writer {
 
 }  // namespace detail
 
+/// Describes a deadlock, with one line for each thread.
 [[nodiscard]] inline std::string to_string(const deadlock& cycle) {
   std::string text = "Deadlock of " + std::to_string(cycle.size()) + " threads\n";
   for (std::size_t index = 0; index < cycle.size(); ++index) {
@@ -99,7 +100,7 @@ class dump_writer {
   return text;
 }
 
-/// Each thread, then each monitor that is in use, then each deadlock.
+/// Describes each thread, then each monitor that is in use, and then each deadlock.
 [[nodiscard]] inline std::string dump_contexts(const snapshot& all = take_snapshot()) {
   const detail::dump_writer writer{all};
   std::string text;

@@ -10,8 +10,9 @@
 
 namespace objmon {
 
-/// Names a monitor of any type for as long as it lives. Declare it after the monitor, which must
-/// outlive it and must not move.
+/// Names a monitor in reports and traces, for as long as this object lives. Declare it after the
+/// monitor, which must outlive it and must not move. Dumps show all of the name. Counters, traces
+/// and Tracy keep its first 47 bytes, and mark a cut with three dots.
 class monitor_name {
  public:
   template <monitor_type Monitor>

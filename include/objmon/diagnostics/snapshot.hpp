@@ -12,33 +12,49 @@
 
 namespace objmon {
 
+/// One monitor in a `snapshot`.
 struct monitor_report {
+  /// The monitor's address.
   const void* address = nullptr;
+  /// The name given by `monitor_name`, or an empty string.
   std::string name;
-  std::uint32_t owner = 0;  ///< A context's id; zero when it is not held.
+  /// The id of the context that holds it, or zero.
+  std::uint32_t owner = 0;
+  /// How many levels the owner holds. This is exact if the owner is the caller or is blocked.
   std::uint32_t depth = 0;
-  bool depth_is_minimum = false;  ///< The owner is running, and has re-entered.
+  /// Whether the depth may be greater, because the owner is running and has locked more than once.
+  bool depth_is_minimum = false;
+  /// The ids of the contexts that are queued for the lock.
   std::vector<std::uint32_t> entrants;
+  /// The ids of the contexts that are waiting for a notification.
   std::vector<std::uint32_t> waiters;
 };
 
+/// One thread or fiber in a `snapshot`.
 struct context_report {
+  /// Its `context_handle::id`.
   std::uint32_t id = 0;
+  /// The name given by `context_handle::set_name`, or an empty string.
   std::string name;
+  /// What it was doing.
   context_status status = context_status::running;
-  const void* awaits = nullptr;  ///< The monitor that it is entering or waiting on.
-  /// It cannot go on without that monitor: it is past spinning, and is in no timed lock.
+  /// The monitor that it is trying to lock or is waiting on, or null.
+  const void* awaits = nullptr;
+  /// Whether it cannot go on without that monitor: it is past spinning, and not in a timed lock.
   bool is_committed = false;
+  /// The monitors of the snapshot that it holds.
   std::vector<const void*> holds;
-  /// Holds of monitors that could not be found. Unknown while the thread is running.
+  /// How many monitors it holds that could not be found. This is unknown while it is running.
   std::optional<std::uint32_t> other_holds;
 };
 
-/// Locking leaves no list of holds, so a monitor is found only if a thread is blocked on it, it has
-/// a name, or it is held by bias or (as a rule) more than once.
+/// Every thread and fiber, and every monitor that can be found, as plain data. Locking keeps no
+/// list of holds, so a monitor is found only if a thread is blocked on it, it has a name, or it is
+/// held by bias or (as a rule) more than once.
 struct snapshot {
-  /// By id. A thread that has exited is here only if it left a monitor locked.
+  /// The threads and fibers, by id. One that has exited is here only if it left a monitor locked.
   std::map<std::uint32_t, context_report> contexts;
+  /// The monitors, by address.
   std::map<const void*, monitor_report> monitors;
 };
 
@@ -96,7 +112,9 @@ inline void add_visits(snapshot& all, const census& taken) {
 
 }  // namespace detail
 
-/// Stops no thread, though any that needs a slow path meanwhile is held up for a moment.
+/// Takes a `snapshot` of a program that is running or hung. It stops no thread, though one that
+/// needs a slow path meanwhile is held up for a moment. It allocates and takes internal locks, so
+/// do not call it from a signal handler.
 [[nodiscard]] inline snapshot take_snapshot() {
   const detail::census taken;
   snapshot all;

@@ -59,18 +59,18 @@ class trace_ring {
 
 }  // namespace detail
 
-/// A finished recording.
+/// A finished recording, from `trace_recorder::stop`.
 class trace {
  public:
-  /// Events kept.
+  /// How many events it has kept.
   [[nodiscard]] std::size_t size() const noexcept {
     return static_cast<std::size_t>(std::min<std::uint64_t>(recorded_, ring_.size()));
   }
 
-  /// Events that later ones overwrote.
+  /// How many earlier events were overwritten by later ones.
   [[nodiscard]] std::uint64_t dropped() const noexcept { return recorded_ - size(); }
 
-  /// In Chrome's trace format.
+  /// The events in Chrome's trace format, which Perfetto reads.
   [[nodiscard]] std::string to_json() const {
     detail::chrome_trace_writer writer;
     for (std::uint64_t number = dropped(); number < recorded_; ++number) {
@@ -86,11 +86,13 @@ class trace {
   std::uint64_t recorded_ = 0;
 };
 
-/// The process has one recording at a time. Events never allocate.
+/// An `observer` that keeps the latest events in a buffer, overwriting the oldest when that is
+/// full. The process has one recording at a time. An event takes a process-wide lock, and never
+/// calls `malloc`.
 class trace_recorder {
  public:
-  /// Allocates room for that many events. False, with nothing done, if that is zero or too many,
-  /// or if a recording is already under way.
+  /// Begins to record, with room for that many events of about 180 bytes each. It returns false and
+  /// does nothing if that is zero or too many, or if a recording is already under way.
   static bool start(std::size_t capacity = 32'768) noexcept {
     trace fresh;
     fresh.ring_ = detail::trace_ring{capacity};
@@ -105,7 +107,7 @@ class trace_recorder {
     return true;
   }
 
-  /// Empty if nothing was being recorded.
+  /// Ends the recording and returns it. The trace is empty if nothing was being recorded.
   static trace stop() noexcept {
     state& shared = shared_state();
     const detail::scoped_hold hold{lock()};

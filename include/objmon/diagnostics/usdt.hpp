@@ -7,8 +7,9 @@
 
 namespace objmon {
 
-/// Each probe has its event's name, and the event's fields as its arguments. An uncontended lock
-/// passes none.
+/// An `observer` that fires static probes under the provider `objmon`, for gdb, perf and bpftrace.
+/// It exists where `<sys/sdt.h>` is installed. Each probe has its event's name, and the event's
+/// fields as its arguments, with enumerations as numbers. An uncontended lock passes no probe.
 struct usdt {
   static void on(const lock_event::contended_enter& e) noexcept {
     STAP_PROBE3(objmon, contended_enter, e.monitor, e.owner, int{e.timed});

@@ -6,7 +6,10 @@
 
 #include <objmon/arch/compiler.hpp>
 
-/// Turns the run-time checks on or off for one source file. Files may differ.
+/// \def OBJMON_CHECK_RANKS
+/// Turns the run-time check of the lock order on or off for one source file. It defaults to 1
+/// without `NDEBUG`, and to 0 with it. Files with different settings can be linked together, and
+/// may lock in one and unlock in the other, with no false report.
 #ifndef OBJMON_CHECK_RANKS
 #ifdef NDEBUG
 #define OBJMON_CHECK_RANKS 0

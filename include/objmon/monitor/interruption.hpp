@@ -23,11 +23,13 @@ class stop_callback;
 
 namespace objmon {
 
+/// The type of `interruptible`.
 struct interruptible_t {
   explicit interruptible_t() = default;
 };
 
-/// As a wait's first argument, lets an interrupt of the waiting context end it.
+/// Pass this as a wait's first argument, and `context_handle::interrupt` can end that wait.
+/// Locking, and every other wait, ignore an interrupt and leave it pending.
 inline constexpr interruptible_t interruptible{};
 
 namespace detail {
@@ -68,7 +70,7 @@ class interrupt_watch<Token> {
 
 }  // namespace detail
 
-/// `objmon::interruptible`, or a `std::stop_token`.
+/// What can cancel a wait: `interruptible`, or a `std::stop_token`.
 template <class Source>
 concept interrupt_source = requires { sizeof(detail::interrupt_watch<Source>); };
 

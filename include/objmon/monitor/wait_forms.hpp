@@ -9,6 +9,8 @@
 
 namespace objmon {
 
+/// A function of no arguments that says whether a wait is over. It runs with the monitor held, and
+/// may throw.
 template <class P>
 concept wait_predicate = requires(P ready) { static_cast<bool>(ready()); };
 
@@ -21,49 +23,78 @@ namespace detail {
 template <class Self>
 class wait_forms {
  public:
+  /// Releases the monitor, blocks until a notification chooses this thread, and locks the monitor
+  /// again. The caller must hold it.
+  ///
+  /// Every form of wait releases all levels of recursion, and has restored them when it returns or
+  /// its predicate throws. No wait returns spuriously, and a thread that starts to wait cannot take
+  /// an earlier notification.
   void wait() noexcept { (void)wait_once(never()); }
 
+  /// Waits until the predicate holds. It is tested first, and again after each notification.
   template <wait_predicate Ready>
   void wait(Ready ready) {
     (void)wait_while_not(ready, never());
   }
 
+  /// Waits for at most that long, and returns `notified` or `timeout`. A notification that races
+  /// the timeout is never lost: the waiter that it chose returns `notified`.
+  ///
+  /// Time is measured on the monotonic clock, and a timeout never fires early. A negative length
+  /// expires at once, and a huge one means for ever.
   template <duration_like Duration>
   wait_status wait_for(const Duration& length) noexcept {
     return wait_once(after(length));
   }
 
+  /// Waits until the predicate holds, for at most that long. Returns the predicate's last value.
   template <duration_like Duration, wait_predicate Ready>
   bool wait_for(const Duration& length, Ready ready) {
     return wait_while_not(ready, after(length)) == wait_status::notified;
   }
 
+  /// Like `wait_for`, but until a point in time. A past time expires at once. A clock that can be
+  /// set is read again at least once a second.
   template <time_point_like TimePoint>
   wait_status wait_until(const TimePoint& when) noexcept {
     return wait_once(at(when));
   }
 
+  /// Waits until the predicate holds or the time has come. Returns the predicate's last value.
   template <time_point_like TimePoint, wait_predicate Ready>
   bool wait_until(const TimePoint& when, Ready ready) {
     return wait_while_not(ready, at(when)) == wait_status::notified;
   }
 
-  // The interruptible forms take a predicate or none. With one, `notified` means that it holds.
-
   template <interrupt_source Source, wait_predicate... Ready>
     requires(sizeof...(Ready) <= 1)
+  /// A wait that can be cancelled. `source` is `interruptible` or a `std::stop_token`, and one
+  /// predicate may follow. With a predicate, `notified` means that it holds.
+  ///
+  /// | Case | Result | The interrupt |
+  /// |---|---|---|
+  /// | The predicate already holds | `notified` | Stays pending |
+  /// | Interrupted before the wait | `interrupted`, without releasing the monitor | Is cleared |
+  /// | Interrupted while waiting | `interrupted`, with every level held again | Is cleared |
+  /// | Interrupted, but the predicate holds at a last look | `notified` | Stays pending |
+  /// | Interrupted, and also chosen by a notification | `notified` | Stays pending |
+  ///
+  /// So a notification is never lost to an interrupt. A stop token follows the same rules, but is
+  /// never cleared.
   wait_status wait(const Source& source, Ready... ready) {
     return wait_interruptibly(source, never(), ready...);
   }
 
   template <interrupt_source Source, duration_like Duration, wait_predicate... Ready>
     requires(sizeof...(Ready) <= 1)
+  /// A wait that can be cancelled, and that returns `timeout` after that long.
   wait_status wait_for(const Source& source, const Duration& length, Ready... ready) {
     return wait_interruptibly(source, after(length), ready...);
   }
 
   template <interrupt_source Source, time_point_like TimePoint, wait_predicate... Ready>
     requires(sizeof...(Ready) <= 1)
+  /// A wait that can be cancelled, and that returns `timeout` once that time has come.
   wait_status wait_until(const Source& source, const TimePoint& when, Ready... ready) {
     return wait_interruptibly(source, at(when), ready...);
   }

@@ -14,17 +14,34 @@
 
 namespace objmon::ports {
 
+/// What `bare_metal_port` needs from your scheduler. Every member is static.
+///
+/// | Member | Contract |
+/// |---|---|
+/// | `limits` | A `platform_limits`, as from `microcontroller_limits` |
+/// | `arena_bytes` | The size of the static memory from which contexts come |
+/// | `task`, `running()` | Your type of task, and the current one |
+/// | `local(task)` | A `void*&` in the task, for the port. It starts as null |
+/// | `block_running_until(at)` | Blocks the current task until it is woken or the time has come |
+/// | `wake(task)` | May come from an interrupt handler, and for a task that is awake |
+/// | `now()` | Monotonic `nanoseconds` |
+/// | `yield()` | Lets other tasks run |
+/// | `priority()` | The current task's priority; higher is more urgent |
+/// | `print_error(text)`, `abort()` | For the default failure handler |
+/// | `inheritor` | Optional: a `priority_inheritor` |
+///
+/// `block_running_until` and `wake` are called with interrupts masked, and must leave the switch
+/// pending until they are unmasked, as PendSV does. Tasks that follow each other may share the
+/// value of `local`, and so a context. Without an `inheritor` the default queue is
+/// `queue::priority`.
 template <class K>
 concept bare_metal_kernel = requires(typename K::task& task, nanoseconds at, const char* text) {
   { K::limits } -> std::convertible_to<platform_limits>;
   { K::arena_bytes } -> std::convertible_to<std::size_t>;
 
   { K::running() } -> std::same_as<typename K::task&>;
-  // A pointer that the port keeps in each task. It starts as null.
   { K::local(task) } -> std::same_as<void*&>;
 
-  // Both are called with interrupts masked, and leave any switch pending until they are unmasked.
-  // `wake` may come from an interrupt handler, and for a task that is awake already.
   K::block_running_until(at);
   K::wake(task);
 
@@ -98,6 +115,8 @@ struct kernel_scheduling<Kernel> {
   using defaults = real_time_defaults<queue::priority_inherit>;
 };
 
+/// The port for one Cortex-M core with a scheduler of your own, from
+/// `<objmon/platform/bare_metal.hpp>`.
 template <bare_metal_kernel Kernel>
 class bare_metal_port : public microcontroller<masking_lock, Kernel::arena_bytes>,
                         public kernel_scheduling<Kernel> {

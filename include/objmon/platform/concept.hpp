@@ -9,16 +9,25 @@
 
 namespace objmon {
 
-/// Sizes that a port fixes at compile time. The defaults suit hosted systems.
+/// The sizes and features that a port fixes at compile time. The defaults suit hosted systems.
 struct platform_limits {
-  std::uint32_t contexts = 65'535;        ///< Live threads, plus those that exited holding a lock.
-  std::uint32_t contexts_per_chunk = 64;  ///< Contexts allocated together.
-  std::uint32_t depth = 1'000'000;        ///< Levels of recursion on one monitor.
-  std::uint32_t slots = 64;               ///< Biased holds per context.
-  std::uint32_t buckets = 1024;           ///< Size of the table of inflated monitors.
-  std::uint32_t spin_memories = 8;        ///< Monitors per context whose contention is remembered.
-  std::uint32_t bias_classes = 127;       ///< Distinct tags of bias::eager.
-  std::size_t page = 4096;                ///< The smallest allocation worth making.
+  /// How many threads and fibers may use objmon at once. One that exited holding a monitor counts
+  /// for good.
+  std::uint32_t contexts = 65'535;
+  /// How many contexts are allocated together.
+  std::uint32_t contexts_per_chunk = 64;
+  /// How many levels of recursion one monitor may have.
+  std::uint32_t depth = 1'000'000;
+  /// How many slots each context has, and so how many monitors it can hold by bias at once.
+  std::uint32_t slots = 64;
+  /// The size of the table in which inflated monitors are found.
+  std::uint32_t buckets = 1024;
+  /// For how many monitors each context keeps a `spin_memory`.
+  std::uint32_t spin_memories = 8;
+  /// How many distinct tags `bias::eager` may have. Monitors with further tags stay thin.
+  std::uint32_t bias_classes = 127;
+  /// The smallest allocation worth making, in bytes.
+  std::size_t page = 4096;
   /// How long a thread sleeps before it asks whether the owner has exited. `forever` says that the
   /// port never notices an exit.
   nanoseconds abandonment_check = second;
@@ -28,26 +37,32 @@ struct platform_limits {
   bool fibers = false;
   /// How far behind the truth `now()` may be. It is added to every timeout.
   nanoseconds clock_step = 0;
-  /// Monitors that a context can hold with priority inheritance, or recursively beyond its slots.
-  /// Zero is a table that grows.
+  /// The size of each context's table of holds that fit nowhere else: those with priority
+  /// inheritance, and those that are over 4,095 levels deep and have no slot. Zero is a table that
+  /// grows.
   std::uint32_t spilled_holds = 0;
-  bool runtimes = true;       ///< Safepoints, suspension and the names of contexts.
-  bool failure_texts = true;  ///< Without them, the default handler prints the cause's number.
+  /// Whether contexts have room for safepoints, suspension and names.
+  bool runtimes = true;
+  /// Whether failures have messages. Without them, the default handler prints the cause's number.
+  bool failure_texts = true;
 };
 
-/// A port may name defaults of its own: `using defaults = default_policies<...>`.
+/// A list of policies. A port replaces the hosted defaults with
+/// `using defaults = default_policies<...>`.
 template <class... Policies>
 struct default_policies {};
 
-/// Guards a few instructions of the library's own bookkeeping. Any spin in it ends in a sleep.
+/// A port's lock, which guards a few instructions of the library's own bookkeeping. Any spin in it
+/// must end in a sleep.
 template <class L>
 concept internal_lock = std::default_initializable<L> && requires(L lock) {
   lock.lock();
   lock.unlock();
 };
 
-/// A binary semaphore on which one thread sleeps. `wait_until` may return early; `post` releases,
-/// and the `wait_until` that consumes it acquires.
+/// A port's binary semaphore, on which one thread sleeps. `wait_until` may return early. `post` is
+/// a release operation, and the `wait_until` that consumes it is an acquire. Its constructor must
+/// be usable in a constant expression.
 template <class S>
 concept sleep_semaphore = std::default_initializable<S> && requires(S semaphore, nanoseconds at) {
   semaphore.wait_until(at);
@@ -55,7 +70,8 @@ concept sleep_semaphore = std::default_initializable<S> && requires(S semaphore,
 };
 
 /// Tells whether the thread that called `begin` has exited, after which `begin` may be called anew.
-/// A yes acquires all that the thread did. Never answering yes is safe: ids are then not reused.
+/// A yes from `has_ended` acquires all that the thread did. Never answering yes is safe, but the
+/// ids of threads are then not reused.
 template <class L>
 concept thread_life = std::default_initializable<L> && requires(L life) {
   life.begin();
@@ -71,6 +87,30 @@ concept begins_unlocked = requires(L life) {
   life.join_child();
 };
 
+/// All that objmon needs from a system. Every member is static.
+///
+/// | Member | Contract |
+/// |---|---|
+/// | `limits` | A `platform_limits` |
+/// | `lock`, `semaphore`, `life` | An `internal_lock`, a `sleep_semaphore` and a `thread_life` |
+/// | `current<T>()` | The calling thread's object, or a shared default-constructed one |
+/// | `bind(object)` | Makes the object the calling thread's |
+/// | `process_wide<T>()` | The process's only `T`, made on first use and never destroyed |
+/// | `start(on_load, in_child)` | Runs the first now, and the second in the child of each `fork` |
+/// | `now()` | Monotonic `nanoseconds` |
+/// | `yield()` | Offers the core to another thread |
+/// | `is_multiprocessor()` | Whether the process can run on several cores |
+/// | `priority()` | The calling thread's priority; higher is more urgent |
+/// | `enable_heavy_fence()` | Prepares for heavy fences, and returns whether they work |
+/// | `heavy_fence()` | Runs one, and returns whether it worked |
+/// | `allocate(bytes)` | Memory that is aligned to a cache line and not from `malloc`, or null |
+/// | `deallocate(memory, bytes)` | Gives it back |
+/// | `print_error(text)`, `abort()` | For the default failure handler |
+///
+/// A program binds one type, and makes one type process-wide. `start` is called as a module loads.
+/// Every lock and unlock calls `current`, so make it fast. Return false for the heavy fence unless
+/// you are sure of it: monitors then stay thin. A port may also have `default_policies`, and be an
+/// `inheriting_port` or an `interruptible_port`.
 template <class P>
 concept platform_port =
     internal_lock<typename P::lock> && sleep_semaphore<typename P::semaphore> &&
@@ -78,26 +118,19 @@ concept platform_port =
     requires(void* memory, std::size_t bytes, const char* text, int& object, void (*hook)()) {
       { P::limits } -> std::convertible_to<platform_limits>;
 
-      // The calling thread's object, or a shared default-constructed one until it is bound.
-      // A program binds one type, and makes one type process-wide.
       { P::template current<int>() } -> std::same_as<int&>;
       P::bind(object);
-      // The process's only object of a type, made on first use and never destroyed.
       { P::template process_wide<int>() } -> std::same_as<int&>;
-      // Runs the first hook as the module loads, and the second in the child of every fork.
       { P::start(hook, hook) } -> std::same_as<bool>;
 
       { P::now() } -> std::same_as<nanoseconds>;
       P::yield();
       { P::is_multiprocessor() } -> std::same_as<bool>;
-      // Of the calling thread; higher is more urgent.
       { P::priority() } -> std::same_as<int>;
 
-      // A full fence on every running thread of the process. Both say whether they worked.
       { P::enable_heavy_fence() } -> std::same_as<bool>;
       { P::heavy_fence() } -> std::same_as<bool>;
 
-      // Aligned to a cache line, and never from malloc. Null when there is none.
       { P::allocate(bytes) } -> std::same_as<void*>;
       P::deallocate(memory, bytes);
 
@@ -118,8 +151,9 @@ concept forking_port = requires(void (*hook)()) {
   { P::around_fork(hook, hook) } -> std::same_as<bool>;
 };
 
-/// A port on which code can run that is no thread, such as an interrupt handler. `current` must
-/// give that code the unbound object.
+/// A port on which code can run that is not a thread, such as an interrupt handler.
+/// `is_outside_task()` says so, which lets misuse be reported. `current` must give that code the
+/// shared object, and not that of the thread which it interrupted.
 template <class P>
 concept interruptible_port = requires {
   { P::is_outside_task() } -> std::same_as<bool>;

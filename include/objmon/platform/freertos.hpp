@@ -181,6 +181,15 @@ class freertos_inheritor {
   static constinit inline loan loans[Count]{};
 };
 
+/// What `freertos_port` needs to be told. Every member is static.
+///
+/// | Member | Contract |
+/// |---|---|
+/// | `limits` | A `platform_limits`, as from `microcontroller_limits` |
+/// | `arena_bytes` | The size of the static memory from which contexts come |
+/// | `mutexes` | How many monitors may be held or queued for at one time |
+/// | `local_storage_index` | Which of each task's thread-local storage pointers objmon may use |
+/// | `print_error(text)`, `abort()` | For the default failure handler |
 template <class C>
 concept freertos_config = requires(const char* text) {
   { C::limits } -> std::convertible_to<platform_limits>;
@@ -191,6 +200,7 @@ concept freertos_config = requires(const char* text) {
   C::abort();
 };
 
+/// The port for FreeRTOS on one Cortex-M core, from `<objmon/platform/freertos.hpp>`.
 template <freertos_config Config>
 class freertos_port : public microcontroller<freertos_lock, Config::arena_bytes> {
   static_assert(Config::local_storage_index < configNUM_THREAD_LOCAL_STORAGE_POINTERS,

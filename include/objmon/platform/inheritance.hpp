@@ -14,21 +14,28 @@ namespace objmon {
 /// A monitor's four bytes, in the kernel's own format. Zero is unlocked.
 using kernel_word = arch::atomic<std::uint32_t>;
 
+/// The result of a `priority_inheritor`'s attempt to lock.
 enum class kernel_verdict : std::uint8_t {
+  /// The caller holds the mutex.
   acquired,
-  busy,       ///< It may say so before the time has come.
-  abandoned,  ///< The holder has exited.
-  exhausted,  ///< The port has no mutex left.
+  /// Another thread holds it. This may be the answer before the time has come.
+  busy,
+  /// The holder has exited.
+  abandoned,
+  /// The port has no mutex left.
+  exhausted,
 };
 
-/// One thread's use of the kernel's mutexes, which are not recursive. Each context keeps one.
+/// One thread's use of the kernel's mutexes with priority inheritance, which are not recursive.
+/// Each context keeps one.
 ///
-/// `lock_until` acquires and `unlock` releases; a time of zero never blocks. Once `unlock` has
-/// released, it leaves the word alone. `guard` neither spins nor lets a lower priority delay it.
-/// The optional `is_holder(value)` says whether a word of that value is held by this thread, which
-/// tells a monitor that was zeroed while held from one that still is.
-/// Where processes fork, `adopt(word)` makes a new object the holder of what the old one held,
-/// and `holder_stayed_behind(word)` says whether the holder is a thread that the child lacks.
+/// - `lock_until(word, at)` is an acquire operation, and never blocks if the time is zero.
+/// - `unlock(word)` is a release operation, and leaves the word alone once it has released.
+/// - `guard` is an `internal_lock` that neither spins nor lets a lower priority delay it.
+/// - `is_holder(value)` is optional, and says whether this thread holds a word of that value. That
+///   tells a monitor which was zeroed while held from one that is still held.
+/// - Where processes fork, `adopt(word)` makes a new object the holder of what the old one held,
+///   and `holder_stayed_behind(word)` says whether the holder is a thread that the child lacks.
 template <class I>
 concept priority_inheritor = std::default_initializable<I> && internal_lock<typename I::guard> &&
                              requires(I thread, kernel_word& word, nanoseconds at) {
@@ -36,6 +43,7 @@ concept priority_inheritor = std::default_initializable<I> && internal_lock<type
                                thread.unlock(word);
                              };
 
+/// A port whose `inheritor` is a `priority_inheritor`. `queue::priority_inherit` needs one.
 template <class P>
 concept inheriting_port = priority_inheritor<typename P::inheritor>;
 

@@ -29,7 +29,8 @@ namespace objmon::ports {
 template <class Queue>
 using real_time_defaults = default_policies<spin::none, bias::none, Queue>;
 
-/// The smallest sizes, for a program in which that many tasks ever use a monitor.
+/// The smallest limits, for a program in which that many tasks ever use a monitor. You may change
+/// the fields of the result.
 constexpr platform_limits microcontroller_limits(std::uint32_t tasks) noexcept {
   platform_limits small;
   small.contexts = tasks;

@@ -8,8 +8,11 @@ namespace objmon {
 /// A length of time, or a reading of the platform's monotonic clock.
 using nanoseconds = std::int64_t;
 
+/// A microsecond, in `nanoseconds`.
 inline constexpr nanoseconds microsecond = 1'000;
+/// A millisecond, in `nanoseconds`.
 inline constexpr nanoseconds millisecond = 1'000'000;
+/// A second, in `nanoseconds`.
 inline constexpr nanoseconds second = 1'000'000'000;
 
 /// About 146 years: beyond any wait, and safe to add to a clock reading.

@@ -52,7 +52,7 @@ class bias_pace {
 
 namespace bias {
 
-/// Every acquisition is a compare-and-swap.
+/// No monitor is biased, so every lock is a compare-and-swap.
 struct none {
   using family = objmon::family::bias;
 
@@ -63,11 +63,12 @@ struct none {
   static revocation on_revoke(std::uint32_t /*stamp*/) noexcept { return revocation::live; }
 };
 
-/// Biases a monitor to a thread that has locked it `Streak` times in a row, so that monitors which
-/// change hands never pay for a revocation.
+/// The default. It biases a monitor to a thread that has locked it `Streak` times in a row, so that
+/// monitors which change hands never pay for a revocation. `Streak` is from 1 to 4,096.
 ///
-/// Counting starts at sampled acquisitions, and grants are paced. A streak of at most 64 is meant
-/// for experiments: it is counted exactly and granted at once.
+/// Counting starts only at sampled acquisitions, and the process grants biases at a limited pace,
+/// so one can take longer than that to arrive. A `Streak` of at most 64 is meant for tests and
+/// experiments: it is counted exactly and granted at once.
 template <std::uint32_t Streak = 2048>
 struct earned : none {
   static constexpr void check_parameters() noexcept {
@@ -75,6 +76,7 @@ struct earned : none {
                   "objmon: bias::earned<Streak> takes a streak from 1 to 4096");
   }
 
+  /// Whether the streak is short enough to be counted exactly.
   static constexpr bool exact = Streak <= 64;
   static constexpr bias_trigger trigger = exact ? bias_trigger::every_lock : bias_trigger::sampled;
 

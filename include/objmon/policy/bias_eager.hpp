@@ -102,6 +102,16 @@ namespace bias {
 /// - a revocation `Decay` or more after the bulk rebias starts the count again.
 template <class ClassTag, std::uint32_t RebiasAt = 20, std::uint32_t RevokeAt = 40,
           nanoseconds Decay = 25 * second>
+/// HotSpot's bias. A new monitor is biased to its first locker, and stays thin once that is
+/// revoked.
+///
+/// `ClassTag` is any type. Monitors whose tags have the same name form a class, which counts its
+/// revocations:
+///
+/// - At `RebiasAt`, all the class's biases expire with one heavy fence, and each passes to its next
+///   locker with none. This is a bulk rebias.
+/// - At `RevokeAt`, the class gives up bias for good. This is a bulk revocation.
+/// - A revocation that comes `Decay` or more after the bulk rebias starts the count again.
 class eager {
  public:
   static constexpr void check_parameters() noexcept {

@@ -4,7 +4,9 @@
 namespace objmon {
 
 namespace family {
+/// The family of policies that say whether a thread may lock a monitor that it holds.
 struct recursion;
+/// The family of policies that say whether a monitor has a wait and notify of its own.
 struct waiting;
 }  // namespace family
 
@@ -13,18 +15,21 @@ namespace detail {
 template <class Family, bool Allowed>
 struct capability {
   using family = Family;
+  /// Whether this is the family's `allowed` policy.
   static constexpr bool is_allowed = Allowed;
 };
 
 }  // namespace detail
 
 namespace recursion {
+/// The default: the holder may lock again, and must unlock once for each lock.
 struct allowed : detail::capability<family::recursion, true> {};
-/// Re-entry goes to the failure handler.
+/// Locking again is reported as `failure_cause::forbidden_recursion`.
 struct forbidden : detail::capability<family::recursion, false> {};
 }  // namespace recursion
 
 namespace waiting {
+/// The default: the monitor can wait and notify.
 struct allowed : detail::capability<family::waiting, true> {};
 /// The monitor's own `wait` and `notify` do not compile. A `condition` still works with it.
 struct forbidden : detail::capability<family::waiting, false> {};

@@ -20,8 +20,9 @@
 namespace objmon {
 
 namespace family {
+/// The family of policies that say what a monitor carries for a language runtime.
 struct header;
-}
+}  // namespace family
 
 namespace detail {
 
@@ -129,12 +130,14 @@ struct no_header {};
 
 namespace header {
 
+/// The default: the monitor carries nothing but its lock.
 struct none {
   using family = objmon::family::header;
   using storage = detail::no_header;
 };
 
-/// Four more bytes: an identity hash, an age, a mark, and room for a forwarding address.
+/// Adds four bytes for an identity hash, an age, a mark and a forwarding address. See
+/// `basic_object_monitor::identity_hash` and the members after it.
 struct hash_and_age : none {
   using storage = detail::header_word;
 };

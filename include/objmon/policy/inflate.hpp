@@ -5,7 +5,7 @@
 
 namespace objmon::inflate {
 
-/// Queues once a spin has failed.
+/// The default: a contender spins, and joins the queue once that has failed.
 struct after_spin {
   using family = objmon::family::inflate;
   using storage = lent_storage;
@@ -13,17 +13,19 @@ struct after_spin {
   static constexpr bool should_inflate(contention so_far) noexcept { return so_far.spins != 0; }
 };
 
-/// Queues at once. Any spinning is then on the thread's own cache line, not on the lock's.
+/// A contender joins the queue at once. Any spinning is then on its own cache line, and not on the
+/// lock's. This is the default with a strict queue.
 struct on_contention : after_spin {
   static constexpr bool should_inflate(contention /*so_far*/) noexcept { return true; }
 };
 
-/// The monitor carries its own record, and so is larger and never deflates.
+/// The monitor carries its own queues, so it is about 100 bytes, always inflated and never biased.
 struct always : on_contention {
   using storage = embedded_storage;
 };
 
-/// No queue: contenders spin, with short naps between spins. No waiting, and no fairness.
+/// There is no queue: contenders spin, with naps of 50 microseconds between spins. The monitor
+/// cannot wait, not even on a `condition`, and is not fair.
 struct never : after_spin {
   using storage = void;
 

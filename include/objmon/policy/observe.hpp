@@ -12,14 +12,17 @@
 namespace objmon {
 
 namespace family {
+/// The family of policies that say who is told of a monitor's events.
 struct observe;
-}
+}  // namespace family
 
-/// Each event reaches its observers on the thread that caused it, with no internal lock held and
-/// the thread in no queue. `monitor` is only an identity: it may point to freed memory.
+/// The events that an `observer` can receive. Each arrives on the thread that caused it, with no
+/// internal lock held and the thread in no queue. Each has the address of its `monitor`, which is
+/// only an identity: it may point to freed memory.
 namespace lock_event {
 
-/// The caller has gained the monitor: not a further level, but also after a wait.
+/// The caller has gained the monitor, by locking or at the end of a wait. A further level of
+/// recursion raises no event.
 struct acquired {
   const void* monitor;
 };
@@ -32,15 +35,19 @@ struct releasing {
 /// A lock or timed lock has found the monitor taken, and is about to spin or block.
 struct contended_enter {
   const void* monitor;
-  std::uint32_t owner;  ///< The id of the context that holds it; zero if that has just left.
+  /// The id of the context that holds the monitor, or zero if that has just left.
+  std::uint32_t owner;
+  /// Whether the lock has a time limit.
   bool timed;
 };
 
-/// Follows every `contended_enter`.
+/// The attempt that raised `contended_enter` has ended.
 struct contended_entered {
   const void* monitor;
   std::uint32_t owner;  ///< As in `contended_enter`.
+  /// How long the attempt took.
   nanoseconds time_lost;
+  /// Whether it ended without the monitor.
   bool timed_out;
 };
 
@@ -49,41 +56,51 @@ struct contended_exit {
   const void* monitor;
 };
 
-/// On the monitor or on a condition with it. The caller still holds it.
+/// The caller is about to wait, on the monitor or on a `condition` with it. It still holds it.
 struct wait {
   const void* monitor;
+  /// Whether the wait has a time limit.
   bool timed;
 };
 
-/// Follows every `wait`. The caller holds the monitor again.
+/// A wait has ended, and the caller holds the monitor again.
 struct waited {
   const void* monitor;
+  /// How it ended.
   wait_status status;
+  /// How long it took.
   nanoseconds duration;
 };
 
-/// By the monitor or by a condition. A notification that finds no waiter is silent.
+/// A notification, by the monitor or by a `condition`, has found waiters. One that finds none
+/// raises no event.
 struct notify {
   const void* monitor;
+  /// Whether it was `notify_one` or `notify_all`.
   notify_kind kind;
+  /// How many threads it chose.
   std::uint32_t waiters;
 };
 
-// The rest happen inside a lock or a wait, and are reported when that step is over.
-
+/// The monitor has inflated. This is reported once the lock or wait that caused it is over, and so
+/// are deflation, the events of bias, and `effort`.
 struct inflate {
   const void* monitor;
+  /// Why it inflated.
   inflation_cause cause;
 };
 
+/// The last blocked thread has left the monitor, which is thin again.
 struct deflate {
   const void* monitor;
 };
 
+/// The monitor has been biased to the caller.
 struct bias_granted {
   const void* monitor;
 };
 
+/// The caller has taken the monitor's bias away.
 struct bias_revoked {
   const void* monitor;
 };
@@ -98,13 +115,18 @@ struct bulk_revoke {
   const void* monitor;
 };
 
-/// What a lock or a wait cost. At least one number is not zero.
+/// What a lock or a wait cost. At least one of the numbers is not zero.
 struct effort {
   const void* monitor;
+  /// Spins that got what they were waiting for.
   std::uint32_t successful_spins;
+  /// Spins that did not.
   std::uint32_t failed_spins;
+  /// Times that the thread went to sleep.
   std::uint32_t parks;
-  std::uint32_t futile_wakeups;  ///< Times that it was called to the lock, and did not get it.
+  /// Times that it was woken to take the lock, and did not get it.
+  std::uint32_t futile_wakeups;
+  /// Heavy fences that it ran.
   std::uint32_t heavy_fences;
 };
 
@@ -132,29 +154,42 @@ struct attention {
 
 }  // namespace detail
 
-/// A type with `static void on(const lock_event::...&)` for each event that it wants. It must not
-/// throw. It may sleep and take locks; monitors that it uses raise no events meanwhile.
+/// A type with a `static void on(const Event&)` for each type of `lock_event` that it wants.
+///
+/// It runs on the thread that caused the event, with no internal lock held. It must not throw. It
+/// may sleep and take locks, and monitors that it uses raise no events meanwhile.
+///
+/// On a monitor that a garbage collector may move, a mutator's observer must not reach a safepoint,
+/// because nothing pins the monitor yet in `lock_event::contended_enter`. The observer's own locks
+/// should then be `safepoint_check::never`.
 template <class Observer>
 concept observer = detail::observes_tally<Observer> ||
                    detail::observes_any<Observer, lock_event::acquired, lock_event::releasing,
                                         lock_event::contended_enter, lock_event::contended_entered,
                                         lock_event::wait, lock_event::waited, lock_event::notify>;
 
-/// Observers are called in the order given. An event that none of them wants costs nothing.
+/// The policy that sends a monitor's events to each `observer`, in the order given. It adds no
+/// bytes, and an event that no observer wants costs nothing. Only `lock_event::acquired` and
+/// `lock_event::releasing` add instructions to an uncontended lock.
 template <observer... Observers>
 struct observe {
   using family = objmon::family::observe;
 
+  /// Whether any observer wants any of these events.
   template <class... Events>
   static constexpr bool wants = (detail::observes_any<Observers, Events...> || ...);
+  /// Whether any observer wants an event that is reported after its lock or wait is over.
   static constexpr bool wants_tally = (detail::observes_tally<Observers> || ...);
+  /// Whether there are no observers.
   static constexpr bool is_empty = sizeof...(Observers) == 0;
 
+  /// Whether any observer wants this event and is switched on.
   template <class Event>
   OBJMON_INLINE static bool wants_now() noexcept {
     return ((detail::observes<Observers, Event> && detail::attention<Observers>::is_paid()) || ...);
   }
 
+  /// Passes the event to each observer that wants it.
   template <class Event>
   static void deliver([[maybe_unused]] const Event& happened) noexcept {
     (deliver_to<Observers>(happened), ...);

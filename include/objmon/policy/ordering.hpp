@@ -7,12 +7,13 @@
 namespace objmon {
 
 namespace family {
+/// The family of policies that say which memory fences surround a critical section.
 struct ordering;
-}
+}  // namespace family
 
 namespace ordering {
 
-/// What std::mutex gives: each unlock happens before the next lock.
+/// The default, which orders memory as `std::mutex` does: each unlock happens before the next lock.
 struct acquire_release {
   using family = objmon::family::ordering;
 
@@ -21,7 +22,8 @@ struct acquire_release {
   OBJMON_INLINE static void before_unlock() noexcept {}
 };
 
-/// What HotSpot's lockers give, even when the monitor is biased or re-entered.
+/// Adds what HotSpot's lockers guarantee, even when the monitor is biased or locked again: a full
+/// fence before each lock, an acquire fence after it, and a release fence before each unlock.
 struct fenced {
   using family = objmon::family::ordering;
 

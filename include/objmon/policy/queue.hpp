@@ -9,8 +9,9 @@
 
 namespace objmon::queue {
 
-/// A base for policies that serve `entries` from the front, and treat a notified waiter as one
-/// more arrival. `Policy` adds `arrive` and `patience`.
+/// A base for your own queue policy, which is `Policy` and adds `hook::arrive` and
+/// `hook::patience`. It serves `entries` from the front, and treats a notified waiter as one more
+/// arrival.
 template <class Policy>
 struct single_line {  // NOLINT(bugprone-crtp-constructor-accessibility): never instantiated
   using family = objmon::family::queue;
@@ -24,7 +25,8 @@ struct single_line {  // NOLINT(bugprone-crtp-constructor-accessibility): never 
   static waiter& pick(entry_queue& queue) noexcept { return *queue.entries.front(); }
 };
 
-/// Nobody overtakes a queued thread.
+/// A strict queue: threads get the lock in the order in which they queued, and nobody overtakes
+/// them. It turns bias off.
 struct fifo : single_line<fifo> {
   static constexpr nanoseconds patience = 0;
 
@@ -33,21 +35,30 @@ struct fifo : single_line<fifo> {
   }
 };
 
-/// Wakes in order of arrival. A running thread may take the lock first, which keeps it hot in one
-/// cache, until the next in line has waited a millisecond.
+/// The default. It wakes threads in order of arrival, but a running thread may take the lock first,
+/// which keeps the data hot in one cache.
+///
+/// Once the next in line has waited a millisecond, the lock is reserved for it. The reservation is
+/// a lease: a lock that nobody holds is kept from a running thread for about 100 microseconds at
+/// most. After that the late thread is passed over, and gets its place back when it runs.
+///
+/// Sleeping waiters that are notified together are all woken by the unlock, and race for the lock.
+/// With `spin::none` they are woken one at a time instead.
 struct barging : fifo {
   static constexpr nanoseconds patience = millisecond;
-  /// Not inherited: a policy that builds on this one may keep its entrants elsewhere, or in an
-  /// order that matters more.
+  /// Lets an unlock wake several notified waiters at once. A derived policy does not inherit that,
+  /// since it may keep its entrants elsewhere, or in an order that matters more.
   using wakes_ahead = barging;
 
-  /// In line, a waiter that has yielded its core would hold up others that are running.
+  /// A waiter that is still awake competes for the lock at once. In line, it might have yielded its
+  /// core and hold up others that are running.
   static notify_outcome notified(entry_queue& queue, waiter& thread, notify_kind kind) noexcept {
     return thread.awake ? notify_outcome::wake_now : fifo::notified(queue, thread, kind);
   }
 };
 
-/// Wakes the newest arrival, whose cache is warmest. Older ones can starve.
+/// Wakes the newest arrival, whose cache is warmest. A running thread may always take the lock
+/// first, and old arrivals can starve.
 struct lifo : single_line<lifo> {
   static constexpr nanoseconds patience = forever;
 
@@ -56,8 +67,8 @@ struct lifo : single_line<lifo> {
   }
 };
 
-/// Serves the thread of highest scheduling priority, and equals in order of arrival. Nobody
-/// overtakes the queue without joining it. The owner's priority is not raised.
+/// A strict queue that serves the thread of highest scheduling priority, and equals in order of
+/// arrival. The owner's priority is not raised. It turns bias off.
 struct priority : single_line<priority> {
   static constexpr nanoseconds patience = 0;
 
@@ -68,9 +79,9 @@ struct priority : single_line<priority> {
   }
 };
 
-/// The kernel queues entrants by priority, and raises the owner to that of the most urgent.
-/// `notify_one` chooses the most urgent waiter. It needs a port with such a kernel, and admits no
-/// spinning, bias or inflate policy.
+/// The kernel queues threads by priority, and raises the owner's priority to that of the most
+/// urgent. `notify_one` chooses the most urgent waiter. It needs an `inheriting_port`, and cannot
+/// be combined with a spin, bias or inflate policy.
 struct priority_inherit : priority {};
 
 }  // namespace objmon::queue

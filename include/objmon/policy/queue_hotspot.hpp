@@ -7,15 +7,17 @@
 
 namespace objmon::queue {
 
-/// Newcomers go on a stack of arrivals, and an unlock wakes the front of the entry list. Running
-/// threads may always barge. The parameters have HotSpot's numbers and defaults.
+/// HotSpot's queue. Newcomers go on a stack of arrivals, and an unlock wakes the front of a second
+/// list, the entry list. A running thread may always take the lock first. The parameters have
+/// HotSpot's numbers and defaults.
 ///
-///   QMode  how arrivals reach the entry list    NotifyPolicy  where a notified waiter goes
-///   0      when it is empty, newest first       0             front of the entry list
-///   1      when it is empty, oldest first       1             back of the entry list
-///   2      never: the newest is woken directly  2             top of the stack
-///   3      at every wake, behind it             3             bottom of the stack
-///   4      at every wake, ahead of it           4             nowhere: it is woken at once
+/// | Number | `QMode`: arrivals join the entry list | `NotifyPolicy`: a notified waiter goes |
+/// |---|---|---|
+/// | 0 | When it is empty, newest first | To the front of the entry list |
+/// | 1 | When it is empty, oldest first | To the back of the entry list |
+/// | 2 | Never: the newest is woken directly | On top of the stack |
+/// | 3 | At every wake-up, behind those in it | To the bottom of the stack |
+/// | 4 | At every wake-up, ahead of those in it | Nowhere: it is woken at once |
 template <int QMode = 0, int NotifyPolicy = 2>
 struct hotspot {
   static constexpr void check_parameters() noexcept {

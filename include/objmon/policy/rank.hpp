@@ -7,8 +7,9 @@
 namespace objmon {
 
 namespace family {
+/// The family of policies that give a monitor a place in the lock order.
 struct rank;
-}
+}  // namespace family
 
 namespace detail {
 
@@ -44,24 +45,35 @@ struct unranked {
 
 }  // namespace detail
 
-/// `N` is any integer or enumerator. No value has a special meaning.
+/// The policy that gives a monitor a rank. A thread may block on it only if `N` is below the rank
+/// of every ranked lock that the thread holds. `N` is any integer or enumerator that fits in an
+/// `int`, and no value has a special meaning. A monitor without a rank takes no part in the order.
 template <auto N>
 struct rank : std::integral_constant<int, detail::rank_number<N>()> {
   using family = objmon::family::rank;
 
+  /// True here, and false in the `policies::rank` of a monitor that has no rank.
   static constexpr bool is_ranked = true;
 };
 
-/// HotSpot's named ranks. Subtract from one to order locks within its band.
+/// HotSpot's named ranks, for `vm_mutex` and `vm_monitor`. Each is the top of a band. Subtract from
+/// one to order the locks in its band, as in `vm_mutex<ranks::safepoint - 2>`.
 namespace ranks {
+/// The lowest rank, for a lock under which nothing else is locked.
 inline constexpr int event = 0;
+/// The rank just above `event`.
 inline constexpr int special = 1;
+/// The band of the locks that a runtime's service threads wait on.
 inline constexpr int service = 6;
+/// The band of the locks that guard the scanning of a thread's stack.
 inline constexpr int stackwatermark = 9;
+/// The band of the lock on diagnostic output.
 inline constexpr int tty = 12;
+/// The band of the locks on tables of references to managed objects.
 inline constexpr int oopstorage = 15;
-/// VM mutexes up to this rank never check for safepoints. Those above it always do.
+/// A `vm_mutex` of at most this rank never checks for safepoints. One above it always does.
 inline constexpr int nosafepoint = 21;
+/// The top of the band of locks that always check for safepoints.
 inline constexpr int safepoint = 41;
 }  // namespace ranks
 

@@ -9,7 +9,7 @@
 
 namespace objmon::spin {
 
-/// Looks `Looks` more times, a short pause apart.
+/// Polls `Looks` more times, a short pause apart, and then sleeps.
 template <std::uint32_t Looks>
 struct fixed {
   using family = objmon::family::spin;
@@ -21,13 +21,15 @@ struct fixed {
   static void learn(spin_state& /*state*/, spin_outcome /*outcome*/) noexcept {}
 };
 
-/// Sleeps at once.
+/// Never spins: a blocked thread sleeps at once.
 struct none : fixed<0> {
-  /// Not inherited: a policy that starts from this one has a `next` of its own.
+  /// Lets the library leave out its spin loop. A derived policy does not inherit that: it has a
+  /// `next` of its own, which is called like any other.
   using never_spins = none;
 };
 
-/// Pauses for `Min` nanoseconds, then twice as long each time, up to and including `Max`.
+/// Pauses for `Min` nanoseconds, then twice as long each time, up to and including `Max`, and then
+/// sleeps. It needs `0 < Min <= Max <= spin_time_limit`.
 template <nanoseconds Min, nanoseconds Max>
 struct backoff : fixed<0> {
   static constexpr void check_parameters() noexcept {

@@ -218,6 +218,8 @@ class adaptive_watch {
 
 namespace spin {
 
+/// The default. It learns from earlier spins, for each thread and monitor, whether to stay away for
+/// a while, poll often, yield or sleep at once.
 struct adaptive {
   using family = objmon::family::spin;
 

@@ -8,15 +8,18 @@
 
 namespace objmon::spin {
 
-/// Makes a few attempts, then as many looks as a budget allows. Success raises the budget and
-/// exhaustion lowers it. It gives up at no cost when the owner changes or is itself blocked, and
-/// never spins in `wait`. Each thread keeps its own budget for a monitor.
+/// HotSpot's spin. It makes a few attempts, and then polls as often as a budget allows. Success
+/// raises the budget, and running out lowers it. It gives up at no cost when the owner changes or
+/// is itself blocked, and never spins in `wait`. Each thread keeps its own budget for a monitor.
 struct hotspot {
   using family = objmon::family::spin;
 
+  /// How many polls come before the budget is used.
   static constexpr std::uint32_t attempts = 11;
+  /// The budget at the start, which is also the highest.
   static constexpr std::uint32_t full_budget = 5000;
 
+  /// The budget that this memory holds.
   [[nodiscard]] static std::uint32_t budget(const spin_memory& memory) noexcept {
     return full_budget - memory.values[shortfall];
   }

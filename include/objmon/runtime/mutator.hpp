@@ -11,8 +11,9 @@
 
 namespace objmon {
 
-/// Makes the caller a mutator, for which a safepoint waits. If the world is stopped, the
-/// constructor waits for it to resume. Scopes nest, also inside a safe_region.
+/// Makes the calling thread a mutator for a scope, so that every `stop_the_world` waits for it to
+/// stop. If the world is stopped, the constructor waits until it resumes. Scopes nest, also inside
+/// a `safe_region`, and must end on the thread that began them.
 class mutator_scope {
  public:
   [[nodiscard]] mutator_scope() noexcept {
@@ -51,7 +52,8 @@ class mutator_scope {
   bool is_outermost_ = !self_.runtime.has_mutator_scope;
 };
 
-/// Stops a mutator here while the world is stopped or it is suspended.
+/// Stops a mutator here for as long as the world is stopped or it is suspended. Call it in loops:
+/// taking a lock that does not block is not a poll.
 OBJMON_INLINE void safepoint_poll() noexcept {
   detail::context& self = detail::current_context();
   if ((self.runtime.stop_requests.load(arch::relaxed) | self.unchecked_holds.count()) != 0)
@@ -60,8 +62,9 @@ OBJMON_INLINE void safepoint_poll() noexcept {
   }
 }
 
-/// For blocking or foreign code: the mutator runs on but counts as stopped, so it must leave alone
-/// whatever safepoints protect. The destructor is a poll. Does nothing on any other thread.
+/// A scope around blocking or foreign code. The mutator runs on but counts as stopped, so it must
+/// leave alone whatever safepoints protect. The end of the scope is a `safepoint_poll`. It does
+/// nothing on a thread that is not a mutator.
 class safe_region {
  public:
   [[nodiscard]] OBJMON_INLINE safe_region() noexcept {
@@ -92,7 +95,9 @@ class safe_region {
   const detail::safepoint_hooks* hooks_ = self_.safepoints;
 };
 
-/// Asserts that the caller does not stop: whatever might stop it is reported instead.
+/// Asserts that the caller does not stop within a scope. A poll, a `safe_region`, or blocking with
+/// a safepoint check is reported as `failure_cause::forbidden_safepoint`, in every build and
+/// whether or not a stop is pending.
 class no_safepoint_scope {
  public:
   [[nodiscard]] OBJMON_INLINE no_safepoint_scope() noexcept { self_.unchecked_holds.enter_scope(); }

@@ -178,18 +178,26 @@ inline void resume_mutators() noexcept {
 
 }  // namespace detail
 
-/// While it lives, every mutator but the caller is stopped. Any thread may make one; those that ask
-/// at once take turns, and one inside another adds nothing. For a mutator, both ends are polls.
-///
-/// It first takes the locks given, in that order, so that nobody is stopped inside one of them.
+/// Stops every mutator but the caller for a scope. Any thread may make one. Those that ask at once
+/// are served in order, and one stop inside another adds nothing. A stopped thread runs between any
+/// two stops, so stopping in a loop starves nobody. For a mutator both ends are polls, since
+/// another coordinator may come first or next.
 class stop_the_world {
  public:
+  /// Takes up to 8 locks in the order given, and then waits until every other mutator has stopped.
+  /// So no thread is stopped inside one of those locks, and `gc_mutex_locker` can skip them.
+  ///
+  /// If one coordinator passes a lock, every coordinator that takes that lock must pass it, in the
+  /// same order. The locks must not move. A mutator that blocked on one with `no_safepoint_check`
+  /// would hang the stop, so passing a `safepoint_check::never` lock does not compile.
   template <monitor_type... Monitors>
   [[nodiscard]] explicit stop_the_world(Monitors&... locks) noexcept : locks_{locks...} {
     stop([] { return detail::deadline::never(); });
   }
 
-  /// Reports the mutators that take longer than `timeout` to stop, and goes on waiting for them.
+  /// The same, but reports `failure_cause::safepoint_timeout` if mutators take longer than
+  /// `timeout` to stop. The message gives each late thread's id and name, and the monitor that it
+  /// is blocked on.
   template <duration_like Duration, monitor_type... Monitors>
   [[nodiscard]] explicit stop_the_world(const Duration& timeout, Monitors&... locks) noexcept
       : locks_{locks...} {
@@ -225,8 +233,8 @@ class stop_the_world {
   detail::safepoint_state* state_ = nullptr;  ///< Null inside another stop.
 };
 
-/// Lets the caller work for the coordinator: gc_mutex_locker skips locking, and no scope stops it.
-/// It must end before the stop does.
+/// Lets the caller work for the thread that has stopped the world: `gc_mutex_locker` takes no lock
+/// for it, and nothing stops it. The scope must end before the stop does.
 class gc_worker_scope {
  public:
   [[nodiscard]] explicit gc_worker_scope(const stop_the_world& /*proof*/) noexcept {

@@ -46,10 +46,12 @@ enum class suspension_request : std::uint8_t { made, target_exited, caller_suspe
 
 }  // namespace detail
 
-/// Returns once the thread cannot run as a mutator, which lasts until a `resume` for each
-/// `suspend`. One that is no mutator just now runs on until it would become one. For a mutator the
-/// call is a poll, so it can suspend itself; if it is being suspended, it stops first and asks once
-/// it has been resumed. False if the thread has exited.
+/// Stops one mutator, and returns once it counts as stopped. That lasts until there has been a
+/// `resume` for each `suspend`, and is independent of safepoints. A thread that is not a mutator
+/// just now runs on until it would become one. Returns false if the thread has exited.
+///
+/// For a mutator the call is a poll, so it can suspend itself. A mutator that is being suspended
+/// stops before its own call takes effect, so threads that suspend each other cannot deadlock.
 inline bool suspend(const context_handle& thread) noexcept {
   detail::context& self = detail::attached_context();
   const bool can_stop = self.runtime.has_mutator_scope && !self.acts_for_stopped_world &&
@@ -73,7 +75,7 @@ inline bool suspend(const context_handle& thread) noexcept {
   return meeting.await(find_straggler, detail::deadline::never());
 }
 
-/// Undoes one `suspend`. False if there is none to undo, or the thread has exited.
+/// Undoes one `suspend`. Returns false if there is none to undo, or the thread has exited.
 inline bool resume(const context_handle& thread) noexcept {
   detail::locked_world world;
   detail::context* target = detail::find_suspended(thread);
