@@ -93,7 +93,7 @@ class tracy_lock {
 /// so this is not for a monitor that `malloc` uses.
 class tracy {
  public:
-  /// Tracy cannot withdraw a wait, so a timed lock shows only as a hold.
+  // Tracy cannot withdraw a wait, so a timed lock shows only as a hold.
   static void on(const lock_event::contended_enter& blocking) noexcept {
     if (detail::tracy_lock* lock = blocking.timed ? nullptr : named_lock(blocking.monitor)) {
       const bool shown = ___tracy_before_lock_lockable_ctx(lock->handle()) != 0;
@@ -112,7 +112,7 @@ class tracy {
     }
   }
 
-  /// Ahead of the release, so that Tracy hears of it before it hears of the next owner.
+  // Ahead of the release, so that Tracy hears of it before it hears of the next owner.
   static void on(const lock_event::releasing& leaving) noexcept {
     if (const detail::tracy_lock* lock = detail::tracy_lock::of(leaving.monitor)) {
       ___tracy_after_unlock_lockable_ctx(lock->handle());

@@ -95,13 +95,6 @@ OBJMON_COLD inline revocation count_revocation(std::uint32_t stamp, bulk_thresho
 
 namespace bias {
 
-/// A new monitor is biased to its first locker, and once revoked stays thin. `ClassTag` is any
-/// type; monitors whose tags have the same name share a count of revocations:
-/// - at `RebiasAt`, all their biases expire, and each passes to its next locker with no fence;
-/// - at `RevokeAt`, they give up bias for good;
-/// - a revocation `Decay` or more after the bulk rebias starts the count again.
-template <class ClassTag, std::uint32_t RebiasAt = 20, std::uint32_t RevokeAt = 40,
-          nanoseconds Decay = 25 * second>
 /// HotSpot's bias. A new monitor is biased to its first locker, and stays thin once that is
 /// revoked.
 ///
@@ -112,6 +105,8 @@ template <class ClassTag, std::uint32_t RebiasAt = 20, std::uint32_t RevokeAt = 
 ///   locker with none. This is a bulk rebias.
 /// - At `RevokeAt`, the class gives up bias for good. This is a bulk revocation.
 /// - A revocation that comes `Decay` or more after the bulk rebias starts the count again.
+template <class ClassTag, std::uint32_t RebiasAt = 20, std::uint32_t RevokeAt = 40,
+          nanoseconds Decay = 25 * second>
 class eager {
  public:
   static constexpr void check_parameters() noexcept {
