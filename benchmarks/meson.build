@@ -69,9 +69,6 @@ row_library = shared_library(
 )
 peer_deps += declare_dependency(link_with: row_library)
 
-# harness/crew.cpp counts heavy fences.
-crew_dep = declare_dependency(link_args: '-Wl,--wrap=syscall', dependencies: harness_dep)
-
 # These include nothing of objmon's.
 library_free = files(
   'harness/main.cpp',
@@ -91,7 +88,7 @@ bench = executable(
   'contestants/nsync.cpp',
   'contestants/tbb.cpp',
   'contestants/floors.cpp',
-  dependencies: [crew_dep, peer_deps],
+  dependencies: [harness_dep, peer_deps],
 )
 
 bench_shared_writes = executable(
@@ -99,7 +96,7 @@ bench_shared_writes = executable(
   default_monitor,
   objects: bench.extract_objects(library_free),
   cpp_args: '-DOBJMON_ATOMICS="harness/counting_atomics.hpp"',
-  dependencies: crew_dep,
+  dependencies: harness_dep,
   build_by_default: false,
 )
 
@@ -120,7 +117,7 @@ executable(
   'bench_policies',
   objects: bench.extract_all_objects(recursive: false),
   link_whole: policy_libraries,
-  dependencies: [crew_dep, peer_deps],
+  dependencies: [harness_dep, peer_deps],
   build_by_default: false,
 )
 

@@ -3,14 +3,13 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <ctime>
 #include <deque>
 #include <latch>
 #include <numeric>
-#include <objmon/platform/platform.hpp>
+#include <objmon/objmon.hpp>
 #include <thread>
 #include <vector>
 
@@ -20,25 +19,9 @@
 namespace bench {
 namespace {
 
-constinit std::atomic<std::uint64_t> heavy_fences{0};
-
-}  // namespace
-
-// The linker sends the program's calls of syscall() here, so the library is measured unchanged.
-// NOLINTBEGIN(misc-use-internal-linkage): the linker knows both by these names
-long real_syscall(long number, ...) asm("__real_syscall");
-long counted_syscall(long number, long a, long b, long c, long d, long e,
-                     long f) asm("__wrap_syscall");
-// NOLINTEND(misc-use-internal-linkage)
-
-long counted_syscall(long number, long a, long b, long c, long d, long e, long f) {
-  if (number == SYS_membarrier) {
-    heavy_fences.fetch_add(1, std::memory_order_relaxed);
-  }
-  return real_syscall(number, a, b, c, d, e, f);
+std::uint32_t heavy_fences() {
+  return objmon::detail::process().heavy_fences.load(objmon::arch::relaxed);
 }
-
-namespace {
 
 using seconds = std::chrono::duration<double>;
 
@@ -94,7 +77,7 @@ struct sample {
   std::chrono::steady_clock::time_point taken = std::chrono::steady_clock::now();
   std::vector<std::uint64_t> operations;
   double cpu = 0;
-  std::uint64_t fences = heavy_fences.load(std::memory_order_relaxed);
+  std::uint32_t fences = heavy_fences();
   std::uint64_t shared_writes = shared_lines::writes();
   long sleeps = sleeps_of_others();
 
@@ -199,7 +182,9 @@ void report(benchmark::State& state, const sample& first, const sample& last,
 
 std::uint64_t run_crew(benchmark::State& state, const shape& size,
                        const std::function<void(worker&)>& body) {
-  require(!objmon::platform::heavy_fence() || heavy_fences != 0, "heavy fences are counted");
+  require(!objmon::detail::heavy_fence_works() ||
+              (objmon::detail::fence_all_threads() && heavy_fences() != 0),
+          "heavy fences are counted");
   const seconds window{size.seconds};
   std::uint64_t operations = 0;
   while (state.KeepRunning()) {

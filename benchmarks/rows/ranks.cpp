@@ -20,7 +20,7 @@ template <class Monitor>
 // Drops the list of holds afterwards, or the other contestants' unlocks would look at it.
 void checked(benchmark::State& state, const shape& size) {
   uncontended<ranked_monitor, by_checked_locker>(state, size);
-  objmon::detail::current_context().ranks = nullptr;
+  objmon::detail::current_context().ranks.held = nullptr;
 }
 
 const add_row added{{

@@ -140,7 +140,7 @@ class boost_thread_record : public boost::fibers::fiber_properties {
   }
 
   /// For a fiber that Boost is making ready. False if it has to stay suspended.
-  [[nodiscard]] OBJMON_INLINE bool admit(boost::fibers::context& fiber) noexcept {
+  [[nodiscard]] OBJMON_INLINE bool attach(boost::fibers::context& fiber) noexcept {
     const context_storage* storage = &scheduler_;
     if (!is_dispatcher(fiber)) {
       boost_fiber_record& record = record_of(fiber);
@@ -267,7 +267,7 @@ class with_fiber_contexts : public Algorithm {
 
   /// Boost calls this when a fiber becomes ready to run.
   void awakened(boost::fibers::context* fiber) noexcept override {
-    if (record_.admit(*fiber)) {
+    if (record_.attach(*fiber)) {
       call<adding_may_allocate>([&] { Algorithm::awakened(fiber); });
     }
   }

@@ -3,9 +3,9 @@
 
 #include <type_traits>
 
-#include <objmon/core/notify.hpp>
-#include <objmon/core/record.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/queue/record.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/queue/wait_set.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/monitor/wait_forms.hpp>
 
@@ -102,7 +102,7 @@ class condition {
   }
 
   void notify(notify_kind kind) noexcept {
-    if (detail::bound_monitor(queue_) != nullptr) {
+    if (queue_.home() != nullptr) {
       detail::notify_condition(queue_, kind);
     }
   }

@@ -5,14 +5,15 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/context.hpp>
 #include <objmon/core/failure.hpp>
-#include <objmon/core/fiber_record.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/report.hpp>
-#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/parts/fiber.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/fiber/scheduler_link.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
 
@@ -51,13 +52,13 @@ class context_storage {
  public:
   /// For a fiber that blocks its thread when it has to wait.
   context_storage() noexcept
-      : context_{detail::claim_context(detail::tenant::fiber)}, is_fiber_{true} {}
+      : context_{detail::claim_context(detail::context_kind::fiber)}, is_fiber_{true} {}
 
   /// For a fiber that suspends through `parker` when it has to wait, so that its thread can run
   /// others. The parker must outlive this object.
   template <fiber_parker Parker>
   explicit context_storage(Parker& parker) noexcept : context_storage{} {
-    route_to(parker);
+    connect(parker);
   }
 
   /// For schedulers that treat a thread's first stack as one more fiber, pinned to that thread.
@@ -65,7 +66,7 @@ class context_storage {
   /// exits. A second one for the same thread is reported as `runtime_misuse`.
   template <fiber_parker Parker>
   context_storage(adopt_thread_t /*tag*/, Parker& parker) noexcept : context_{thread_context()} {
-    route_to(parker);
+    connect(parker);
   }
 
   context_storage(const context_storage&) = delete;
@@ -82,7 +83,7 @@ class context_storage {
     {
       detail::context_registry& contexts = detail::process().contexts;
       const detail::scoped_hold hold{contexts.lock};
-      (void)context_.semaphore.reroute(&route_, nullptr);
+      (void)context_.parker.replace_scheduler(&link_, nullptr);
       if (is_fiber_ && !runs_elsewhere) {
         contexts.vacate(context_);
       }
@@ -103,14 +104,11 @@ class context_storage {
     detail::report({failure_cause::runtime_misuse, nullptr, message});
   }
 
-  static detail::context& thread_context() noexcept {
-    detail::context& running = detail::attached_context();
-    return running.fiber.thread_of(running);
-  }
+  static detail::context& thread_context() noexcept { return detail::attached_context().thread(); }
 
   static void switch_to(context_storage* storage) noexcept {
     detail::context& previous = detail::attached_context();
-    detail::context& thread = previous.fiber.thread_of(previous);
+    detail::context& thread = previous.thread();
     detail::context& next = storage != nullptr ? storage->context_ : thread;
     if (&next == &previous) {
       return;
@@ -125,36 +123,31 @@ class context_storage {
       next.fiber.carrier.store(&thread, arch::relaxed);
       next.fiber.last_carrier.store(&thread, arch::relaxed);
     }
-    if (next.semaphore.is_routed()) {
-      thread.fiber.note_resumption(next.fiber);
+    if (next.parker.scheduler() != nullptr) {
+      detail::fiber_turns& turns = thread.fiber.turns;
+      next.parker.set_follows_sibling(turns.last_resumed != &next);
+      turns.last_resumed = &next;
+      ++turns.all;
     }
     previous.fiber.carrier.store(nullptr, arch::relaxed);
     platform::bind(next);
   }
 
   template <class Parker>
-  void route_to(Parker& parker) noexcept {
-    route_ = {
-        &parker,
-        [](void* own, nanoseconds at) noexcept {
-          const nanoseconds length = at >= forever ? forever : at - platform::now();
-          static_cast<Parker*>(own)->park_for(length > 0 ? length : 0);
-        },
-        [](void* own) noexcept { static_cast<Parker*>(own)->unpark(); },
-        [](void* own) noexcept { static_cast<Parker*>(own)->yield(); },
-    };
-    const bool was_unrouted = [this] {
+  void connect(Parker& parker) noexcept {
+    link_.connect(parker);
+    const bool was_first = [this] {
       const detail::scoped_hold hold{detail::process().contexts.lock};
-      return context_.semaphore.reroute(nullptr, &route_);
+      return context_.parker.replace_scheduler(nullptr, &link_);
     }();
-    if (!was_unrouted) {
+    if (!was_first) {
       misuse("a thread's context is adopted twice");
     }
   }
 
   detail::context& context_;
   bool is_fiber_ = false;
-  detail::scheduler_route route_;
+  detail::scheduler_link link_{context_};
 };
 
 /// From here on the calling thread acts as that fiber, or with null as itself. A scheduler calls
@@ -172,8 +165,7 @@ class scheduler_storage : public context_storage {
   scheduler_storage() noexcept { context_.fiber.is_scheduler = true; }
 
   [[nodiscard]] bool shares_thread_with_caller() const noexcept {
-    context& running = current_context();
-    return &running.fiber.thread_of(running) == &thread_;
+    return &current_context().thread() == &thread_;
   }
 
   /// Whether it has been seen to use a monitor. Only for its thread.
@@ -220,7 +212,7 @@ class scheduler_scope {
 OBJMON_COLD inline void await_unparks() noexcept {
   context_registry& contexts = process().contexts;
   const scoped_hold hold{contexts.lock};
-  contexts.for_each([](context& each) { (void)each.semaphore.reroute(nullptr, nullptr); });
+  contexts.for_each([](context& each) { (void)each.parker.replace_scheduler(nullptr, nullptr); });
 }
 
 }  // namespace detail

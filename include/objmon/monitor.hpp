@@ -7,18 +7,17 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/deadline.hpp>
-#include <objmon/core/inspect.hpp>
-#include <objmon/core/lock.hpp>
-#include <objmon/core/notify.hpp>
-#include <objmon/core/unlock.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/queue/inspect.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/queue/wait_set.hpp>
+#include <objmon/engine/concept.hpp>
 #include <objmon/monitor/access.hpp>
 #include <objmon/monitor/annotations.hpp>
 #include <objmon/monitor/call_site.hpp>
+#include <objmon/monitor/hooks.hpp>
 #include <objmon/monitor/observation.hpp>
 #include <objmon/monitor/sanitized_holds.hpp>
 #include <objmon/monitor/wait_forms.hpp>
-#include <objmon/monitor/wrapping.hpp>
 #include <objmon/policy/select.hpp>
 
 namespace objmon {
@@ -56,7 +55,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Blocks until the caller holds the monitor. A caller that holds it already gains one more
   /// level.
   OBJMON_INLINE void lock() noexcept OBJMON_TSA(acquire_capability()) {
-    acquire(wrapping::plain_mode, call_site::unknown());
+    acquire(hooks::plain_mode, call_site::unknown());
   }
 
   /// Locks the monitor and returns true if that needs no waiting for another thread.
@@ -65,9 +64,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// lasts for about 100 microseconds at most. A strict queue keeps the lock for its next thread
   /// however long that takes.
   [[nodiscard]] OBJMON_INLINE bool try_lock() noexcept OBJMON_TSA(try_acquire_capability(true)) {
-    wrapping::before_try_lock();
+    hooks::before_try_lock();
     return conclude(try_fast() ||
-                    try_slow(detail::insistence::may_fail) == detail::attempt::acquired);
+                    try_slow(detail::acquire_mode::may_fail) == detail::attempt::acquired);
   }
 
   /// Like `lock`, but gives up and returns false once that much time has passed. Times follow the
@@ -90,7 +89,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   OBJMON_INLINE void unlock() noexcept OBJMON_TSA(release_capability()) {
     before_unlock();
     if (observation::try_unlock_fast(word_)) [[likely]] {
-      wrapping::after_unlock(&word_);
+      hooks::after_unlock(&word_);
     } else {
       unlock_slow();
     }
@@ -103,21 +102,19 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     const bool released =
         observation::try_unlock_fast(word_) || observation::try_unlock_slow(word_);
     if (released) {
-      wrapping::after_unlock(&word_);
+      hooks::after_unlock(&word_);
     }
     return released;
   }
 
   /// Whether the calling thread or fiber holds the monitor.
   [[nodiscard]] bool held_by_caller() const noexcept {
-    return ledger::holds(detail::current_context(), word_);
+    return tracker::holds(detail::current_context(), word_);
   }
 
   /// Reports `failure_cause::runtime_misuse`, in every build, unless the caller holds the monitor.
   /// It also tells Clang's `-Wthread-safety` that the monitor is held.
-  void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
-    wrapping::require_held(word_);
-  }
+  void assert_held() const noexcept OBJMON_TSA(assert_capability()) { hooks::require_held(word_); }
 
   /// Chooses the thread that has waited longest, if there is one. That thread returns from its wait
   /// once it has the monitor again. The caller must hold the monitor.
@@ -134,12 +131,15 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   /// Why the monitor is inflated. Like `state`, this is only a snapshot.
   [[nodiscard]] inflation_cause inflated_by() const noexcept {
-    return policies::embeds_record ? inflation_cause::policy : engine::inflated_by(word_);
+    return policies::embeds_record ? inflation_cause::policy
+                                   : detail::cause_of_inflation(engine::home(word_), word_);
   }
 
   /// How many threads are queued and waiting. Those that are still spinning for the lock are not
   /// counted. Like `state`, this is only a snapshot.
-  [[nodiscard]] queue_lengths queued() const noexcept { return engine::queued(word_); }
+  [[nodiscard]] queue_lengths queued() const noexcept {
+    return detail::count_nodes(engine::home(word_), word_);
+  }
 
   /// Whether a thread holds the monitor or is blocked on it. Ask with the world stopped: a garbage
   /// collector may then move a monitor that is not in use, by `memcpy`.
@@ -149,7 +149,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
         return false;
       }
     }
-    return engine::in_use(word_);
+    return engine::is_held(word_) || detail::has_record(engine::home(word_), word_);
   }
 
   /// A hash of 26 bits that is never zero. It is chosen on first use, and then stays the same even
@@ -184,9 +184,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   friend detail::wait_forms<basic_object_monitor>;
 
   using engine = typename policies::engine;
-  using ledger = typename engine::ledger;
-  using wrapping = detail::wrapping<typename policies::rank, typename policies::safepoint_check,
-                                    typename policies::ordering, ledger>;
+  using tracker = typename engine::tracker;
+  using hooks = detail::monitor_hooks<typename policies::rank, typename policies::safepoint_check,
+                                      typename policies::ordering, tracker>;
   using observation = detail::observation<engine, typename policies::observe>;
   using call_site = detail::call_site;
   using safepoint_mode = detail::safepoint_mode;
@@ -197,19 +197,21 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   static constexpr bool may_move_unseen = has_header && detail::sanitized_holds::enabled;
 
   OBJMON_INLINE void acquire(safepoint_mode wanted, call_site site) noexcept {
-    const safepoint_mode mode = wrapping::before_lock(word_, wanted, site);
+    const safepoint_mode mode = hooks::before_lock(word_, wanted, site);
     if (!try_fast()) [[unlikely]] {
       // As a template argument, the mode adds no instruction to the caller.
-      mode == safepoint_mode::checked ? lock_slow<safepoint_mode::checked>()
-                                      : lock_slow<safepoint_mode::unchecked>();
+      if (mode == safepoint_mode::checked) {
+        lock_slow<safepoint_mode::checked>();
+      } else {
+        lock_slow<safepoint_mode::unchecked>();
+      }
     }
     after_lock(site, detail::entry_kind::blocking);
   }
 
   template <class MakeDeadline>
   OBJMON_INLINE bool acquire_timed(MakeDeadline make_deadline) noexcept {
-    const safepoint_mode mode =
-        wrapping::before_lock(word_, wrapping::plain_mode, call_site::unknown());
+    const safepoint_mode mode = hooks::before_lock(word_, hooks::plain_mode, call_site::unknown());
     return conclude(try_fast() || lock_timed(make_deadline, mode));
   }
 
@@ -222,7 +224,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   OBJMON_INLINE void after_lock(call_site site, detail::entry_kind kind) noexcept {
-    wrapping::after_lock(word_, site);
+    hooks::after_lock(word_, site);
     if constexpr (may_move_unseen) {
       detail::sanitized_holds::take_over_history(word_, identity_hash());
     }
@@ -240,21 +242,21 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   OBJMON_INLINE void before_unlock() noexcept {
     observation::before_unlock(word_);
-    wrapping::before_unlock(word_);
+    hooks::before_unlock(word_);
   }
 
   OBJMON_INLINE bool try_fast() noexcept {
     return engine::template try_lock_fast<recursive>(word_);
   }
 
-  detail::attempt try_slow(detail::insistence need) noexcept {
+  detail::attempt try_slow(detail::acquire_mode need) noexcept {
     return observation::try_lock_slow(word_, recursive, need);
   }
 
   /// Cold, so that callers keep no registers for its sake. What it calls is not.
   template <safepoint_mode Mode>
   OBJMON_COLD void lock_slow() noexcept {
-    if (try_slow(detail::insistence::must_succeed) == detail::attempt::contended) {
+    if (try_slow(detail::acquire_mode::must_succeed) == detail::attempt::contended) {
       before_blocking();
       observation::lock_contended(ref(Mode), detail::deadline::never());
     }
@@ -263,7 +265,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Reads the clock only if it has to wait.
   template <class MakeDeadline>
   OBJMON_OUT_OF_LINE bool lock_timed(MakeDeadline make_deadline, safepoint_mode mode) noexcept {
-    const detail::attempt first = try_slow(detail::insistence::may_fail);
+    const detail::attempt first = try_slow(detail::acquire_mode::may_fail);
     if (first != detail::attempt::contended) {
       return first == detail::attempt::acquired;
     }
@@ -272,7 +274,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   OBJMON_COLD void unlock_slow() noexcept {
     if (observation::try_unlock_slow(word_)) {
-      wrapping::after_unlock(&word_);
+      hooks::after_unlock(&word_);
     } else {
       detail::report(failure_cause::unlock_by_non_owner, this);
     }
@@ -280,20 +282,20 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   std::uint32_t drop_extra_levels() noexcept {
     detail::context& self = detail::current_context();
-    const std::uint32_t levels = ledger::extra_levels(self, word_);
+    const std::uint32_t levels = tracker::extra_levels(self, word_);
     if (levels != 0) {
-      ledger::set_extra_levels(self, word_, 0);
+      tracker::set_extra_levels(self, word_, 0);
     }
-    wrapping::levels_lost(&word_, levels);
+    hooks::levels_lost(&word_, levels);
     return levels;
   }
 
   void add_levels(std::uint32_t levels) noexcept {
     detail::context& self = detail::current_context();
     if (levels != 0) {
-      ledger::set_extra_levels(self, word_, ledger::extra_levels(self, word_) + levels);
+      tracker::set_extra_levels(self, word_, tracker::extra_levels(self, word_) + levels);
     }
-    wrapping::levels_gained(word_, levels);
+    hooks::levels_gained(word_, levels);
   }
 
   static constexpr void require_waiting() noexcept {
@@ -312,8 +314,11 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   OBJMON_INLINE void notify(notify_kind kind) noexcept {
     require_waiting();
-    if (check_owner(failure_cause::notify_by_non_owner) && engine::may_have_waiters(word_)) {
-      observation::notify(word_, kind);
+    if (!check_owner(failure_cause::notify_by_non_owner)) {
+      return;
+    }
+    if (detail::bucket& home = engine::home(word_); home.may_have_record(&word_)) {
+      observation::notify(home, word_, kind);
     }
   }
 
@@ -321,19 +326,19 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     if (!check_owner(failure_cause::wait_by_non_owner)) {
       return false;
     }
-    wrapping::check_wait(word_, mode);
+    hooks::check_wait(word_, mode);
     return true;
   }
 
-  [[nodiscard]] bool may_wait(safepoint_mode mode = wrapping::plain_mode) const noexcept {
+  [[nodiscard]] bool may_wait(safepoint_mode mode = hooks::plain_mode) const noexcept {
     require_waiting();
     return prepare_wait(mode);
   }
 
   wait_status wait_once(detail::wait_request& request,
-                        safepoint_mode mode = wrapping::plain_mode) noexcept {
-    const wait_status status = observation::wait(ref(wrapping::before_wait(mode)), request);
-    wrapping::after_wait();
+                        safepoint_mode mode = hooks::plain_mode) noexcept {
+    const wait_status status = observation::wait(ref(hooks::before_wait(mode)), request);
+    hooks::after_wait();
     return status;
   }
 

@@ -13,10 +13,10 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/scoped_hold.hpp>
 #include <objmon/monitor/annotations.hpp>
 #include <objmon/objmon.hpp>
 #include <objmon/runtime/raw_table.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
 
@@ -242,7 +242,7 @@ class raw_monitors {
     if (kind == change::enter && enters == platform::limits.depth) {
       return raw_error::out_of_memory;
     }
-    kind == change::enter ? ++enters : --enters;
+    enters = kind == change::enter ? enters + 1 : enters - 1;
     return raw_error::none;
   }
 

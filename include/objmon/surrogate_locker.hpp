@@ -1,10 +1,10 @@
 // Holds a monitor on behalf of threads that cannot own it.
 #pragma once
 
-#include <objmon/core/block.hpp>
-#include <objmon/core/context.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/park.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/monitor/annotations.hpp>
 #include <objmon/runtime/surrogate_mailbox.hpp>
 #include <objmon/safepoint.hpp>
@@ -26,7 +26,7 @@ class surrogate_locker {
   /// throughout, so the surrogate never stops.
   void run() noexcept {
     detail::context& self = detail::attached_context();
-    const bool is_mutator = self.safepoints != nullptr;
+    const bool is_mutator = self.runtime.hooks != nullptr;
     const detail::blocking_region region{self};
     if (!mailbox_.take_up_post(this_context(), is_mutator)) {
       report_misuse("a surrogate_locker is run twice");
@@ -54,7 +54,7 @@ class surrogate_locker {
     }
     // The surrogate has to stay free to serve a coordinator, so the client stops in its place.
     const detail::context& self = detail::current_context();
-    if (self.safepoints == nullptr && self.unchecked_holds.count() == 0 &&
+    if (self.runtime.hooks == nullptr && self.runtime.unchecked_holds.count() == 0 &&
         mailbox_.is_served_by_mutator()) {
       const mutator_scope in_its_place;
       await_hold(client);

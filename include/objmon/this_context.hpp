@@ -4,13 +4,13 @@
 #include <cstdint>
 
 #include <objmon/arch/atomic.hpp>
-#include <objmon/core/context.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/locked_record.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/runtime_record.hpp>
-#include <objmon/core/scoped_hold.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/parts/safepoint.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/core/queue/locked_record.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
 
@@ -37,17 +37,17 @@ struct context_access;
 /// A notified waiter may sleep on, so that only the record knows that its wait is over.
 [[nodiscard]] inline bool has_left_wait_set(const lock_word* word, const context& thread) noexcept {
   const locked_record inflated{word};
-  visitor* each = inflated.exists() ? inflated->visitors.front() : nullptr;
+  wait_node* each = inflated.exists() ? inflated->nodes.front() : nullptr;
   while (each != nullptr && &each->self != &thread) {
-    each = inflated->visitors.after(*each);
+    each = inflated->nodes.after(*each);
   }
-  return each != nullptr ? each->where != visitor::place::wait_set
+  return each != nullptr ? each->where != wait_node::place::wait_set
                          : thread.current_activity() == activity::entering;
 }
 
 /// What the context itself last announced.
 [[nodiscard]] inline context_status announced_status(const context& thread) noexcept {
-  if (thread.runtime.state.load(arch::relaxed) == run_state::stopped) {
+  if (thread.runtime.is_stopped()) {
     return context_status::stopped;
   }
   switch (thread.current_activity()) {
@@ -141,11 +141,11 @@ class context_handle {
   friend detail::context_access;
 
   explicit context_handle(detail::context& thread) noexcept
-      : context_{&thread}, generation_{thread.generation} {}
+      : context_{&thread}, generation_{thread.lifecycle.generation} {}
 
   /// Needs the registry's lock. Null once the thread has exited.
   [[nodiscard]] detail::context* find() const noexcept {
-    const bool alive = context_ != nullptr && context_->generation == generation_ &&
+    const bool alive = context_ != nullptr && context_->lifecycle.generation == generation_ &&
                        !detail::process().contexts.has_ended(*context_);
     return alive ? context_ : nullptr;
   }

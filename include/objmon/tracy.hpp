@@ -10,13 +10,13 @@
 #include <cstring>
 #include <new>
 
-#include <objmon/core/context.hpp>
-#include <objmon/core/fixed_array.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/diagnostics/by_bucket.hpp>
 #include <objmon/diagnostics/monitor_name.hpp>
 #include <objmon/diagnostics/name_table.hpp>
 #include <objmon/diagnostics/shared_part.hpp>
 #include <objmon/objmon.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon {
 
@@ -29,13 +29,25 @@ class tracy_lock {
  public:
   /// Announces it on first use. Null when memory has run out.
   static tracy_lock* of(const void* monitor) noexcept {
-    return table::with_cell_of(monitor, [monitor](chain& locks) {
-      tracy_lock* found = locks.first;
+    const auto find_in = [monitor](tracy_lock* found) {
       while (found != nullptr && found->monitor_ != monitor) {
         found = found->next_;
       }
-      return found != nullptr ? found : add(locks, monitor);
+      return found;
+    };
+    if (tracy_lock* known = table::with_cell_of(monitor, find_in)) {
+      return known;
+    }
+    // With no bucket locked, since Tracy allocates.
+    TracyCLockCtx announced = ___tracy_announce_lockable_ctx(&location);
+    tracy_lock* agreed = table::with_cell_of(monitor, [&](tracy_lock*& first) {
+      tracy_lock* rival = find_in(first);
+      return rival != nullptr ? rival : add(first, monitor, announced);
     });
+    if (agreed == nullptr || agreed->handle_ != announced) {
+      ___tracy_terminate_lockable_ctx(announced);
+    }
+    return agreed;
   }
 
   [[nodiscard]] TracyCLockCtx handle() const noexcept { return handle_; }
@@ -43,7 +55,7 @@ class tracy_lock {
   /// Tracy keeps one name for a lock: the latest.
   void refresh_name() noexcept {
     short_name name;
-    const bool changed = table::with_cell_of(monitor_, [&](chain& /*locks*/) {
+    const bool changed = table::with_cell_of(monitor_, [&](tracy_lock* /*first*/) {
       name = name_under_lock(monitor_);
       const bool is_new = !name.empty() && name != name_;
       name_ = is_new ? name : name_;
@@ -55,34 +67,35 @@ class tracy_lock {
   }
 
  private:
-  struct chain {
-    tracy_lock* first = nullptr;
-    std::size_t size = 0;
-  };
-  using table = by_bucket<chain, part::tracy_locks>;
+  using table = by_bucket<tracy_lock*, part::tracy_locks>;
 
   static constexpr ___tracy_source_location_data location{nullptr, "objmon monitor", __FILE__,
                                                           __LINE__, 0};
 
-  tracy_lock(const void* monitor, tracy_lock* next) noexcept
-      : monitor_{monitor}, handle_{___tracy_announce_lockable_ctx(&location)}, next_{next} {}
+  tracy_lock(const void* monitor, TracyCLockCtx handle, tracy_lock* next) noexcept
+      : monitor_{monitor},
+        handle_{handle},
+        next_{next},
+        chain_length_{next != nullptr ? next->chain_length_ + 1 : 1} {}
 
   /// On the port's pages, as a leak checker would not find the way to a block from malloc.
-  static tracy_lock* add(chain& locks, const void* monitor) noexcept {
+  static tracy_lock* add(tracy_lock*& first, const void* monitor, TracyCLockCtx handle) noexcept {
     constexpr std::size_t per_page = platform::limits.page / sizeof(tracy_lock);
-    void* place =
-        locks.size % per_page != 0 ? locks.first + 1 : platform::allocate(platform::limits.page);
+    const bool has_room = first != nullptr && first->chain_length_ % per_page != 0;
+    void* place = has_room ? first + 1 : platform::allocate(platform::limits.page);
     if (place == nullptr) {
       return nullptr;
     }
-    ++locks.size;
-    locks.first = ::new (place) tracy_lock{monitor, locks.first};
-    return locks.first;
+    auto* added = ::new (place) tracy_lock{monitor, handle, first};
+    arch::compiler_fence();  // Partner of a fork, whose child must find the chain whole.
+    first = added;
+    return added;
   }
 
   const void* monitor_;
   TracyCLockCtx handle_;
   tracy_lock* next_;
+  std::size_t chain_length_;
   short_name name_;
 };
 

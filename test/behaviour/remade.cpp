@@ -70,7 +70,7 @@ TEST_CASE("so is one that had no slot for its depth") {
         lock_times(each, 2);
       }
       lock_times(monitor, levels);
-      CHECK(detail::monitor_access::word(monitor).load().noted());
+      CHECK(detail::monitor_access::word(monitor).load().flagged());
       for (thin_monitor& each : others) {
         CHECK(unlock_fully(each) == 2);
       }

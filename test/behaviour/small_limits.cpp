@@ -89,7 +89,7 @@ TEST_CASE_TEMPLATE("a sleeping waiter reports a notifier that exits without unlo
       sleeper = &detail::current_context();
       lock.wait();
     }).detach();
-    poll_until([] { return sleeper.load()->asleep.load(arch::relaxed) != 0; });
+    poll_until([] { return sleeper.load()->parker.seems_asleep(); });
     on_another_thread([] {
       monitor.lock();
       monitor.notify_one();

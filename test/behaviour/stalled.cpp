@@ -51,15 +51,15 @@ class paused_thread {
 /// A thread that is queued for the lock, and goes no further until it is destroyed.
 class stalled_entrant {
  public:
-  /// With `claims`, it has also waited long enough to reserve the lock, which the caller holds.
-  stalled_entrant(halting_monitor<>& monitor, bool claims)
-      : thread_{[this, &monitor, claims] {
+  /// With `reserves`, it has also waited long enough to reserve the lock, which the caller holds.
+  stalled_entrant(halting_monitor<>& monitor, bool reserves)
+      : thread_{[this, &monitor, reserves] {
           halting_spin::planned = &queued_;
-          halting_spin::then = claims ? &beaten_ : nullptr;
+          halting_spin::then = reserves ? &beaten_ : nullptr;
           lock_and_unlock(monitor);
         }} {
     queued_.reached.await();
-    if (claims) {
+    if (reserves) {
       std::this_thread::sleep_for(2ms);
       lock_again(monitor);
       queued_.resume.set();
@@ -89,7 +89,7 @@ class stalled_entrant {
 TEST_CASE("a reservation lapses, for every way of locking") {
   halting_monitor<> monitor;
   monitor.lock();
-  const stalled_entrant claimant{monitor, true};
+  const stalled_entrant starving{monitor, true};
   monitor.unlock();
   SUBCASE("lock") {
     monitor.lock();
@@ -126,7 +126,7 @@ TEST_CASE("the unlock that wakes a successor sees to it that a deputy checks on 
   monitor.unlock();
   const detail::locked_record inflated{&detail::monitor_access::word(monitor)};
   REQUIRE(inflated->deputy != nullptr);
-  CHECK(inflated->deputy->is_roused());
+  CHECK(inflated->deputy->is_woken());
 }
 
 TEST_CASE("a thread that queues behind a successor that does not run is woken by the next unlock") {
@@ -144,7 +144,7 @@ TEST_CASE("a thread that queues behind a successor that does not run is woken by
   {
     const detail::locked_record inflated{&detail::monitor_access::word(monitor)};
     CHECK(inflated->successor == nullptr);
-    CHECK(inflated->charged != nullptr);
+    CHECK(inflated->waker != nullptr);
   }
   monitor.unlock();
   queued.resume.set();
@@ -164,7 +164,7 @@ TEST_CASE("notified sleepers do not wait for those that are paused" *
       lock.wait();
       ++returned;
     }));
-    poll_until([&] { return sleeper.load()->asleep.load(arch::relaxed) != 0; });
+    poll_until([&] { return sleeper.load()->parker.seems_asleep(); });
   }
   const paused_thread first{waiters[0]};
   const paused_thread next{waiters[1]};

@@ -76,7 +76,7 @@ TEST_CASE("notified sleepers are woken ahead of their turn, and keep their place
       lock.wait();
       looked.await();
     });
-    poll_until([&] { return self.load()->asleep.load(arch::relaxed) != 0; });
+    poll_until([&] { return self.load()->parker.seems_asleep(); });
     return sleeper;
   };
   const std::jthread first = start_sleeper();

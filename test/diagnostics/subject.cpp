@@ -116,7 +116,7 @@ void pose_for_debugger() {
     for (int level = 0; level < 3; ++level) {
       each.lock();
     }
-    if (detail::monitor_access::word(each).load().noted()) {
+    if (detail::monitor_access::word(each).load().flagged()) {
       deep = std::exchange(spilled, &each);
     }
   }

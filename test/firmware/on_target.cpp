@@ -76,14 +76,6 @@ struct port_harness {
   }
 };
 
-void counts_cycles() {
-  tasks::sleep_for(1);
-  const std::uint64_t before = arch::cpu::cycles();
-  busy(20);
-  const std::uint64_t after = arch::cpu::cycles();
-  expect(before < after && after < board::cycles_per_second / tasks::ticks_per_second);
-}
-
 /// The handler's additions land at every point of the task's loop.
 void atomics_survive_interrupts() {
   static arch::atomic<std::uint32_t> sum{0};
@@ -159,18 +151,25 @@ void passes_turns_around() {
   expect(!monitor.in_use());
 }
 
+/// Since SysTick last wrapped.
+std::uint32_t cycles_in_tick() {
+  const auto* reload = reinterpret_cast<const volatile std::uint32_t*>(0xE000'E014);
+  const auto* remaining = reinterpret_cast<const volatile std::uint32_t*>(0xE000'E018);
+  return *reload - *remaining;
+}
+
 /// It starts late in a tick, where a clock of whole ticks is furthest behind.
 template <class Monitor>
 void times_out_no_sooner_than_asked() {
   constexpr std::uint32_t cycles_per_tick = board::cycles_per_second / tasks::ticks_per_second;
   const auto cycles = [] {
     const auto ticks = static_cast<std::uint64_t>(platform::now() / platform::limits.clock_step);
-    return ticks * cycles_per_tick + arch::cpu::cycles();
+    return ticks * cycles_per_tick + cycles_in_tick();
   };
   Monitor monitor;
   monitor_locker lock{monitor};
   tasks::sleep_for(1);
-  while (arch::cpu::cycles() < cycles_per_tick / 2) {
+  while (cycles_in_tick() < cycles_per_tick / 2) {
   }
   const std::uint64_t start = cycles();
   expect(lock.wait_for(1ms) == wait_status::timeout);
@@ -263,7 +262,6 @@ void check() {
 
 [[maybe_unused]] void check_everything() {
   port_suite::tests<port_harness>::run();
-  counts_cycles();
   atomics_survive_interrupts();
   check<object_monitor>();
   check<plain_priority>();

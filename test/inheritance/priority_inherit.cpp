@@ -55,13 +55,13 @@ TEST_CASE("notify_one chooses the most urgent waiter, and the oldest of equals")
   CHECK((base > 17 || woken == std::vector{1, 3, 2, 0}));
 }
 
-TEST_CASE("monitors that share a list of guests keep their waiters apart") {
+TEST_CASE("monitors that share a bucket keep their waiters apart") {
   std::vector<inheriting> monitors(4096);
   std::size_t twin = 1;
-  const auto list_of = [&](std::size_t index) {
-    return &detail::guest_list_for(&detail::monitor_access::word(monitors[index]));
+  const auto bucket_of = [&](std::size_t index) {
+    return &detail::inheriting_bucket_for(&detail::monitor_access::word(monitors[index]));
   };
-  while (list_of(twin) != list_of(0)) {
+  while (bucket_of(twin) != bucket_of(0)) {
     REQUIRE(++twin < monitors.size());
   }
   const auto start = [](inheriting& monitor) {

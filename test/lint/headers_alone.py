@@ -11,7 +11,8 @@ from common import FLAGS, check_all, complaint, headers
 # Headers that cannot compile on every Linux host, as patterns under include/objmon, each with the
 # condition under which it can. A port's own build covers it elsewhere.
 ONLY_IF = {
-    "platform/windows*.hpp": False,
+    "platform/windows.hpp": False,
+    "platform/windows/*.hpp": False,
     "arch/x86*.hpp": platform.machine() in ("x86_64", "i686"),
     "arch/aarch64.hpp": platform.machine() == "aarch64",
     "arch/armv7.hpp": False,

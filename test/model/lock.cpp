@@ -191,13 +191,13 @@ struct no_starvation : scenario {
 };
 
 /// Thread 0 holds the lock for long enough for thread 1 to reserve it.
-struct with_claimant : scenario {
+struct with_starving_waiter : scenario {
   thin_monitor monitor;
   counter count;
 
-  with_claimant() { lock_as(0, monitor); }
+  with_starving_waiter() { lock_as(0, monitor); }
 
-  void await_claim() const {
+  void await_reservation() const {
     while (!objmon::detail::monitor_access::word(monitor).load().reserved()) {
       engine::advance_clock(objmon::millisecond);
       engine::yield();
@@ -205,7 +205,7 @@ struct with_claimant : scenario {
   }
 };
 
-struct reservation_is_honoured : with_claimant {
+struct reservation_is_honoured : with_starving_waiter {
   static constexpr int threads = 2;
 
   void run(int thread) {
@@ -213,19 +213,19 @@ struct reservation_is_honoured : with_claimant {
       increment_under(monitor, count);
       return;
     }
-    await_claim();
+    await_reservation();
     const objmon::nanoseconds start = engine::now();
     monitor.unlock();
     monitor.lock();
     expect(count.get() == 1 || engine::now() - start >= objmon::detail::lease,
-           "nobody overtakes a claimant within its lease");
+           "nobody overtakes a starving waiter within its lease");
     monitor.unlock();
   }
 };
 
-/// The claimant is paused at its next sleep, until the others have been served.
+/// The starving waiter is paused at its next sleep, until the others have been served.
 template <int Threads>
-struct paused_claimant : with_claimant {
+struct paused_starving_waiter : with_starving_waiter {
   static constexpr int threads = Threads;
   event is_paused;
   event third_is_done;
@@ -238,22 +238,22 @@ struct paused_claimant : with_claimant {
       increment_under(monitor, count);
       third_is_done.set();
     } else {
-      await_claim();
-      context_of(1).semaphore.pause();
+      await_reservation();
+      context_of(1).parker.semaphore.pause();
       is_paused.set();
       monitor.unlock();
       relock();
       if (Threads == 3) {
         third_is_done.await();
       }
-      context_of(1).semaphore.resume();
+      context_of(1).parker.semaphore.resume();
     }
   }
 
   void relock() {
     if (Threads == 2 && choose(2) == 0) {
       engine::advance_clock(2 * objmon::detail::lease);
-      // The claimant may be running, if it had not yet gone to sleep.
+      // The starving waiter may be running, if it had not yet gone to sleep.
       while (!monitor.try_lock()) {
         engine::advance_clock(objmon::detail::lease);
         engine::yield();
@@ -280,7 +280,7 @@ struct paused_successor : scenario {
   void run(int thread) {
     if (thread == 0) {
       await_entrants(monitor, 1);
-      context_of(1).semaphore.pause();
+      context_of(1).parker.semaphore.pause();
       first_is_queued.set();
       await_entrants(monitor, 2);
       monitor.unlock();
@@ -289,7 +289,7 @@ struct paused_successor : scenario {
     } else {
       first_is_queued.await();
       increment_under(monitor, count);
-      context_of(1).semaphore.resume();
+      context_of(1).parker.semaphore.resume();
     }
   }
 };
@@ -342,8 +342,8 @@ const std::array added{
     add<strict_order>("lock/strict order"),
     add<no_starvation<thin_monitor>>("lock/no starvation"),
     add<reservation_is_honoured>("lock/reservation"),
-    add<paused_claimant<2>>("lock/paused claimant", heavy_or_absent),
-    add<paused_claimant<3>>("lock/paused claimant, and a third"),
+    add<paused_starving_waiter<2>>("lock/paused starving waiter", heavy_or_absent),
+    add<paused_starving_waiter<3>>("lock/paused starving waiter, and a third"),
     add<paused_successor>("lock/paused successor"),
     add<remade_while_held<thin_monitor>>("lock/remade while held"),
     add<remade_while_held<biased_monitor>>("lock/remade while biased"),

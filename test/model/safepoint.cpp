@@ -147,8 +147,8 @@ struct no_starvation_by_stops : scenario {
   }
 };
 
-/// Two notified sleepers, one elected and one nudged, come for the lock as a stop begins.
-struct nudged_waiters : scenario {
+/// Two notified sleepers, the successor and one woken early, come for the lock as a stop begins.
+struct cascading_waiters : scenario {
   static constexpr int threads = 3;
   spinning_monitor monitor;
   counter heap;
@@ -303,7 +303,7 @@ const std::array added{
     add<no_starvation_by_stops>("safepoint/no starvation by stops"),
     add<mutual_suspension>("safepoint/mutual suspension"),
     add<waiter>("safepoint/waiter"),
-    add<nudged_waiters>("safepoint/nudged waiters"),
+    add<cascading_waiters>("safepoint/cascade"),
     add<two_coordinators>("safepoint/two coordinators"),
     add<suspended_entrant<thin_monitor>>("safepoint/suspended entrant"),
     add<suspended_entrant<fifo_monitor>>("safepoint/suspended entrant, fifo"),

@@ -225,8 +225,8 @@ struct wait_on_bias : release_all<biased_monitor, 2> {
   wait_on_bias() { bias_to(0, monitor); }
 };
 
-/// Both waiters sleep before the notification, so the unlock elects one and nudges the other. The
-/// notifier then comes back for the lock, and may give up on it.
+/// Both waiters sleep before the notification, so the unlock makes one the successor and wakes the
+/// other early. The notifier then comes back for the lock, and may give up on it.
 template <bool Timed>
 struct wake_ahead : scenario {
   static constexpr int threads = 3;
@@ -266,7 +266,7 @@ struct paused_waiter : scenario {
       await_sleep(0);
       first_waits.set();
       await_sleep(1);
-      context_of(0).semaphore.pause();
+      context_of(0).parker.semaphore.pause();
       const std::lock_guard hold{monitor};
       monitor.notify_all();
       return;
@@ -277,7 +277,7 @@ struct paused_waiter : scenario {
     const std::lock_guard hold{monitor};
     monitor.wait();
     count.increment();
-    context_of(0).semaphore.resume();
+    context_of(0).parker.semaphore.resume();
   }
 };
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <objmon/platform/elf_modules.hpp>
+#include <objmon/platform/posix/elf_modules.hpp>
 
 namespace {
 

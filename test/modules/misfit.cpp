@@ -23,4 +23,4 @@ struct platform : usual_port {
 
 // The port is defined above, so any header that is already included will do.
 #define OBJMON_PLATFORM "objmon/platform/concept.hpp"
-#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/process/attach.hpp>

@@ -7,13 +7,15 @@ NO_MODEL = "No model runs this file: "
 
 REASONS = [
     (
-        "core/fence.hpp",
+        "core/process/fence.hpp",
         "fences.load(arch::acquire)",
         "The one value that needs the acquire is followed by a full fence, which gives it too.",
     ),
-    ("core/fiber_record.hpp", "handler_if_stranded_", "No model forks."),
+    ("core/process/bucket.hpp", "", "The models have too few threads for their bucket to spread."),
+    ("util/create_once.hpp", "cached.", "Only ports and diagnostics use the cache."),
+    ("tracy.hpp", "", NO_MODEL + "it orders two stores for the child of a fork."),
     (
-        "core/notify.hpp",
+        "core/queue/wait_set.hpp",
         "compare_exchange_strong(bound",
         "It orders two monitors in different buckets, and the models have one bucket.",
     ),

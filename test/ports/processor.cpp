@@ -1,6 +1,7 @@
 // The description of whichever processor this is built for. EXPECTED_CPU names it, if given.
 #include <bit>
 #include <cstdint>
+#include <thread>
 #include <type_traits>
 
 #include <doctest/doctest.h>
@@ -22,22 +23,21 @@ static_assert(sizeof(arch::atomic<std::uint32_t>) == 4);
 static_assert(arch::atomic<std::uint32_t>::is_always_lock_free);
 static_assert(arch::atomic<void*>::is_always_lock_free);
 
-TEST_CASE("the cycle counter advances across pauses and fences") {
-  // One reading may wrap, or come from another core.
-  int rises = 0;
-  constexpr int samples = 10;
-  for (int sample = 0; sample < samples; ++sample) {
-    const std::uint64_t before = arch::cpu::cycles();
-    support::poll_until([before] {
-      arch::cpu::pause();
-      arch::acquire_fence();
-      arch::release_fence();
-      arch::full_fence();
-      return arch::cpu::cycles() != before;
-    });
-    rises += arch::cpu::cycles() > before ? 1 : 0;
-  }
-  CHECK(rises > samples / 2);
+TEST_CASE("a spin with pauses and fences sees what another thread has published") {
+  int data = 0;
+  arch::atomic<std::uint32_t> is_ready{0};
+  const std::jthread writer{[&] {
+    data = 1;
+    arch::release_fence();
+    is_ready.store(1, arch::release);
+  }};
+  support::poll_until([&] {
+    arch::cpu::pause();
+    arch::acquire_fence();
+    arch::full_fence();
+    return is_ready.load(arch::acquire) != 0;
+  });
+  CHECK(data == 1);
 }
 
 }  // namespace

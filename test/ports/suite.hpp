@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/process/attach.hpp>
 
 namespace port_suite {
 
@@ -78,7 +78,7 @@ class tests {
   }
 
   static void sleep_times_out() {
-    auto& own = objmon::detail::attached_context().semaphore;
+    auto& own = objmon::detail::attached_context().parker.semaphore;
     own.wait_until(platform::now() - objmon::second);
     const nanoseconds end = platform::now() + 10 * objmon::millisecond;
     int sleeps = 0;
@@ -89,7 +89,7 @@ class tests {
   }
 
   static void post_is_remembered() {
-    auto& own = objmon::detail::attached_context().semaphore;
+    auto& own = objmon::detail::attached_context().parker.semaphore;
     const nanoseconds end = platform::now() + patience;
     own.post();
     own.post();
@@ -148,7 +148,7 @@ class tests {
       objmon::detail::context& self = objmon::detail::attached_context();
       attached.fetch_add(1, objmon::arch::relaxed);
       while (attached.load(objmon::arch::relaxed) < 2) {
-        self.semaphore.wait_until(platform::now() + objmon::millisecond);
+        self.parker.park_until(platform::now() + objmon::millisecond);
       }
       own = {&objmon::detail::process(), &self, &objmon::detail::current_context() == &self};
     };

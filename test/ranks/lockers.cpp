@@ -244,9 +244,9 @@ bool checks_for_safepoints(Block block) {
                                                   [](detail::context&) noexcept { return true; },
                                                   [](detail::context&) noexcept {}};
   called = false;
-  detail::attached_context().safepoints = &noting;
+  detail::attached_context().runtime.hooks = &noting;
   block();
-  detail::current_context().safepoints = nullptr;
+  detail::current_context().runtime.hooks = nullptr;
   return called;
 }
 
@@ -261,7 +261,7 @@ bool checks_when_queued(Monitor& monitor, Acquire acquire) {
     checked = checks_for_safepoints(acquire);
   });
   // An entrant that is chosen as soon as it has queued never blocks.
-  support::poll_until([&] { return detail::is_asleep(*theirs); });
+  support::poll_until([&] { return theirs.load()->parker.is_asleep(); });
   monitor.unlock();
   entrant.join();
   return checked;

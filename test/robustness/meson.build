@@ -43,7 +43,7 @@ if not is_sanitized
     executable(
       'capped_limits',  # as 'limits', it would be included in the place of <limits>
       'limits.cpp',
-      cpp_args: faulty_port,
+      cpp_args: [faulty_port, '-DOBJMON_LIBC_CALLS'],  # so that the test's own clock is used
       dependencies: doctest_main_dep,
     ),
     suite: 'extended',

@@ -253,7 +253,7 @@ TEST_CASE("entrants behind a held lock stay queued through a long stop") {
   }
   for (const mutator& each : entrants) {
     const auto* thread = detail::process().contexts.find(each.thread.handle.id());
-    support::poll_until([thread] { return thread->asleep.load(arch::relaxed) != 0; });
+    support::poll_until([thread] { return thread->parker.seems_asleep(); });
   }
   const stop_the_world stop;
   std::this_thread::sleep_for(50ms);
@@ -286,7 +286,8 @@ TEST_CASE("entrants that sit out a stop get their places back") {
   CHECK(order == "ABC");
 }
 
-TEST_CASE("an entrant that runs out of patience during a stop keeps its claim, but not the lock") {
+TEST_CASE(
+    "an entrant that runs out of patience during a stop keeps its reservation, but not the lock") {
   object_monitor monitor;
   const auto& word = detail::monitor_access::word(monitor);
   monitor.lock();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 namespace objmon::arch {
 
@@ -15,13 +14,6 @@ struct aarch64 {
 
   /// `yield` takes no time on a core that runs one thread; draining the pipeline does.
   static void pause() noexcept { asm volatile("isb" ::: "memory"); }
-
-  /// The virtual timer, since systems keep the true cycle counter from user code.
-  static std::uint64_t cycles() noexcept {
-    std::uint64_t count = 0;
-    asm volatile("mrs %0, cntvct_el0" : "=r"(count));
-    return count;
-  }
 };
 
 }  // namespace objmon::arch

@@ -14,13 +14,6 @@ struct cortex_m {
 
   static void pause() noexcept { asm volatile("yield" ::: "memory"); }
 
-  /// Cycles since SysTick last wrapped. Unlike the debug unit's counter, an M0 has it too.
-  static std::uint64_t cycles() noexcept {
-    const auto* reload = reinterpret_cast<const volatile std::uint32_t*>(0xE000'E014);
-    const auto* remaining = reinterpret_cast<const volatile std::uint32_t*>(0xE000'E018);
-    return *reload - *remaining;
-  }
-
   OBJMON_INLINE static bool in_interrupt() noexcept {
     std::uint32_t exception_number = 0;
     asm("mrs %0, ipsr" : "=r"(exception_number));

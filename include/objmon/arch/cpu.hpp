@@ -2,7 +2,6 @@
 //
 //   cache_line   the distance that keeps two variables from slowing each other
 //   pause()      one step of a spin
-//   cycles()     a cheap counter for short intervals, in the processor's own unit; it may wrap
 //
 // Atomics and fences come from the seam in atomic.hpp. OBJMON_GENERIC_CPU forces the fallback.
 #pragma once

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 namespace objmon::arch {
 
@@ -11,13 +10,6 @@ struct riscv {
 
   /// `pause`, spelled for any assembler. A core without Zihintpause runs it as an empty fence.
   static void pause() noexcept { asm volatile(".insn i 0x0f, 0, x0, x0, 0x010" ::: "memory"); }
-
-  /// The timer, since `rdcycle` traps in user code from Linux 6.6 on.
-  static std::uint64_t cycles() noexcept {
-    unsigned long count = 0;
-    asm volatile("rdtime %0" : "=r"(count));
-    return count;
-  }
 };
 
 }  // namespace objmon::arch

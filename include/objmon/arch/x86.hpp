@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
@@ -15,11 +14,9 @@ struct x86 {
 
 #if defined(_MSC_VER) && !defined(__clang__)
   static void pause() noexcept { _mm_pause(); }
-  static std::uint64_t cycles() noexcept { return __rdtsc(); }
 #else
-  // The builtins need no header, and <immintrin.h> is dear to include.
+  // The builtin needs no header, and <immintrin.h> is dear to include.
   static void pause() noexcept { __builtin_ia32_pause(); }
-  static std::uint64_t cycles() noexcept { return __builtin_ia32_rdtsc(); }
 #endif
 };
 

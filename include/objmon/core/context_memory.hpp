@@ -1,4 +1,4 @@
-// Memory for contexts and their tables.
+// Memory for contexts and their tables, which passes with a context from one thread to the next.
 #pragma once
 
 #include <cstddef>
@@ -8,13 +8,19 @@
 
 namespace objmon::detail {
 
-/// Passes with the context from one thread to the next. Null when there is none.
-inline void* allocate_for_contexts(std::size_t bytes) noexcept {
-  void* memory = platform::allocate(bytes);
-  if (memory != nullptr) {
-    arch::mark_inherited(memory, bytes);
+struct context_memory {
+  /// Null when there is none.
+  static void* allocate(std::size_t bytes) noexcept {
+    void* memory = platform::allocate(bytes);
+    if (memory != nullptr) {
+      arch::mark_inherited(memory, bytes);
+    }
+    return memory;
   }
-  return memory;
-}
+
+  static void deallocate(void* memory, std::size_t bytes) noexcept {
+    platform::deallocate(memory, bytes);
+  }
+};
 
 }  // namespace objmon::detail

@@ -88,7 +88,9 @@ class deadline {
   template <duration_like D>
   static deadline after_first_check(const D& length) noexcept {
     const nanoseconds whole = length_of(length);
-    return deadline{whole < forever ? -whole : forever};
+    deadline limit{whole < forever ? 0 : forever};
+    limit.unstarted_length_ = whole;
+    return limit;
   }
 
   /// `when` must outlive the deadline, because only its own clock can say that it has come.
@@ -115,7 +117,8 @@ class deadline {
     if (now < next_check_) {
       return false;
     }
-    const nanoseconds left = time_left_ != nullptr ? time_left_(time_point_) : -next_check_;
+    const nanoseconds left = time_left_ != nullptr ? time_left_(time_point_) : unstarted_length_;
+    unstarted_length_ = 0;
     if (left > 0) {
       next_check_ = later(now, left);
     }
@@ -130,7 +133,8 @@ class deadline {
     return earlier(now + margin + earlier(length, forever), forever);
   }
 
-  nanoseconds next_check_;  ///< Or, negated, a length that has yet to start.
+  nanoseconds next_check_;
+  nanoseconds unstarted_length_ = 0;
   const void* time_point_ = nullptr;
   nanoseconds (*time_left_)(const void*) noexcept = nullptr;
 };

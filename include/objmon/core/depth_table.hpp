@@ -8,16 +8,22 @@
 #include <type_traits>
 
 #include <objmon/core/context_memory.hpp>
-#include <objmon/core/fixed_array.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {
 
 struct depth_entry {
   const lock_word* word = nullptr;
-  std::uint32_t levels = 0;
+  std::uint32_t levels : 31 = 0;
+  std::uint32_t inherits : 1 = 0;  ///< The word is in the format of the kernel.
 };
+
+constexpr depth_entry make_depth_entry(const lock_word* word, std::uint32_t levels,
+                                       bool inherits = false) noexcept {
+  return {word, levels & 0x7FFF'FFFF, inherits};
+}
 
 /// Whether a table on the port's pages should move to a quarter of its capacity. A small one stays
 /// as it is, so that only a thread with thousands of holds ever maps memory twice.
@@ -30,24 +36,25 @@ constexpr bool should_shrink(std::uint32_t size, std::uint32_t capacity) noexcep
 /// Open addressing on the port's pages, since the library may be running inside malloc.
 class depth_table {
  public:
-  /// Zero for a monitor that is not in the table.
-  [[nodiscard]] std::uint32_t levels_of(const lock_word* word) const noexcept {
-    return size_ != 0 ? entries_[position(word)].levels : 0;
+  /// Zero levels for a monitor that is not in the table.
+  [[nodiscard]] depth_entry entry_of(const lock_word* word) const noexcept {
+    return size_ != 0 ? entries_[position(word)] : depth_entry{};
   }
 
   /// Zero removes a monitor that is in the table. False when memory has run out.
-  [[nodiscard]] bool set(const lock_word* word, std::uint32_t levels) noexcept {
+  [[nodiscard]] bool set(const lock_word* word, std::uint32_t levels,
+                         bool inherits = false) noexcept {
     if (levels == 0) {
       erase(word);
       return true;
     }
-    if (levels_of(word) == 0) {
+    if (entry_of(word).levels == 0) {
       if (2 * (size_ + 1) > capacity_ && !resize(capacity_ == 0 ? first_capacity : 2 * capacity_)) {
         return false;
       }
       ++size_;
     }
-    update(word, levels);
+    entries_[position(word)] = make_depth_entry(word, levels, inherits);
     return true;
   }
 
@@ -57,7 +64,7 @@ class depth_table {
 
   /// These two are for a monitor that is in the table.
   void update(const lock_word* word, std::uint32_t levels) noexcept {
-    entries_[position(word)] = {word, levels};
+    entries_[position(word)] = make_depth_entry(word, levels);
   }
 
   void erase(const lock_word* word) noexcept {
@@ -95,7 +102,7 @@ class depth_table {
   }
 
   bool resize(std::uint32_t capacity) noexcept {
-    void* memory = allocate_for_contexts(capacity * sizeof(entry));
+    void* memory = context_memory::allocate(capacity * sizeof(entry));
     if (memory == nullptr) {
       return false;
     }
@@ -122,16 +129,17 @@ class depth_table {
 template <std::uint32_t Capacity>
 class bounded_depth_table {
  public:
-  [[nodiscard]] std::uint32_t levels_of(const lock_word* word) noexcept {
+  [[nodiscard]] depth_entry entry_of(const lock_word* word) noexcept {
     const depth_entry* found = find(word);
-    return found != nullptr ? found->levels : 0;
+    return found != nullptr ? *found : depth_entry{};
   }
 
-  [[nodiscard]] bool set(const lock_word* word, std::uint32_t levels) noexcept {
+  [[nodiscard]] bool set(const lock_word* word, std::uint32_t levels,
+                         bool inherits = false) noexcept {
     depth_entry* found = find(word);
     found = found != nullptr ? found : find(nullptr);
     if (found != nullptr) {
-      *found = {levels != 0 ? word : nullptr, levels};
+      *found = make_depth_entry(levels != 0 ? word : nullptr, levels, inherits);
     }
     return found != nullptr;
   }

@@ -1,21 +1,21 @@
 // The monitor's four bytes.
 //
 //   31          16 15        4    3       2      1 0
-//   |    owner    |  payload  | note | reserved | tag |
+//   |    owner    |  payload  | flag | reserved | tag |
 //
-//   tag     owner        payload  note              who may change it
+//   tag     owner        payload  flag              who may change it
 //   free    0, or last   streak   0                 anyone, by compare-and-swap
 //   thin    the holder   streak   0                 the holder; entrants set `reserved`
 //   thin    the holder   levels   1                 the same
 //   biased  the favoured stamp    0                 its owner; a revoker, under the bucket lock
-//   marked  the favoured stamp    mark has settled  the same
+//   marked  the favoured stamp    mark is fenced    the same
 //
 // A biased or marked word does not say whether the monitor is held: its owner's slot does.
 // Inflation leaves no trace here, so that the running owner keeps the thin fast path.
 //
 // `reserved` keeps everyone but the successor off the lock. It changes only under the bucket lock,
-// except that an unlock already under way may overwrite it; the claimant then sets it again. Strict
-// queues unlock by compare-and-swap, and so never lose it.
+// except that an unlock already under way may overwrite it; the starving waiter sets it again.
+// Strict queues unlock by compare-and-swap, and so never lose it.
 //
 // A streak counts acquisitions in a row by one context. Most words carry none: a word that differs
 // from one acquisition to the next puts a chain of loads and stores on the fast path, doubling it.
@@ -56,7 +56,7 @@ class word_value {
   }
   [[nodiscard]] constexpr context_id owner() const noexcept { return bits_ >> owner_shift; }
   [[nodiscard]] constexpr bool reserved() const noexcept { return (bits_ & reserved_bit) != 0; }
-  [[nodiscard]] constexpr bool noted() const noexcept { return (bits_ & note_bit) != 0; }
+  [[nodiscard]] constexpr bool flagged() const noexcept { return (bits_ & flag_bit) != 0; }
   [[nodiscard]] constexpr std::uint32_t payload() const noexcept {
     return bits_ >> payload_shift & max_payload;
   }
@@ -67,8 +67,8 @@ class word_value {
   [[nodiscard]] constexpr word_value with_reserved(bool on) const noexcept {
     return with(reserved_bit, on);
   }
-  [[nodiscard]] constexpr word_value with_note(bool on) const noexcept {
-    return with(note_bit, on);
+  [[nodiscard]] constexpr word_value with_flag(bool on) const noexcept {
+    return with(flag_bit, on);
   }
   [[nodiscard]] constexpr word_value with_payload(std::uint32_t payload) const noexcept {
     return with(max_payload << payload_shift, false).plus_payload(payload);
@@ -83,7 +83,7 @@ class word_value {
  private:
   static constexpr std::uint32_t tag_mask = 3;
   static constexpr std::uint32_t reserved_bit = 4;
-  static constexpr std::uint32_t note_bit = 8;
+  static constexpr std::uint32_t flag_bit = 8;
   static constexpr int payload_shift = 4;
   static constexpr int owner_shift = 16;
 

@@ -7,7 +7,7 @@ import gdb
 import gdb.printing
 
 FREE, THIN = 0, 1
-NOTE = 8
+FLAG = 8
 MAX_PAYLOAD = 0xFFF
 
 
@@ -64,22 +64,25 @@ def find_record(address):
 def count_places(record):
     """Gives the numbers of entrants and of waiters."""
     places = []
-    link = gdb.lookup_type("objmon::detail::ring_link<objmon::detail::visitor>")
-    visitor = record["visitors"]["front_"]
+    link = gdb.lookup_type("objmon::detail::ring_link<objmon::detail::wait_node>")
+    node = record["nodes"]["front_"]
     # A program that was stopped in the middle of a change may have a broken ring.
     seen = set()
-    while int(visitor) != 0 and int(visitor) not in seen:
-        seen.add(int(visitor))
-        places.append(str(visitor["where"]))
-        visitor = visitor.dereference().cast(link)["ring_next"]
+    while int(node) != 0 and int(node) not in seen:
+        seen.add(int(node))
+        places.append(str(node["where"]))
+        node = node.dereference().cast(link)["ring_next"]
     waiters = sum(place.endswith("wait_set") for place in places)
     return len(places) - waiters, waiters
 
 
-def listed_levels(context, key):
+def listed_levels(context, address, inherits=False):
     table = context["spilled_levels"]
     entries = (table["entries_"][index] for index in range(int(table["capacity_"])))
-    return next((int(entry["levels"]) for entry in entries if int(entry["word"]) == key), 0)
+    for entry in entries:
+        if int(entry["word"]) == address and bool(entry["inherits"]) == inherits:
+            return int(entry["levels"])
+    return 0
 
 
 def depth_of(owner, address, bits):
@@ -88,7 +91,7 @@ def depth_of(owner, address, bits):
             return 1 + contents(slot["count_"]) // 2
     if bits & 3 != THIN:
         return 0
-    levels = bits >> 4 & MAX_PAYLOAD if bits & NOTE else 0
+    levels = bits >> 4 & MAX_PAYLOAD if bits & FLAG else 0
     return 1 + (listed_levels(owner, address) if levels == MAX_PAYLOAD else levels)
 
 
@@ -104,7 +107,7 @@ def describe_inheriting(address):
     """The word is the kernel's, so only the holder's own table tells."""
     for number in range(1, contents(process_state()["contexts"]["issued_"]) + 1):
         context = find_context(number)
-        if depth := listed_levels(context, address + 1):
+        if depth := listed_levels(context, address, inherits=True):
             return f"locked, owner {thread_label(context)}, depth {depth}"
     return "unlocked"
 

@@ -3,12 +3,12 @@
 
 #include <cstdint>
 
-#include <objmon/core/fixed_array.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/process/process.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/diagnostics/shared_part.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/util/fixed_array.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon::detail {
 

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <utility>
 
-#include <objmon/core/fixed_array.hpp>
 #include <objmon/diagnostics/by_bucket.hpp>
 #include <objmon/diagnostics/name_table.hpp>
 #include <objmon/platform/time.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon {
 

@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include <objmon/core/process.hpp>
-#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/process/process.hpp>
 #include <objmon/diagnostics/count_table.hpp>
 #include <objmon/diagnostics/text.hpp>
 #include <objmon/policy/observe.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
 

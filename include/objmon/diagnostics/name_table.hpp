@@ -6,11 +6,11 @@
 #include <cstring>
 
 #include <objmon/arch/atomic.hpp>
-#include <objmon/core/fixed_array.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/runtime_record.hpp>
+#include <objmon/core/parts/safepoint.hpp>
+#include <objmon/core/process/process.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/diagnostics/by_bucket.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {
 

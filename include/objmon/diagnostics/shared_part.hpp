@@ -3,15 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <new>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/failure.hpp>
-#include <objmon/core/fixed_array.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/core/process/report.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/util/create_once.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {
 
@@ -26,53 +26,24 @@ struct part_index {
 
 /// The caller may hold a bucket lock, which rules out malloc and the user's failure handler.
 template <class T>
-OBJMON_COLD void* make_part(arch::atomic<void*>& place) noexcept {
-  void* pages = platform::allocate(sizeof(T));
-  if (pages == nullptr) {
+T& part_at(arch::atomic<void*>& place) noexcept {
+  T* made = create_once<T, platform>(place);
+  if (made == nullptr) {
     abort_on_failure({failure_cause::out_of_memory, nullptr, "out of memory for diagnostics"});
   }
-  void* made = ::new (pages) T;
-  void* earlier = nullptr;
-  // Release and acquire: partners of each other, and of the acquire in `part_at`.
-  if (place.compare_exchange_strong(earlier, made, arch::acq_rel, arch::acquire)) {
-    return made;
-  }
-  platform::deallocate(pages, sizeof(T));
-  return earlier;
+  return *made;
 }
 
 template <class T>
-T& part_at(arch::atomic<void*>& place) noexcept {
-  // Acquire: partner of the release in make_part.
-  void* found = place.load(arch::acquire);
-  return *static_cast<T*>(found != nullptr ? found : make_part<T>(place));
+T& find_part() noexcept {
+  auto& index = part_at<part_index>(process().diagnostics);
+  return part_at<T>(index.places[static_cast<std::size_t>(T::place)]);
 }
-
-template <class T>
-class OBJMON_MODULE_LOCAL part_cache {
- public:
-  OBJMON_INLINE static T& get() noexcept {
-    // Acquire: partner of the release in `find`.
-    T* known = cached.load(arch::acquire);
-    return known != nullptr ? *known : find();
-  }
-
- private:
-  OBJMON_COLD static T& find() noexcept {
-    auto& index = part_at<part_index>(process().diagnostics);
-    T& found = part_at<T>(index.places[static_cast<std::size_t>(T::place)]);
-    // Release: partner of the acquire in `get`.
-    cached.store(&found, arch::release);
-    return found;
-  }
-
-  static constinit inline arch::atomic<T*> cached{};
-};
 
 /// The one object, for all modules, of a type that names its `part` as `place`.
 template <class T>
 OBJMON_INLINE T& shared_part() noexcept {
-  return part_cache<T>::get();
+  return module_cache<T>::template get<find_part<T>>();
 }
 
 }  // namespace objmon::detail

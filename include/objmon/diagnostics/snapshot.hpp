@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <objmon/diagnostics/census.hpp>
+#include <objmon/diagnostics/raw_snapshot.hpp>
 #include <objmon/this_context.hpp>
 
 namespace objmon {
@@ -60,8 +60,8 @@ struct snapshot {
 
 namespace detail {
 
-inline void add_contexts(snapshot& all, const census& taken) {
-  for (const census::member& each : taken.members.items) {
+inline void add_contexts(snapshot& all, const raw_snapshot& taken) {
+  for (const raw_snapshot::member& each : taken.members.items) {
     context_report& thread = all.contexts[each.id];
     thread.id = each.id;
     thread.name = each.name.c_str();
@@ -73,8 +73,8 @@ inline void add_contexts(snapshot& all, const census& taken) {
   }
 }
 
-inline void add_monitors(snapshot& all, const census& taken) {
-  for (const census::sighting& each : taken.sightings.items) {
+inline void add_monitors(snapshot& all, const raw_snapshot& taken) {
+  for (const raw_snapshot::sighting& each : taken.sightings.items) {
     const monitor_report seen{each.word, {}, each.owner, each.depth, each.depth_is_minimum, {}, {}};
     const bool is_new = all.monitors.emplace(each.word, seen).second;
     if (const auto owner = all.contexts.find(each.owner); is_new && owner != all.contexts.end()) {
@@ -84,7 +84,7 @@ inline void add_monitors(snapshot& all, const census& taken) {
       }
     }
   }
-  for (const census::naming& each : taken.names.items) {
+  for (const raw_snapshot::naming& each : taken.names.items) {
     if (std::string& name = all.monitors[each.word].name; name.empty()) {
       name = &taken.letters.items[each.first_letter];
     }
@@ -92,8 +92,8 @@ inline void add_monitors(snapshot& all, const census& taken) {
 }
 
 /// A thread's own announcement lags behind a notification, so its place in the record decides.
-inline void add_visits(snapshot& all, const census& taken) {
-  for (const census::visit& each : taken.visits.items) {
+inline void add_blocked(snapshot& all, const raw_snapshot& taken) {
+  for (const raw_snapshot::blocked_thread& each : taken.blocked.items) {
     monitor_report& monitor = all.monitors[each.word];
     context_report& thread = all.contexts[each.thread];
     if (monitor.owner == each.thread) {
@@ -101,7 +101,8 @@ inline void add_visits(snapshot& all, const census& taken) {
       thread.awaits = nullptr;
       continue;
     }
-    (each.in_wait_set ? monitor.waiters : monitor.entrants).push_back(each.thread);
+    auto& queue = each.in_wait_set ? monitor.waiters : monitor.entrants;
+    queue.push_back(each.thread);
     thread.awaits = each.word;
     thread.is_committed = !each.may_give_up;
     if (!each.in_wait_set && thread.status != context_status::stopped) {
@@ -116,11 +117,11 @@ inline void add_visits(snapshot& all, const census& taken) {
 /// needs a slow path meanwhile is held up for a moment. It allocates and takes internal locks, so
 /// do not call it from a signal handler.
 [[nodiscard]] inline snapshot take_snapshot() {
-  const detail::census taken;
+  const detail::raw_snapshot taken;
   snapshot all;
   detail::add_contexts(all, taken);
   detail::add_monitors(all, taken);
-  detail::add_visits(all, taken);
+  detail::add_blocked(all, taken);
   return all;
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include <objmon/core/message.hpp>
 #include <objmon/platform/time.hpp>
+#include <objmon/util/message.hpp>
 
 namespace objmon::detail {
 

@@ -9,14 +9,14 @@
 #include <utility>
 
 #include <objmon/arch/atomic.hpp>
-#include <objmon/core/context.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/diagnostics/chrome_trace.hpp>
 #include <objmon/diagnostics/name_table.hpp>
 #include <objmon/diagnostics/shared_part.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/policy/observe.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
 
@@ -182,7 +182,7 @@ class trace_recorder {
       return;
     }
     entry.thread = self.id;
-    entry.generation = self.generation;
+    entry.generation = self.lifecycle.generation;
     entry.thread_name = self.runtime.name;
     if (entry.names_an_owner()) {
       entry.owner_name = detail::name_of_context(entry.number);

@@ -6,8 +6,8 @@
 #include <type_traits>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/fixed_array.hpp>
 #include <objmon/lockers/rules.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <objmon/core/block.hpp>
+#include <objmon/core/queue/park.hpp>
 #include <objmon/policy/rank.hpp>
 
 namespace objmon {

@@ -4,9 +4,9 @@
 #include <concepts>
 #include <cstdint>
 
-#include <objmon/core/holds.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/engine/tiered/holds.hpp>
 #include <objmon/monitor.hpp>
 
 namespace objmon {
@@ -68,7 +68,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     requires requires(Lockable& foreign, Duration length) { foreign.try_lock_for(length); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_for(const Duration& length)
       OBJMON_TSA(try_acquire_capability(true)) {
-    wrapping::check_order(word_, call_site::unknown());
+    hooks::check_order(word_, call_site::unknown());
     return own_if(lock_.try_lock_for(length));
   }
 
@@ -77,7 +77,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     requires requires(Lockable& foreign, TimePoint when) { foreign.try_lock_until(when); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_until(const TimePoint& when)
       OBJMON_TSA(try_acquire_capability(true)) {
-    wrapping::check_order(word_, call_site::unknown());
+    hooks::check_order(word_, call_site::unknown());
     return own_if(lock_.try_lock_until(when));
   }
 
@@ -88,7 +88,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
       return;
     }
     if (--depth_ == 0) {
-      wrapping::before_unlock(word_);
+      hooks::before_unlock(word_);
       word_.release(detail::word_value{0});
     }
     lock_.unlock();
@@ -113,7 +113,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     requires requires(Lockable& foreign, Duration length) { foreign.try_lock_shared_for(length); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_shared_for(const Duration& length)
       OBJMON_TSA(try_acquire_shared_capability(true)) {
-    wrapping::check_order(word_, call_site::unknown());
+    hooks::check_order(word_, call_site::unknown());
     return share_if(lock_.try_lock_shared_for(length));
   }
 
@@ -122,7 +122,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
     requires requires(Lockable& foreign, TimePoint when) { foreign.try_lock_shared_until(when); }
   [[nodiscard]] OBJMON_INLINE bool try_lock_shared_until(const TimePoint& when)
       OBJMON_TSA(try_acquire_shared_capability(true)) {
-    wrapping::check_order(word_, call_site::unknown());
+    hooks::check_order(word_, call_site::unknown());
     return share_if(lock_.try_lock_shared_until(when));
   }
 
@@ -131,7 +131,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   void unlock_shared()
     requires requires(Lockable& foreign) { foreign.unlock_shared(); }
   {
-    wrapping::before_unlock(word_);
+    hooks::before_unlock(word_);
     lock_.unlock_shared();
   }
 
@@ -142,19 +142,18 @@ class OBJMON_TSA(capability("mutex")) ranked {
 
   /// Reports a failure, in every build, unless the caller holds the lock exclusively. Clang's
   /// thread-safety analysis takes it as held from here on.
-  void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
-    wrapping::require_held(word_);
-  }
+  void assert_held() const noexcept OBJMON_TSA(assert_capability()) { hooks::require_held(word_); }
 
  private:
   friend detail::monitor_access;
 
   using call_site = detail::call_site;
-  using wrapping = detail::wrapping<rank<N>, safepoint_check::per_call, ordering::acquire_release>;
+  using hooks =
+      detail::monitor_hooks<rank<N>, safepoint_check::per_call, ordering::acquire_release>;
 
   OBJMON_INLINE void acquire(detail::safepoint_mode /*mode*/,
                              call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
-    wrapping::check_order(word_, site);
+    hooks::check_order(word_, site);
     if (site.checks == detail::checking::off || !held_by_caller() || !try_reenter()) {
       lock_.lock();
     }
@@ -162,7 +161,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   }
 
   void acquire_shared(call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
-    wrapping::check_order(word_, site);
+    hooks::check_order(word_, site);
     lock_.lock_shared();
     share_if(true, site);
   }
@@ -180,7 +179,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
 
   OBJMON_INLINE bool list_if(bool acquired, call_site site = call_site::unknown()) noexcept {
     if (acquired) {
-      wrapping::after_lock(word_, site);
+      hooks::after_lock(word_, site);
     }
     return acquired;
   }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <objmon/core/block.hpp>
+#include <objmon/core/queue/park.hpp>
 #include <objmon/lockers/proof.hpp>
 #include <objmon/lockers/ranked.hpp>
 

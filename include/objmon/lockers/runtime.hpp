@@ -27,7 +27,8 @@ class OBJMON_TSA(scoped_lockable) gc_mutex_locker
  public:
   /// Blocks until it has the lock, unless the caller acts for a stopped world.
   OBJMON_LOCKER_CONSTRUCTOR(gc_mutex_locker, Lock&,
-                            detail::current_context().acts_for_stopped_world ? nullptr : &lock)
+                            detail::current_context().runtime.acts_for_stopped_world ? nullptr
+                                                                                     : &lock)
   /// Unlocks, if it locked.
   OBJMON_INLINE ~gc_mutex_locker() OBJMON_TSA(release_capability()) = default;
 };

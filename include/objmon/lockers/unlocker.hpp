@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/report.hpp>
 #include <objmon/lockers/rules.hpp>
 
 namespace objmon {

@@ -4,17 +4,17 @@
 #include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/block.hpp>
-#include <objmon/core/context.hpp>
 #include <objmon/core/failure.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/queue/safepoint_gate.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/monitor/call_site.hpp>
 
 namespace objmon::detail {
 
 struct monitor_access {
   template <class Lock>
-  static constexpr safepoint_mode plain_mode = Lock::wrapping::plain_mode;
+  static constexpr safepoint_mode plain_mode = Lock::hooks::plain_mode;
 
   template <class Lock>
   static const lock_word& word(const Lock& lock) noexcept {
@@ -23,7 +23,7 @@ struct monitor_access {
 
   template <class Lock>
   static void check_order(const Lock& lock, call_site site) noexcept {
-    Lock::wrapping::check_order(lock.word_, site);
+    Lock::hooks::check_order(lock.word_, site);
   }
 
   template <class Lock>
@@ -39,8 +39,8 @@ struct monitor_access {
   /// For the holder: gives up all levels but one, and returns how many that was.
   template <class Lock>
   OBJMON_INLINE static std::uint32_t drop_extra_levels(Lock& lock) {
-    if constexpr (requires { typename Lock::ledger; }) {
-      if (Lock::ledger::is_plainly_last_level(current_context(), lock.word_)) [[likely]] {
+    if constexpr (requires { typename Lock::tracker; }) {
+      if (Lock::tracker::is_plainly_last_level(current_context(), lock.word_)) [[likely]] {
         return 0;
       }
     }

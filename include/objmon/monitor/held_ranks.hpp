@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/fixed_array.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/monitor/rank_heap.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {
 

@@ -1,23 +1,12 @@
 // The two ways to make a wait interruptible.
 #pragma once
 
-#include <concepts>
 #include <version>
 
-#include <objmon/core/context.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/thread/interrupt.hpp>
 
-// <stop_token> takes longer to compile than all the rest, and whoever has a token has included it.
-// Declaring its names instead is safe only in a library whose namespaces are known.
-#if defined(__cpp_lib_jthread) && defined(__GLIBCXX__) && !_GLIBCXX_INLINE_VERSION
-// NOLINTBEGIN(cert-dcl58-cpp): these only repeat the library's declarations
-namespace std {
-class stop_token;
-template <class>
-class stop_callback;
-}  // namespace std
-// NOLINTEND(cert-dcl58-cpp)
-#elif defined(__cpp_lib_jthread)
+#ifdef __cpp_lib_jthread
 #include <stop_token>
 #endif
 
@@ -47,10 +36,10 @@ class interrupt_watch<interruptible_t> {
 };
 
 #ifdef __cpp_lib_jthread
-template <std::same_as<std::stop_token> Token>
-class interrupt_watch<Token> {
+template <>
+class interrupt_watch<std::stop_token> {
  public:
-  explicit interrupt_watch(const Token& token) noexcept
+  explicit interrupt_watch(const std::stop_token& token) noexcept
       : on_stop_{token, raiser{&stopped_, &current_context()}} {}
 
   [[nodiscard]] interrupt_flag* flag() noexcept { return &stopped_; }

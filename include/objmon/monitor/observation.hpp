@@ -4,31 +4,29 @@
 #include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/context.hpp>
-#include <objmon/core/holds.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/lock.hpp>
-#include <objmon/core/notify.hpp>
-#include <objmon/core/tally.hpp>
-#include <objmon/core/unlock.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/parts/observer.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/queue/wait_set.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/engine/concept.hpp>
 #include <objmon/monitor/sanitized_holds.hpp>
 #include <objmon/policy/observe.hpp>
 
 namespace objmon::detail {
 
 /// With no observer and no sanitizer, each member is empty or is its namesake in the engine.
-template <class Engine, class Observe>
+template <monitor_engine Engine, class Observe>
 class observation {
   static_assert(Observe::is_empty || platform::limits.observable,
                 "objmon: this port leaves no room for observers (platform_limits::observable)");
 
  public:
   OBJMON_INLINE static attempt try_lock_slow(lock_word& word, bool recursive,
-                                             insistence need) noexcept {
-    start_tally();
+                                             acquire_mode need) noexcept {
+    start_counts();
     const attempt result = Engine::try_lock_slow(word, recursive, need);
-    report_tally(&word);
+    report_counts(&word);
     return result;
   }
 
@@ -40,10 +38,10 @@ class observation {
       const context_id owner = holder != nullptr ? holder->id : 0;
       raise(lock_event::contended_enter{&monitor.word, owner, !limit.is_never()});
       const nanoseconds began = now_for<lock_event::contended_entered>();
-      start_tally();
+      start_counts();
       const bool acquired = Engine::lock_contended(monitor, limit);
       const nanoseconds lost = now_for<lock_event::contended_entered>() - began;
-      report_tally(&monitor.word);
+      report_counts(&monitor.word);
       raise(lock_event::contended_entered{&monitor.word, owner, lost, !acquired});
       return acquired;
     }
@@ -53,7 +51,7 @@ class observation {
   OBJMON_INLINE static void after_lock(const lock_word& word, entry_kind kind) noexcept {
     if constexpr (follows_holds) {
       if (follows_now<lock_event::acquired>() &&
-          ledger::extra_levels(current_context(), word) == 0) {
+          tracker::extra_levels(current_context(), word) == 0) {
         gained(word, kind);
       }
     }
@@ -66,7 +64,7 @@ class observation {
         return;
       }
       context& self = current_context();
-      if (ledger::holds(self, word) && ledger::extra_levels(self, word) == 0) {
+      if (tracker::holds(self, word) && tracker::extra_levels(self, word) == 0) {
         giving_up(word);
       }
     }
@@ -76,13 +74,13 @@ class observation {
     if constexpr (wants<lock_event::contended_exit>) {
       return Engine::template try_unlock_fast<answer_and_report>(word);
     } else {
-      return Engine::template try_unlock_fast<answer_wake_request>(word);
+      return Engine::template try_unlock_fast<Engine::answer>(word);
     }
   }
 
   OBJMON_INLINE static bool try_unlock_slow(lock_word& word) noexcept {
     const lock_word* address = &word;
-    start_tally();
+    start_counts();
     const bool released = Engine::try_unlock_slow(word);
     report_exit(address);
     return released;
@@ -98,25 +96,25 @@ class observation {
       raise(lock_event::wait{&monitor.word, !request.limit.is_never()});
       giving_up(monitor.word);
       const nanoseconds began = now_for<lock_event::waited>();
-      start_tally();
+      start_counts();
       const wait_status status = Engine::wait(monitor, request);
       const nanoseconds duration = now_for<lock_event::waited>() - began;
-      report_tally(&monitor.word);
+      report_counts(&monitor.word);
       gained(monitor.word, entry_kind::blocking);
       raise(lock_event::waited{&monitor.word, status, duration});
       return status;
     }
   }
 
-  OBJMON_INLINE static void notify(const lock_word& word, notify_kind kind) noexcept {
-    const std::uint32_t waiters = Engine::notify(word, kind);
+  OBJMON_INLINE static void notify(bucket& home, const lock_word& word, notify_kind kind) noexcept {
+    const std::uint32_t waiters = notify_monitor(home, word, kind);
     if (wants<lock_event::notify> && waiters != 0) {
       report_notify(&word, kind, waiters);
     }
   }
 
  private:
-  using ledger = typename Engine::ledger;
+  using tracker = typename Engine::tracker;
 
   template <class... Events>
   static constexpr bool wants = Observe::template wants<Events...>;
@@ -165,41 +163,41 @@ class observation {
     sanitized_holds::releasing(word);
   }
 
-  OBJMON_INLINE static void start_tally() noexcept {
-    if constexpr (Observe::wants_tally) {
-      if (tally& done = own_record().slow_paths; !done.empty()) {
+  OBJMON_INLINE static void start_counts() noexcept {
+    if constexpr (Observe::wants_counts) {
+      if (event_counts& done = own_record().slow_paths; !done.empty()) {
         done = {};
       }
     }
   }
 
-  OBJMON_INLINE static void report_tally([[maybe_unused]] const void* monitor) noexcept {
-    if constexpr (Observe::wants_tally) {
-      if (const tally& done = own_record().slow_paths; !done.empty()) {
+  OBJMON_INLINE static void report_counts([[maybe_unused]] const void* monitor) noexcept {
+    if constexpr (Observe::wants_counts) {
+      if (const event_counts& done = own_record().slow_paths; !done.empty()) {
         raise_all(monitor, done);
       }
     }
   }
 
   /// Takes a copy, since the observers' own locking adds to the context's.
-  OBJMON_OUT_OF_LINE static void raise_all(const void* monitor, tally done) noexcept {
-    raise_times(done[tallied::revocation], lock_event::bias_revoked{monitor});
-    raise_times(done[tallied::bulk_rebias], lock_event::bulk_rebias{monitor});
-    raise_times(done[tallied::bulk_revoke], lock_event::bulk_revoke{monitor});
+  OBJMON_OUT_OF_LINE static void raise_all(const void* monitor, event_counts done) noexcept {
+    raise_times(done[slow_event::revocation], lock_event::bias_revoked{monitor});
+    raise_times(done[slow_event::bulk_rebias], lock_event::bulk_rebias{monitor});
+    raise_times(done[slow_event::bulk_revoke], lock_event::bulk_revoke{monitor});
     if constexpr (Engine::deflates) {
-      raise_times(done[tallied::inflation_by_wait],
+      raise_times(done[slow_event::inflation_by_wait],
                   lock_event::inflate{monitor, inflation_cause::wait});
-      raise_times(done[tallied::inflation_by_contention],
+      raise_times(done[slow_event::inflation_by_contention],
                   lock_event::inflate{monitor, inflation_cause::contention});
-      raise_times(done[tallied::deflation], lock_event::deflate{monitor});
+      raise_times(done[slow_event::deflation], lock_event::deflate{monitor});
     }
-    raise_times(done[tallied::bias_grant], lock_event::bias_granted{monitor});
+    raise_times(done[slow_event::bias_grant], lock_event::bias_granted{monitor});
     const lock_event::effort cost{monitor,
-                                  done[tallied::spin_won],
-                                  done[tallied::spin_lost],
-                                  done[tallied::park],
-                                  done[tallied::futile_wakeup],
-                                  done[tallied::heavy_fence]};
+                                  done[slow_event::spin_won],
+                                  done[slow_event::spin_lost],
+                                  done[slow_event::park],
+                                  done[slow_event::futile_wakeup],
+                                  done[slow_event::heavy_fence]};
     if ((cost.successful_spins | cost.failed_spins | cost.parks | cost.futile_wakeups |
          cost.heavy_fences) != 0) {
       raise(cost);
@@ -208,15 +206,15 @@ class observation {
 
   OBJMON_INLINE static void report_exit([[maybe_unused]] const lock_word* address) noexcept {
     if constexpr (wants<lock_event::contended_exit>) {
-      if (own_record().slow_paths[tallied::election] != 0) {
+      if (own_record().slow_paths[slow_event::successor_woken] != 0) {
         raise(lock_event::contended_exit{address});
       }
     }
   }
 
   OBJMON_OUT_OF_LINE static void answer_and_report(slot& own, const lock_word* address) noexcept {
-    start_tally();
-    answer_wake_request(own, address);
+    start_counts();
+    Engine::answer(own, address);
     report_exit(address);
   }
 

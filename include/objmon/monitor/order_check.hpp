@@ -11,33 +11,33 @@
 #include <source_location>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/context.hpp>
 #include <objmon/core/context_memory.hpp>
 #include <objmon/core/failure.hpp>
-#include <objmon/core/holds.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/message.hpp>
-#include <objmon/core/report.hpp>
-#include <objmon/core/stale_holds.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/thread/stale_holds.hpp>
+#include <objmon/engine/tiered/holds.hpp>
 #include <objmon/monitor/held_ranks.hpp>
+#include <objmon/util/message.hpp>
 
 namespace objmon::detail {
 
 /// The caller's list, made if need be, and rid of what an earlier thread left in it.
 inline held_ranks& own_ranks() noexcept {
   context& self = attached_context();
-  if (self.ranks == nullptr) {
-    void* memory = allocate_for_contexts(sizeof(held_ranks));
+  if (self.ranks.held == nullptr) {
+    void* memory = context_memory::allocate(sizeof(held_ranks));
     if (memory == nullptr) {
       report_fatal(failure_cause::out_of_memory, nullptr);
     }
-    self.ranks = ::new (memory) held_ranks;
+    self.ranks.held = ::new (memory) held_ranks;
   }
-  if (self.ranks->generation != self.generation) {
-    self.ranks->clear();
-    self.ranks->generation = self.generation;
+  if (self.ranks.held->generation != self.lifecycle.generation) {
+    self.ranks.held->clear();
+    self.ranks.held->generation = self.lifecycle.generation;
   }
-  return *self.ranks;
+  return *self.ranks.held;
 }
 
 /// Builds a failure's text and delivers it.
@@ -92,10 +92,10 @@ OBJMON_COLD inline void report_order(const char* action, const ranked_hold& want
   return held.lowest();
 }
 
-template <class Ledger>
+template <class Holds>
 OBJMON_COLD void check_rank_slow(const lock_word& word, int rank,
                                  std::source_location where) noexcept {
-  if (Ledger::holds(current_context(), word)) {
+  if (Holds::holds(current_context(), word)) {
     return;
   }
   if (const ranked_hold lowest = lowest_hold_against(rank); rank >= lowest.rank) {
@@ -104,12 +104,12 @@ OBJMON_COLD void check_rank_slow(const lock_word& word, int rank,
 }
 
 /// Before an acquisition that may block.
-template <class Ledger>
+template <class Holds>
 OBJMON_INLINE void check_rank(const lock_word& word, int rank,
                               std::source_location where) noexcept {
-  const held_ranks* held = current_context().ranks;
+  const held_ranks* held = current_context().ranks.held;
   if (held != nullptr && !held->is_plainly_below_all(rank)) [[unlikely]] {
-    check_rank_slow<Ledger>(word, rank, where);
+    check_rank_slow<Holds>(word, rank, where);
   }
 }
 
@@ -127,28 +127,28 @@ OBJMON_COLD inline void list_hold_slow(const lock_word& word, int rank,
 /// After an acquisition.
 OBJMON_INLINE void list_hold(const lock_word& word, int rank, std::source_location where) noexcept {
   const context& self = current_context();
-  if (self.ranks == nullptr || self.ranks->generation != self.generation ||
-      !self.ranks->try_push({&word, rank, where})) [[unlikely]] {
+  if (self.ranks.held == nullptr || self.ranks.held->generation != self.lifecycle.generation ||
+      !self.ranks.held->try_push({&word, rank, where})) [[unlikely]] {
     list_hold_slow(word, rank, where);
   }
 }
 
-template <class Ledger>
+template <class Holds>
 OBJMON_COLD void strike_hold_slow(const lock_word& word) noexcept {
   context& self = current_context();
-  if (self.ranks->find(word) != nullptr && Ledger::extra_levels(self, word) == 0) {
-    self.ranks->remove(word);
+  if (self.ranks.held->find(word) != nullptr && Holds::extra_levels(self, word) == 0) {
+    self.ranks.held->remove(word);
   }
 }
 
 /// Before a release, by a context that has a list. The hold stays until its last level goes.
-template <class Ledger>
+template <class Holds>
 OBJMON_INLINE void strike_hold(const lock_word& word) noexcept {
   context& self = current_context();
-  if (self.ranks->is_innermost(word) && Ledger::is_plainly_last_level(self, word)) [[likely]] {
-    self.ranks->pop();
+  if (self.ranks.held->is_innermost(word) && Holds::is_plainly_last_level(self, word)) [[likely]] {
+    self.ranks.held->pop();
   } else {
-    strike_hold_slow<Ledger>(word);
+    strike_hold_slow<Holds>(word);
   }
 }
 
@@ -170,7 +170,7 @@ OBJMON_OUT_OF_LINE inline void check_wait_rank(const lock_word& word, int rank) 
 /// Whether the caller is a mutator that must not reach a safepoint.
 [[nodiscard]] OBJMON_INLINE bool must_not_stop() noexcept {
   context& self = current_context();
-  return self.unchecked_holds.count() != 0 && self.mutator_hooks() != nullptr &&
+  return self.runtime.unchecked_holds.count() != 0 && self.runtime.hooks != nullptr &&
          forbids_safepoint(self);
 }
 

@@ -25,7 +25,7 @@ class rank_heap {
   [[nodiscard]] const ranked_hold& lowest() const noexcept { return holds_[1]; }
 
   [[nodiscard]] const ranked_hold* find(const lock_word& word) noexcept {
-    const std::uint32_t position = positions_.levels_of(&word);
+    const std::uint32_t position = positions_.entry_of(&word).levels;
     return position != 0 ? &holds_[position] : nullptr;
   }
 
@@ -42,7 +42,7 @@ class rank_heap {
 
   /// For a word that is in the heap.
   void remove(const lock_word& word) noexcept {
-    const std::uint32_t gap = positions_.levels_of(&word);
+    const std::uint32_t gap = positions_.entry_of(&word).levels;
     positions_.erase(&word);
     const ranked_hold last = holds_[size_--];
     if (gap <= size_) {
@@ -81,7 +81,7 @@ class rank_heap {
   }
 
   bool resize(std::uint32_t capacity) noexcept {
-    void* memory = allocate_for_contexts(capacity * sizeof(ranked_hold));
+    void* memory = context_memory::allocate(capacity * sizeof(ranked_hold));
     if (memory == nullptr) {
       return false;
     }

@@ -9,9 +9,9 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/sanitizer.hpp>
-#include <objmon/core/context.hpp>
-#include <objmon/core/fixed_array.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 #if defined(OBJMON_THREAD_SANITIZER) && !defined(OBJMON_NO_TSAN_ANNOTATIONS)
 #define OBJMON_TSAN_ANNOTATIONS
@@ -41,7 +41,7 @@ class sanitized_holds {
 
   static void acquired(const lock_word& word, entry_kind kind) noexcept {
     auto& own = current_context().observers;
-    if (own.sanitized_count < observer_record<true>::most_sanitized_holds) {
+    if (own.sanitized_count < observer_part::most_sanitized_holds) {
       own.sanitized_holds[own.sanitized_count++] = &word;
       const unsigned flags = kind == entry_kind::trying ? __tsan_mutex_try_lock : 0;
       __tsan_mutex_pre_lock(address(word), flags);

@@ -4,7 +4,7 @@
 #include <concepts>
 
 #include <objmon/core/deadline.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/queue/wait.hpp>
 #include <objmon/monitor/interruption.hpp>
 
 namespace objmon {

@@ -9,7 +9,7 @@
 #include <objmon/arch/cortex_m.hpp>
 #include <objmon/platform/concept.hpp>
 #include <objmon/platform/inheritance.hpp>
-#include <objmon/platform/microcontroller.hpp>
+#include <objmon/platform/rtos/microcontroller.hpp>
 #include <objmon/platform/time.hpp>
 
 namespace objmon::ports {
@@ -127,10 +127,10 @@ class bare_metal_port : public microcontroller<masking_lock, Kernel::arena_bytes
 
   static bool is_outside_task() noexcept { return arch::cortex_m::in_interrupt(); }
 
-  /// A handler gets the stand-in, so that it cannot pass for the task that it interrupted.
+  /// A handler gets the sentinel, so that it cannot pass for the task that it interrupted.
   template <class T>
   static T& current() noexcept {
-    return bare_metal_port::template bound_or_stand_in<T>(
+    return bare_metal_port::template bound_or_sentinel<T>(
         is_outside_task() ? nullptr : Kernel::local(Kernel::running()));
   }
 

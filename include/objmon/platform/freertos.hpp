@@ -14,7 +14,7 @@
 #include <objmon/arch/cortex_m.hpp>
 #include <objmon/platform/concept.hpp>
 #include <objmon/platform/inheritance.hpp>
-#include <objmon/platform/microcontroller.hpp>
+#include <objmon/platform/rtos/microcontroller.hpp>
 #include <objmon/platform/time.hpp>
 
 static_assert(configSUPPORT_STATIC_ALLOCATION && configUSE_MUTEXES && INCLUDE_uxTaskPriorityGet &&
@@ -223,7 +223,7 @@ class freertos_port : public microcontroller<freertos_lock, Config::arena_bytes>
 
   template <class T>
   static T& current() noexcept {
-    return freertos_port::template bound_or_stand_in<T>(
+    return freertos_port::template bound_or_sentinel<T>(
         is_outside_task()
             ? nullptr
             : pvTaskGetThreadLocalStoragePointer(nullptr, Config::local_storage_index));

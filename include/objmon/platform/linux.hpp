@@ -12,12 +12,12 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/platform/address_wait.hpp>
 #include <objmon/platform/concept.hpp>
-#include <objmon/platform/fork_watch.hpp>
-#include <objmon/platform/linux_modules.hpp>
-#include <objmon/platform/linux_system.hpp>
+#include <objmon/platform/linux/modules.hpp>
+#include <objmon/platform/linux/pi_futex.hpp>
+#include <objmon/platform/linux/robust_life.hpp>
+#include <objmon/platform/linux/system.hpp>
 #include <objmon/platform/module.hpp>
-#include <objmon/platform/pi_futex.hpp>
-#include <objmon/platform/robust_life.hpp>
+#include <objmon/platform/posix/fork_watch.hpp>
 
 namespace objmon::ports {
 

@@ -22,15 +22,6 @@ struct module_record {
 template <class T>
 OBJMON_MODULE_LOCAL constinit inline T unbound{};
 
-/// Puts `offered` in an empty place, and returns what the place then holds.
-inline void* fill_once(arch::atomic<void*>& place, void* offered) noexcept {
-  void* earlier = nullptr;
-  // Release: partner of the acquires here and by whoever reads the place.
-  const bool was_empty =
-      place.compare_exchange_strong(earlier, offered, arch::acq_rel, arch::acquire);
-  return was_empty ? offered : earlier;
-}
-
 /// FNV-1a over whole numbers.
 template <class... Numbers>
 constexpr std::uint32_t hash_layout(Numbers... numbers) noexcept {

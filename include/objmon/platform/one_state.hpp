@@ -3,11 +3,11 @@
 #pragma once
 
 #include <cstdint>
-#include <new>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/platform/module.hpp>
+#include <objmon/util/create_once.hpp>
 
 namespace objmon::ports {
 
@@ -27,31 +27,16 @@ class OBJMON_MODULE_LOCAL one_state {
   };
 
   /// Only a module's first call, normally made as it loads, asks the loader anything.
-  static root& joined() noexcept {
-    // Acquire: partner of the release in `join`.
-    root* known = cached_root.load(arch::acquire);
-    return known != nullptr ? *known : join();
-  }
+  static root& joined() noexcept { return detail::module_cache<root>::template get<join>(); }
 
   template <class T>
   static T& object() noexcept {
-    // Acquire: partner of the release in `find_object`.
-    void* known = cached_object.load(arch::acquire);
-    return *static_cast<T*>(known != nullptr ? known : find_object<T>());
+    return detail::module_cache<T>::template get<find_object<T>>();
   }
 
   [[noreturn]] OBJMON_COLD static void fail(const char* line) noexcept {
     System::print_error(line);
     System::abort();
-  }
-
-  template <class T>
-  static T* make() noexcept {
-    void* pages = System::allocate(sizeof(T));
-    if (pages == nullptr) {
-      fail("objmon: the system has no memory for the process-wide state\n");
-    }
-    return ::new (pages) T;
   }
 
  private:
@@ -60,49 +45,37 @@ class OBJMON_MODULE_LOCAL one_state {
   }
 
   template <class T>
-  static void discard(T* unwanted) noexcept {
-    unwanted->~T();
-    System::deallocate(unwanted, sizeof(T));
+  static T& create(arch::atomic<void*>& place) noexcept {
+    T* made = detail::create_once<T, System>(place);
+    if (made == nullptr) {
+      fail("objmon: the system has no memory for the process-wide state\n");
+    }
+    return *made;
   }
 
-  OBJMON_COLD static root& join() noexcept {
+  static root& join() noexcept {
     void* found = System::find_root();
-    root* made = found == nullptr ? make<root>() : nullptr;
-    auto* agreed = static_cast<root*>(System::offer_root(found != nullptr ? found : made));
-    if (agreed == made) {
-      System::keep_root(made);
-    } else if (made != nullptr) {
-      discard(made);
+    arch::atomic<void*> candidate{found};
+    root* offered = &create<root>(candidate);
+    auto* agreed = static_cast<root*>(System::offer_root(offered));
+    if (found == nullptr && agreed == offered) {
+      System::keep_root(offered);
+    } else if (found == nullptr) {
+      offered->~root();
+      System::deallocate(offered, sizeof(root));
     }
     if (agreed->layout != own_layout()) {
       fail(
           "objmon: this module cannot share monitors with one loaded before it: they were built "
           "with different versions of objmon, ports, limits or OBJMON_NO_MEMBARRIER\n");
     }
-    // Release: partner of the acquire in `joined`.
-    cached_root.store(agreed, arch::release);
     return *agreed;
   }
 
   template <class T>
-  OBJMON_COLD static void* find_object() noexcept {
-    arch::atomic<void*>& shared = joined().object;
-    // Acquire: partner of the release in fill_once.
-    void* agreed = shared.load(arch::acquire);
-    if (agreed == nullptr) {
-      T* made = make<T>();
-      agreed = fill_once(shared, made);
-      if (agreed != made) {
-        discard(made);
-      }
-    }
-    // Release: partner of the acquire in `object`.
-    cached_object.store(agreed, arch::release);
-    return agreed;
+  static T& find_object() noexcept {
+    return create<T>(joined().object);
   }
-
-  static constinit inline arch::atomic<root*> cached_root{};
-  static constinit inline arch::atomic<void*> cached_object{};
 };
 
 }  // namespace objmon::ports

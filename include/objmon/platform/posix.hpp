@@ -9,10 +9,10 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/platform/concept.hpp>
-#include <objmon/platform/fork_watch.hpp>
 #include <objmon/platform/module.hpp>
-#include <objmon/platform/posix_system.hpp>
-#include <objmon/platform/posix_threads.hpp>
+#include <objmon/platform/posix/fork_watch.hpp>
+#include <objmon/platform/posix/system.hpp>
+#include <objmon/platform/posix/threads.hpp>
 #include <objmon/platform/time.hpp>
 
 namespace objmon::ports {

@@ -10,7 +10,8 @@
 #include <objmon/platform/concept.hpp>
 #include <objmon/platform/module.hpp>
 #include <objmon/platform/one_state.hpp>
-#include <objmon/platform/windows_system.hpp>
+#include <objmon/platform/windows/system.hpp>
+#include <objmon/util/create_once.hpp>
 
 #if defined(_MSC_VER) && defined(_M_X64) && !defined(_M_ARM64EC)
 #include <intrin.h>
@@ -56,7 +57,7 @@ struct windows_modules : windows_system {
     if (view == nullptr) {
       one_state<windows_modules>::fail("objmon: the system refuses a named mapping\n");
     }
-    void* agreed = fill_once(*static_cast<arch::atomic<void*>*>(view), root);
+    void* agreed = detail::fill_once(*static_cast<arch::atomic<void*>*>(view), root);
     win::UnmapViewOfFile(view);
     // The name lasts only while a handle is open, so its creator's stays open.
     if (existed) {

@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include <objmon/core/policy_concepts.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/engine/policy_concepts.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
 
@@ -17,14 +17,14 @@ namespace detail {
 class bias_pace {
  public:
   [[nodiscard]] static bool allows_grant() noexcept {
-    const scoped_hold hold{ledger().lock};
-    return ledger().next_grant <= platform::now();
+    const scoped_hold hold{shared().lock};
+    return shared().next_grant <= platform::now();
   }
 
   [[nodiscard]] static bool try_grant() noexcept {
     const nanoseconds now = platform::now();
-    const scoped_hold hold{ledger().lock};
-    nanoseconds& next = ledger().next_grant;
+    const scoped_hold hold{shared().lock};
+    nanoseconds& next = shared().next_grant;
     if (next > now) {
       return false;
     }
@@ -33,10 +33,10 @@ class bias_pace {
   }
 
   /// Rests add up, so that many grants revoked together cost as much as one at a time.
-  static void note_revocation() noexcept {
+  static void count_revocation() noexcept {
     const nanoseconds now = platform::now();
-    const scoped_hold hold{ledger().lock};
-    nanoseconds& next = ledger().next_grant;
+    const scoped_hold hold{shared().lock};
+    nanoseconds& next = shared().next_grant;
     next = (next > now ? next : now) + per_revocation;
   }
 
@@ -45,7 +45,7 @@ class bias_pace {
   static constexpr nanoseconds burst = 1024 * per_grant;
   static constexpr nanoseconds per_revocation = 4 * millisecond;
 
-  static bias_ledger& ledger() noexcept { return process().biases; }
+  static shared_biases& shared() noexcept { return process().biases; }
 };
 
 }  // namespace detail
@@ -90,7 +90,7 @@ struct earned : none {
 
   static revocation on_revoke(std::uint32_t /*stamp*/) noexcept {
     if constexpr (!exact) {
-      detail::bias_pace::note_revocation();
+      detail::bias_pace::count_revocation();
     }
     return revocation::live;
   }

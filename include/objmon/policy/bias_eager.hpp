@@ -5,11 +5,11 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/fence.hpp>
-#include <objmon/core/policy_concepts.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/process/fence.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/engine/policy_concepts.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
 
@@ -37,19 +37,19 @@ constexpr std::uint64_t name_of() noexcept {
 
 /// Null when the process has no room for another class.
 OBJMON_COLD inline bias_class* find_bias_class(std::uint64_t name) noexcept {
-  bias_ledger& ledger = process().biases;
-  const scoped_hold hold{ledger.lock};
-  for (std::uint32_t index = 0; index < ledger.class_count; ++index) {
-    if (ledger.classes[index].name == name) {
-      return &ledger.classes[index];
+  shared_biases& shared = process().biases;
+  const scoped_hold hold{shared.lock};
+  for (std::uint32_t index = 0; index < shared.class_count; ++index) {
+    if (shared.classes[index].name == name) {
+      return &shared.classes[index];
     }
   }
-  if (ledger.class_count == platform::limits.bias_classes) {
+  if (shared.class_count == platform::limits.bias_classes) {
     return nullptr;
   }
-  bias_class& added = ledger.classes[ledger.class_count++];
+  bias_class& added = shared.classes[shared.class_count++];
   added.name = name;
-  added.stamp.set(ledger.class_count * epochs_per_class);
+  added.stamp.set(shared.class_count * epochs_per_class);
   return &added;
 }
 
@@ -61,13 +61,13 @@ struct bulk_thresholds {
 
 /// Counts a revocation, and moves the class to a later epoch if that crosses a threshold.
 OBJMON_COLD inline revocation count_revocation(std::uint32_t stamp, bulk_thresholds at) noexcept {
-  bias_ledger& ledger = process().biases;
-  const scoped_hold hold{ledger.lock};
+  shared_biases& shared = process().biases;
+  const scoped_hold hold{shared.lock};
   const std::uint32_t index = stamp / epochs_per_class - 1;
-  if (index >= ledger.class_count) {
+  if (index >= shared.class_count) {
     return revocation::live;  // Only a corrupt word has such a stamp.
   }
-  bias_class& kind = ledger.classes[index];
+  bias_class& kind = shared.classes[index];
   if (stamp != kind.stamp.get()) {
     return epoch_of(stamp) < kind.oldest_unfenced_epoch ? revocation::expired : revocation::live;
   }
@@ -82,7 +82,7 @@ OBJMON_COLD inline revocation count_revocation(std::uint32_t stamp, bulk_thresho
   const std::uint32_t epoch = kind.revocations < at.revoke ? epoch_of(stamp) + 1 : revoked_epoch;
   kind.stamp.set(stamp - epoch_of(stamp) + epoch);
   kind.last_bulk_operation = now;
-  note(epoch == revoked_epoch ? tallied::bulk_revoke : tallied::bulk_rebias);
+  count_event(epoch == revoked_epoch ? slow_event::bulk_revoke : slow_event::bulk_rebias);
   // Partner of the fence in try_enter_biased. It stands for every revocation of the old epochs.
   if (!fence_all_threads()) {
     return revocation::live;

@@ -13,8 +13,8 @@
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/failure.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/report.hpp>
 #include <objmon/core/word.hpp>
 
 namespace objmon {

@@ -1,7 +1,7 @@
 // Inflate policies: when a contender stops spinning and queues, and where the queue lives.
 #pragma once
 
-#include <objmon/core/policy_concepts.hpp>
+#include <objmon/engine/policy_concepts.hpp>
 
 namespace objmon::inflate {
 

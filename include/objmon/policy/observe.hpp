@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/record.hpp>
-#include <objmon/core/wait.hpp>
+#include <objmon/core/queue/record.hpp>
 #include <objmon/core/waiter.hpp>
+#include <objmon/engine/tiered/wait.hpp>
 #include <objmon/platform/time.hpp>
 
 namespace objmon {
@@ -179,7 +179,7 @@ struct observe {
   template <class... Events>
   static constexpr bool wants = (detail::observes_any<Observers, Events...> || ...);
   /// Whether any observer wants an event that is reported after its lock or wait is over.
-  static constexpr bool wants_tally = (detail::observes_tally<Observers> || ...);
+  static constexpr bool wants_counts = (detail::observes_tally<Observers> || ...);
   /// Whether there are no observers.
   static constexpr bool is_empty = sizeof...(Observers) == 0;
 

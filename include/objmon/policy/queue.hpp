@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/waiter.hpp>
+#include <objmon/engine/policy_concepts.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::queue {

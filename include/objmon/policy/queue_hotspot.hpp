@@ -1,8 +1,8 @@
 // HotSpot's two-list entry queue.
 #pragma once
 
-#include <objmon/core/policy_concepts.hpp>
 #include <objmon/core/waiter.hpp>
+#include <objmon/engine/policy_concepts.hpp>
 #include <objmon/platform/time.hpp>
 
 namespace objmon::queue {

@@ -4,9 +4,9 @@
 #include <concepts>
 #include <type_traits>
 
-#include <objmon/core/engine.hpp>
-#include <objmon/core/inheriting_engine.hpp>
-#include <objmon/core/policy_concepts.hpp>
+#include <objmon/engine/inherit/engine.hpp>
+#include <objmon/engine/policy_concepts.hpp>
+#include <objmon/engine/tiered/engine.hpp>
 #include <objmon/policy/bias.hpp>
 #include <objmon/policy/capability.hpp>
 #include <objmon/policy/header.hpp>

@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include <objmon/core/policy_concepts.hpp>
-#include <objmon/core/spin_state.hpp>
-#include <objmon/core/tactic_gate.hpp>
+#include <objmon/core/spin/state.hpp>
+#include <objmon/engine/policy_concepts.hpp>
 #include <objmon/platform/time.hpp>
+#include <objmon/util/backoff.hpp>
 
 namespace objmon {
 
@@ -29,8 +29,8 @@ inline std::uint32_t& recalled(const spin_state& state, remembered what) noexcep
   return state.memory.values[static_cast<int>(what)];
 }
 
-inline tactic_gate gate(const spin_state& state, remembered which) noexcept {
-  return tactic_gate{recalled(state, which)};
+inline exponential_backoff gate(const spin_state& state, remembered which) noexcept {
+  return exponential_backoff{recalled(state, which)};
 }
 
 /// A yield that takes this long has given another thread a whole time slice.
@@ -166,14 +166,14 @@ class adaptive_watch {
     }
     const bool succeeded = outcome == spin_outcome::succeeded;
     if (state.scratch != 0) {
-      tactic_gate pausing = gate(state, remembered::pause_gate);
-      succeeded&& state.scratch == state.yields + 1 ? pausing.succeed() : pausing.fail(3, 12);
+      exponential_backoff pausing = gate(state, remembered::pause_gate);
+      pausing.record(succeeded && state.scratch == state.yields + 1, 3, 12);
     }
-    tactic_gate yielding = gate(state, remembered::yield_gate);
+    exponential_backoff yielding = gate(state, remembered::yield_gate);
     if (state.last_yield >= lost_time_slice + crowds_turns(state)) {
       yielding.fail(8, 18);
     } else if (state.yields != 0) {
-      succeeded ? yielding.succeed() : yielding.fail(3, 10);
+      yielding.record(succeeded, 3, 10);
     }
   }
 
@@ -229,8 +229,11 @@ struct adaptive {
   }
 
   static void learn(spin_state& state, spin_outcome outcome) noexcept {
-    state.watches_own_line() ? detail::adaptive_watch::learn(state, outcome)
-                             : detail::adaptive_entry::learn(state, outcome);
+    if (state.watches_own_line()) {
+      detail::adaptive_watch::learn(state, outcome);
+    } else {
+      detail::adaptive_entry::learn(state, outcome);
+    }
     detail::recalled(state, detail::remembered::run_started) =
         static_cast<std::uint32_t>(state.now);
     detail::recalled(state, detail::remembered::run_acquisitions) = state.acquisitions;

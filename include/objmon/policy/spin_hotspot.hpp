@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include <objmon/core/policy_concepts.hpp>
-#include <objmon/core/spin_state.hpp>
+#include <objmon/core/spin/state.hpp>
+#include <objmon/engine/policy_concepts.hpp>
 
 namespace objmon::spin {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include <objmon/core/process.hpp>
-#include <objmon/core/scoped_hold.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/util/scoped_hold.hpp>
 
 namespace objmon::detail {
 

@@ -3,9 +3,9 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/context.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/runtime/transitions.hpp>
 #include <objmon/runtime/world.hpp>
 
@@ -23,7 +23,7 @@ class mutator_scope {
     if (is_outermost_) {
       detail::locked_world{}.enrol(self_);
     }
-    self_.safepoints = &detail::mutator_hooks;
+    self_.runtime.hooks = &detail::mutator_hooks;
     detail::run_or_stop(self_);
   }
 
@@ -34,12 +34,12 @@ class mutator_scope {
     if (!is_active_) {
       return;
     }
-    if (&self_ != &detail::current_context() || self_.safepoints == nullptr) {
+    if (&self_ != &detail::current_context() || self_.runtime.hooks == nullptr) {
       detail::report({failure_cause::runtime_misuse, nullptr,
                       "a mutator_scope ends on another thread, or before a scope inside it"});
       return;
     }
-    self_.safepoints = nullptr;
+    self_.runtime.hooks = nullptr;
     detail::become_safe(self_);
     if (is_outermost_) {
       detail::locked_world{}.dismiss(self_);
@@ -48,7 +48,7 @@ class mutator_scope {
 
  private:
   detail::context& self_ = detail::attached_context();
-  bool is_active_ = self_.safepoints == nullptr && !self_.acts_for_stopped_world;
+  bool is_active_ = self_.runtime.hooks == nullptr && !self_.runtime.acts_for_stopped_world;
   bool is_outermost_ = !self_.runtime.has_mutator_scope;
 };
 
@@ -56,7 +56,7 @@ class mutator_scope {
 /// taking a lock that does not block is not a poll.
 OBJMON_INLINE void safepoint_poll() noexcept {
   detail::context& self = detail::current_context();
-  if ((self.runtime.stop_requests.load(arch::relaxed) | self.unchecked_holds.count()) != 0)
+  if ((self.runtime.stop_requests.load(arch::relaxed) | self.runtime.unchecked_holds.count()) != 0)
       [[unlikely]] {
     detail::answer_poll(self);
   }
@@ -76,7 +76,7 @@ class safe_region {
       detail::report(failure_cause::forbidden_safepoint, nullptr);
       return;
     }
-    self_.safepoints = nullptr;
+    self_.runtime.hooks = nullptr;
     detail::enter_region(self_);
   }
 
@@ -85,14 +85,14 @@ class safe_region {
 
   OBJMON_INLINE ~safe_region() {
     if (hooks_ != nullptr) {
-      self_.safepoints = hooks_;
+      self_.runtime.hooks = hooks_;
       detail::leave_region(self_);
     }
   }
 
  private:
   detail::context& self_ = detail::current_context();
-  const detail::safepoint_hooks* hooks_ = self_.safepoints;
+  const detail::safepoint_hooks* hooks_ = self_.runtime.hooks;
 };
 
 /// Asserts that the caller does not stop within a scope. A poll, a `safe_region`, or blocking with
@@ -100,10 +100,12 @@ class safe_region {
 /// whether or not a stop is pending.
 class no_safepoint_scope {
  public:
-  [[nodiscard]] OBJMON_INLINE no_safepoint_scope() noexcept { self_.unchecked_holds.enter_scope(); }
+  [[nodiscard]] OBJMON_INLINE no_safepoint_scope() noexcept {
+    self_.runtime.unchecked_holds.enter_scope();
+  }
   no_safepoint_scope(const no_safepoint_scope&) = delete;
   no_safepoint_scope& operator=(const no_safepoint_scope&) = delete;
-  OBJMON_INLINE ~no_safepoint_scope() { self_.unchecked_holds.leave_scope(); }
+  OBJMON_INLINE ~no_safepoint_scope() { self_.runtime.unchecked_holds.leave_scope(); }
 
  private:
   detail::context& self_ = detail::attached_context();

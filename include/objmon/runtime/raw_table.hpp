@@ -8,11 +8,11 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/fixed_array.hpp>
 #include <objmon/diagnostics/name_table.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/runtime/fork_check.hpp>
+#include <objmon/util/fixed_array.hpp>
 
 namespace objmon {
 

@@ -5,11 +5,11 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/cpu.hpp>
-#include <objmon/core/block.hpp>
-#include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
-#include <objmon/core/fence.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/fence.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/park.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/runtime/world.hpp>
 
 namespace objmon::detail {
@@ -45,7 +45,11 @@ class rendezvous {
           return straggler == nullptr;
         }
       }
-      may_sleep ? sleep(*straggler, limit) : spin_then_fence(*straggler);
+      if (may_sleep) {
+        sleep(*straggler, limit);
+      } else {
+        spin_then_fence(*straggler);
+      }
     }
   }
 
@@ -96,8 +100,7 @@ class rendezvous {
               "a thread cannot be stopped until it leaves its safe_region: the system now refuses "
               "the process-wide fence (call objmon::disable_bias() before entering a sandbox)"});
     }
-    if (!has_complained_ && blocks_fiber(*me_.self, straggler) &&
-        platform::now() >= started_ + second &&
+    if (!has_complained_ && me_.self->blocks(straggler) && platform::now() >= started_ + second &&
         straggler.runtime.state.load(arch::relaxed) == run_state::running) {
       has_complained_ = true;
       report({failure_cause::safepoint_timeout, nullptr,

@@ -6,17 +6,17 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
-#include <objmon/core/fixed_array.hpp>
-#include <objmon/core/lifecycle.hpp>
-#include <objmon/core/message.hpp>
-#include <objmon/core/report.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/monitor/annotations.hpp>
 #include <objmon/runtime/mutator.hpp>
 #include <objmon/runtime/rendezvous.hpp>
 #include <objmon/runtime/world.hpp>
+#include <objmon/util/fixed_array.hpp>
+#include <objmon/util/message.hpp>
 
 namespace objmon {
 namespace detail {
@@ -122,7 +122,7 @@ inline void stop_mutators(context& self, deadline limit) noexcept {
   }
   rendezvous meeting{self};
   const auto find_straggler = [&](locked_world& world) -> context* {
-    while (runtime_record* next = world->stragglers.front()) {
+    while (mutator_state* next = world->stragglers.front()) {
       if (next->enrolled != &self && !meeting.has_arrived(*next->enrolled)) {
         return next->enrolled;
       }
@@ -172,7 +172,7 @@ inline void resume_mutators() noexcept {
   }
   // Outside the lock, because each thread that wakes may take the caller's processor.
   for (context* each = release_mutators(); each != nullptr; each = each->runtime.next_to_wake) {
-    each->semaphore.post();
+    each->parker.unpark();
   }
 }
 
@@ -209,7 +209,7 @@ class stop_the_world {
 
   ~stop_the_world() {
     if (state_ != nullptr) {
-      self_.acts_for_stopped_world = false;
+      self_.runtime.acts_for_stopped_world = false;
       detail::resume_mutators();
       state_->turn.unlock();
     }
@@ -219,12 +219,12 @@ class stop_the_world {
   /// The time spent behind other coordinators does not count against the deadline.
   template <class MakeDeadline>
   void stop(MakeDeadline make_deadline) noexcept {
-    if (self_.acts_for_stopped_world) {
+    if (self_.runtime.acts_for_stopped_world) {
       return;
     }
     state_ = &detail::await_turn();
     detail::stop_mutators(self_, make_deadline());
-    self_.acts_for_stopped_world = true;
+    self_.runtime.acts_for_stopped_world = true;
   }
 
   detail::context& self_ = detail::attached_context();
@@ -239,29 +239,28 @@ class gc_worker_scope {
  public:
   [[nodiscard]] explicit gc_worker_scope(const stop_the_world& /*proof*/) noexcept {
     detail::count_workers(+1);
-    self_.acts_for_stopped_world = true;
+    self_.runtime.acts_for_stopped_world = true;
   }
 
   gc_worker_scope(const gc_worker_scope&) = delete;
   gc_worker_scope& operator=(const gc_worker_scope&) = delete;
 
   ~gc_worker_scope() {
-    self_.acts_for_stopped_world = acted_before_;
+    self_.runtime.acts_for_stopped_world = acted_before_;
     detail::count_workers(-1);
   }
 
  private:
   detail::context& self_ = detail::attached_context();
-  bool acted_before_ = self_.acts_for_stopped_world;
+  bool acted_before_ = self_.runtime.acts_for_stopped_world;
 };
 
 /// Whether every mutator is stopped. Only the coordinator and its workers can rely on the answer.
 [[nodiscard]] inline bool at_safepoint() noexcept {
-  if (detail::current_context().acts_for_stopped_world) {
+  if (detail::current_context().runtime.acts_for_stopped_world) {
     return true;
   }
-  // Acquire: partner of the release in locked_world::create.
-  const detail::safepoint_state* state = detail::process().safepoints.load(arch::acquire);
+  const auto* state = detail::find_created<detail::safepoint_state>(detail::process().safepoints);
   if (state == nullptr || state->is_stopped.load(arch::relaxed) == 0) {
     return false;
   }

@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include <objmon/arch/atomic.hpp>
-#include <objmon/core/context.hpp>
 #include <objmon/core/deadline.hpp>
-#include <objmon/core/lifecycle.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/runtime/mutator.hpp>
 #include <objmon/runtime/rendezvous.hpp>
 #include <objmon/runtime/world.hpp>
@@ -16,7 +16,7 @@ namespace objmon {
 namespace detail {
 
 [[nodiscard]] inline bool is_suspended(const context& thread) noexcept {
-  return thread.runtime.stop_requests.load(arch::relaxed) >= runtime_record::one_suspension;
+  return thread.runtime.stop_requests.load(arch::relaxed) >= mutator_state::one_suspension;
 }
 
 /// Needs the world's lock. Null unless the thread is alive and suspended.
@@ -40,7 +40,7 @@ enum class suspension_request : std::uint8_t { made, target_exited, caller_suspe
     return suspension_request::caller_suspended;
   }
   const std::uint32_t before = target->runtime.stop_requests.load(arch::relaxed);
-  set_stop_requests(*target, before + runtime_record::one_suspension);
+  set_stop_requests(*target, before + mutator_state::one_suspension);
   return suspension_request::made;
 }
 
@@ -54,7 +54,7 @@ enum class suspension_request : std::uint8_t { made, target_exited, caller_suspe
 /// stops before its own call takes effect, so threads that suspend each other cannot deadlock.
 inline bool suspend(const context_handle& thread) noexcept {
   detail::context& self = detail::attached_context();
-  const bool can_stop = self.runtime.has_mutator_scope && !self.acts_for_stopped_world &&
+  const bool can_stop = self.runtime.has_mutator_scope && !self.runtime.acts_for_stopped_world &&
                         !detail::forbids_safepoint(self);
   detail::suspension_request request{};
   while ((request = detail::request_suspension(thread, can_stop ? &self : nullptr)) ==
@@ -83,7 +83,7 @@ inline bool resume(const context_handle& thread) noexcept {
     return false;
   }
   const std::uint32_t before = target->runtime.stop_requests.load(arch::relaxed);
-  if (detail::set_stop_requests(*target, before - detail::runtime_record::one_suspension)) {
+  if (detail::set_stop_requests(*target, before - detail::mutator_state::one_suspension)) {
     world.wake(*target);
   }
   world.wake_watchers_of(*target);  // A suspender may have nothing left to wait for.

@@ -1,13 +1,12 @@
-// A mutator's side of the protocol: how it moves between the states in core/runtime_record.hpp.
+// A mutator's side of the protocol: how it moves between the states in core/parts/safepoint.hpp.
 #pragma once
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/block.hpp>
-#include <objmon/core/context.hpp>
-#include <objmon/core/report.hpp>
-#include <objmon/core/runtime_record.hpp>
-#include <objmon/core/word.hpp>
+#include <objmon/core/parts/safepoint.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/park.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/runtime/world.hpp>
 
 namespace objmon::detail {
@@ -20,8 +19,7 @@ namespace objmon::detail {
 /// Follows a change of state that relies on the requester's heavy fence.
 [[nodiscard]] OBJMON_INLINE bool may_carry_on_unfenced(const context& self) noexcept {
   arch::compiler_fence();  // Partner of the heavy fences in rendezvous and disable_bias.
-  // `require_fences` takes a context off every unfenced path by spoiling this word.
-  return !has_stop_requests(self) && self.biased_word.get() != word_value::impossible().bits();
+  return !has_stop_requests(self) && self.runtime.must_fence.get() == 0;
 }
 
 /// Returns running.
@@ -101,7 +99,7 @@ OBJMON_INLINE void leave_region(context& self) noexcept {
 OBJMON_COLD inline void answer_poll(context& self) noexcept {
   if (forbids_safepoint(self)) {
     report(failure_cause::forbidden_safepoint, nullptr);
-  } else if (self.safepoints != nullptr) {
+  } else if (self.runtime.hooks != nullptr) {
     stop_while_requested(self);
   }
 }

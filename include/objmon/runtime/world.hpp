@@ -6,13 +6,14 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/context.hpp>
 #include <objmon/core/context_memory.hpp>
-#include <objmon/core/process.hpp>
-#include <objmon/core/report.hpp>
-#include <objmon/core/runtime_record.hpp>
+#include <objmon/core/parts/safepoint.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/thread/context.hpp>
 #include <objmon/core/waiter.hpp>
 #include <objmon/monitor.hpp>
+#include <objmon/util/create_once.hpp>
 
 namespace objmon::detail {
 
@@ -33,8 +34,8 @@ struct safepoint_state {
   arch::atomic<std::uint32_t> is_stopped{0};
 
   /// A mutator is in `stragglers` from a request to stop the world until it is seen to comply.
-  ring<runtime_record> mutators;
-  ring<runtime_record> stragglers;
+  ring<mutator_state> mutators;
+  ring<mutator_state> stragglers;
   ring<watcher> watchers;
 
   std::uint32_t forks = process().forks;
@@ -44,7 +45,7 @@ struct safepoint_state {
 /// from this moment, so the next requester has to wait for it: back-to-back stops cannot starve it.
 /// True for such a context, which the caller then has to wake.
 inline bool set_stop_requests(context& target, std::uint32_t requests) noexcept {
-  runtime_record& record = target.runtime;
+  mutator_state& record = target.runtime;
   // Release: partner of the acquire in has_stop_requests.
   record.stop_requests.store(requests, arch::release);
   if (requests != 0 || record.state.load(arch::relaxed) != run_state::stopped) {
@@ -57,19 +58,19 @@ inline bool set_stop_requests(context& target, std::uint32_t requests) noexcept 
 
 inline bool request_world_stop(context& target, bool requested) noexcept {
   const std::uint32_t others =
-      target.runtime.stop_requests.load(arch::relaxed) & ~runtime_record::world_stop;
-  return set_stop_requests(target, requested ? others | runtime_record::world_stop : others);
+      target.runtime.stop_requests.load(arch::relaxed) & ~mutator_state::world_stop;
+  return set_stop_requests(target, requested ? others | mutator_state::world_stop : others);
 }
 
 /// Access to the safepoint state, under its lock.
 class locked_world {
  public:
   locked_world() noexcept {
-    process_.contexts.lock.lock();
-    state_ = process_.safepoints.load(arch::relaxed);
     if (state_ == nullptr) [[unlikely]] {
-      create();
-    } else if (state_->forks != process_.forks) [[unlikely]] {
+      report_fatal(failure_cause::out_of_memory, nullptr);
+    }
+    process_.contexts.lock.lock();
+    if (state_->forks != process_.forks) [[unlikely]] {
       recover_from_fork();
     }
   }
@@ -99,7 +100,8 @@ class locked_world {
   void dismiss(context& self) noexcept {
     // A ring needs to know only when it loses its front.
     const bool leads_stragglers = state_->stragglers.front() == &self.runtime;
-    (leads_stragglers ? state_->stragglers : state_->mutators).remove(self.runtime);
+    ring<mutator_state>& list = leads_stragglers ? state_->stragglers : state_->mutators;
+    list.remove(self.runtime);
     self.runtime.enrolled = nullptr;
     self.runtime.has_mutator_scope = false;
     request_world_stop(self, false);
@@ -121,20 +123,10 @@ class locked_world {
   }
 
  private:
-  OBJMON_COLD void create() noexcept {
-    void* memory = allocate_for_contexts(sizeof(safepoint_state));
-    if (memory == nullptr) {
-      process_.contexts.lock.unlock();
-      report_fatal(failure_cause::out_of_memory, nullptr);
-    }
-    state_ = ::new (memory) safepoint_state;
-    // Release: partner of the acquire in at_safepoint.
-    process_.safepoints.store(state_, arch::release);
-  }
-
   /// The threads that vanished take their requests with them, and may have left a list half linked.
   OBJMON_COLD void recover_from_fork() noexcept {
-    if (state_->coordinator == nullptr || state_->coordinator->tenure != tenancy::live) {
+    if (state_->coordinator == nullptr ||
+        state_->coordinator->lifecycle.state != lifecycle_state::live) {
       ::new (&state_->turn) decltype(state_->turn);
       state_->coordinator = nullptr;
       state_->is_stopped.store(0, arch::relaxed);
@@ -146,7 +138,7 @@ class locked_world {
     state_->forks = process_.forks;
     process_.contexts.for_each([this](context& each) {
       each.runtime.enrolled = nullptr;
-      if (each.tenure != tenancy::live || !each.runtime.has_mutator_scope) {
+      if (each.lifecycle.state != lifecycle_state::live || !each.runtime.has_mutator_scope) {
         each.runtime.stop_requests.store(0, arch::relaxed);
         return;
       }
@@ -154,7 +146,7 @@ class locked_world {
       state_->mutators.push_back(each.runtime);
       // A stop that the forker has made goes on for its sibling fibers. Any other ends for them.
       const bool must_stop = state_->coordinator != nullptr && state_->coordinator != &each;
-      if (set_stop_requests(each, must_stop ? runtime_record::world_stop : 0)) {
+      if (set_stop_requests(each, must_stop ? mutator_state::world_stop : 0)) {
         wake(each);
       }
     });
@@ -162,18 +154,18 @@ class locked_world {
 
   void wake_sleeper() noexcept {
     if (sleeper_ != nullptr) {
-      sleeper_->semaphore.post();
+      sleeper_->parker.unpark();
     }
   }
 
   process_state& process_ = process();
-  safepoint_state* state_ = nullptr;
+  safepoint_state* state_ = create_once<safepoint_state, context_memory>(process_.safepoints);
   context* sleeper_ = nullptr;
 };
 
 template <class Visit>
-void for_each_context_in(const ring<runtime_record>& list, Visit visit) noexcept {
-  for (runtime_record* each = list.front(); each != nullptr; each = list.after(*each)) {
+void for_each_context_in(const ring<mutator_state>& list, Visit visit) noexcept {
+  for (mutator_state* each = list.front(); each != nullptr; each = list.after(*each)) {
     visit(*each->enrolled);
   }
 }

@@ -1,8 +1,11 @@
 """Reads the optimized x86-64 code of the fast paths, and checks every way through them.
 
-Usage: fast_paths.py COMPILER...
+It also compares the code with a record of it, where there is one for the compiler.
+
+Usage: fast_paths.py [--record] COMPILER...
 """
 
+import difflib
 import re
 import subprocess
 import sys
@@ -136,7 +139,31 @@ CLAIMS = [
 ]
 
 
-def main(compiler):
+def listing(text):
+    """The instructions of the fast paths, with no directive, comment or number of a label."""
+    functions = re.findall(r"^(?:un)?lock_(?!misordered)\w+:(?:.|\n)*?\.cfi_endproc", text, re.M)
+    lines = (" ".join(line.partition("#")[0].split()) for line in "\n".join(functions).splitlines())
+    code = (line for line in lines if line and (not line.startswith(".") or line.endswith(":")))
+    unnumbered = (re.sub(r"\.L\w+", ".L", line) for line in code)
+    return [re.sub(r"\b_Z\w+", "(slow path)", line) for line in unnumbered]
+
+
+def differs_from_record(name, code, is_recording):
+    """A change to the fast paths has to be meant, and benchmarked."""
+    record = HERE / f"{name}.txt"
+    if is_recording:
+        record.write_text("\n".join(code) + "\n")
+    if not record.exists():
+        print(f"SKIPPED the fast paths are unchanged: there is no record for {name}")
+        return False
+    changes = list(difflib.unified_diff(record.read_text().splitlines(), code, lineterm=""))
+    if changes:
+        print("\n".join(changes))
+        print("The fast paths have changed. If that is meant, run this again with --record first.")
+    return bool(changes)
+
+
+def main(compiler, is_recording):
     def output(*arguments):
         command = [*compiler, *arguments]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -144,8 +171,11 @@ def main(compiler):
     if not output("-dumpmachine").startswith("x86_64"):
         print("skipped: this reads x86-64 code")
         return 77
-    assembly = Assembly(output(*FLAGS, "-S", "-o", "-", HERE / "fast_paths.cpp"))
-    faults = 0
+    text = output(*FLAGS, "-S", "-o", "-", HERE / "fast_paths.cpp")
+    assembly = Assembly(text)
+    kind = "clang" if "clang" in output("--version") else "gcc"
+    version = output("-dumpversion" if kind == "clang" else "-dumpfullversion").strip()
+    faults = int(differs_from_record(f"{kind}-{version}", listing(text), is_recording))
     for claim, check, ending, passing, failing in CLAIMS:
         for function in (*passing, failing):
             paths = assembly.paths(function, ending)
@@ -159,4 +189,5 @@ def main(compiler):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    words = sys.argv[1:]
+    sys.exit(main([word for word in words if word != "--record"], "--record" in words))

@@ -152,7 +152,7 @@ inline objmon::detail::context& context_of(int thread) {
 inline void await_sleep(int thread) {
   const objmon::detail::context& sleeper = context_of(thread);
   while (sleeper.current_activity() != objmon::detail::activity::waiting ||
-         sleeper.asleep.load(arch::relaxed) == 0) {
+         !sleeper.parker.seems_asleep()) {
     engine::yield();
   }
 }

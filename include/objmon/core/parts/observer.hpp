@@ -1,0 +1,71 @@
+// The part of a context that counts what its slow paths have done, for observers.
+//
+// No observer can run where these things happen: under a bucket lock, or with the thread in a
+// queue. An observed monitor clears the counts before a slow path and reads them afterwards.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <objmon/core/word.hpp>
+#include <objmon/platform/platform.hpp>
+#include <objmon/util/fixed_array.hpp>
+
+namespace objmon::detail {
+
+enum class slow_event : std::uint8_t {
+  spin_won,
+  spin_lost,
+  park,
+  successor_woken,
+  futile_wakeup,
+  inflation_by_contention,
+  inflation_by_wait,
+  deflation,
+  bias_grant,
+  revocation,
+  bulk_rebias,
+  bulk_revoke,
+  heavy_fence,
+};
+
+class event_counts {
+ public:
+  void add(slow_event what) noexcept {
+    ++counts_[static_cast<std::size_t>(what)];
+    empty_ = false;
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return empty_; }
+  [[nodiscard]] std::uint32_t operator[](slow_event what) const noexcept {
+    return counts_[static_cast<std::size_t>(what)];
+  }
+
+ private:
+  bool empty_ = true;
+  fixed_array<std::uint32_t, static_cast<std::size_t>(slow_event::heavy_fence) + 1> counts_{};
+};
+
+/// The part of a context that serves observers and sanitizers. Only that context uses it.
+template <bool Observable>
+struct observer_state {
+  /// ThreadSanitizer aborts when a thread holds over 64 locks, of whatever kind.
+  static constexpr std::uint32_t most_sanitized_holds = 32;
+
+  void count(slow_event what) noexcept { slow_paths.add(what); }
+
+  event_counts slow_paths;
+  bool in_observer = false;
+  /// The holds that ThreadSanitizer knows of. Present in every build, so that all share a layout.
+  std::uint32_t sanitized_count = 0;
+  fixed_array<const lock_word*, most_sanitized_holds> sanitized_holds{};
+};
+
+template <>
+struct observer_state<false> {
+  void count(slow_event /*what*/) noexcept {}
+};
+
+using observer_part = observer_state<platform::limits.observable>;
+
+}  // namespace objmon::detail

@@ -1,0 +1,147 @@
+// Access to one monitor's record, under its bucket's lock: inflation, deflation and wake-ups.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/process/bucket.hpp>
+#include <objmon/core/process/process.hpp>
+#include <objmon/core/queue/record.hpp>
+#include <objmon/core/queue/wait_node.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/word.hpp>
+
+namespace objmon::detail {
+
+class locked_record {
+ public:
+  /// These use only the address: the monitor itself may be gone. The first is for the tiered
+  /// engine.
+  explicit locked_record(const lock_word* word) noexcept : locked_record{bucket_for(word), word} {}
+  locked_record(bucket& home, const lock_word* word) noexcept : locked_record{home} { find(word); }
+
+  /// For a caller that learns under the lock which monitor to `find`.
+  explicit locked_record(bucket& home) noexcept : bucket_{home} {
+    catch_up_with_fork();
+    bucket_.lock.lock();
+  }
+
+  locked_record(const locked_record&) = delete;
+  locked_record& operator=(const locked_record&) = delete;
+
+  ~locked_record() {
+    bucket_.lock.unlock();
+    unpark(earlier_sleeper_);
+    unpark(sleeper_);
+    if (cascade_ != nullptr) [[unlikely]] {
+      cascade_(word_);
+    }
+  }
+
+  void find(const lock_word* word) noexcept {
+    word_ = word;
+    search(bucket_.first);
+    if (record_chain& own = bucket_.chain_for(word); record_ == nullptr && &own != chain_) {
+      search(own);
+    }
+  }
+
+  [[nodiscard]] bucket& home() const noexcept { return bucket_; }
+  [[nodiscard]] bool exists() const noexcept { return record_ != nullptr; }
+  record& operator*() const noexcept { return *record_; }
+  record* operator->() const noexcept { return record_; }
+
+  /// Adds the node to the record, if it is not there yet. The first inflates the monitor.
+  void attach(wait_node& thread, inflation_cause cause) noexcept {
+    if (record_ == nullptr) {
+      *thread.storage = record{};
+      thread.storage->word = &thread.word;
+      link(thread.storage);
+      record_ = thread.storage;
+    }
+    if (record_->cause == inflation_cause::none && cause != inflation_cause::none) {
+      record_->cause = cause;
+      count_event(cause == inflation_cause::wait ? slow_event::inflation_by_wait
+                                                 : slow_event::inflation_by_contention);
+    }
+    if (thread.where == wait_node::place::detached) {
+      record_->nodes.push_back(thread);
+      ++record_->node_count;
+      thread.where = wait_node::place::unqueued;
+    }
+  }
+
+  /// For a node that is in no queue. The last to go deflates the monitor.
+  void detach(wait_node& thread) noexcept {
+    record_->nodes.remove(thread);
+    --record_->node_count;
+    thread.where = wait_node::place::detached;
+    if (record_->nodes.empty()) {
+      if (record_->cause != inflation_cause::none) {
+        count_event(slow_event::deflation);
+      }
+      link(record_->next_in_bucket);
+      record_ = nullptr;
+    } else if (record_ == &thread.lent) {
+      // The newest node is likely to stay longest.
+      record* heir = record_->nodes.back()->storage;
+      *heir = *record_;
+      link(heir);
+      record_ = heir;
+    }
+  }
+
+  /// Raises the node's signal. The last two that were parked are unparked only once the bucket is
+  /// unlocked, since they will need it.
+  void wake(wait_node& thread, std::uint32_t signal) noexcept {
+    if (thread.signal.exchange(signal, arch::relaxed) == wake_signal::parked) {
+      unpark(earlier_sleeper_);
+      earlier_sleeper_ = sleeper_;
+      sleeper_ = &thread.self;
+    }
+  }
+
+  /// Has further wake-ups made once the bucket is unlocked.
+  void then(void (*cascade)(const lock_word*) noexcept) noexcept { cascade_ = cascade; }
+
+ private:
+  void search(record_chain& chain) noexcept {
+    chain_ = &chain;
+    previous_ = nullptr;
+    record_ = chain.get();
+    while (record_ != nullptr && record_->word != word_) {
+      previous_ = record_;
+      record_ = record_->next_in_bucket;
+    }
+  }
+
+  void link(record* in_this_place) noexcept {
+    if (previous_ == nullptr) {
+      chain_->set(in_this_place);
+    } else {
+      previous_->next_in_bucket = in_this_place;
+    }
+  }
+
+  static void unpark(context* sleeper) noexcept {
+    if (sleeper != nullptr) {
+      sleeper->parker.unpark();
+    }
+  }
+
+  bucket& bucket_;
+  const lock_word* word_ = nullptr;
+  record_chain* chain_ = nullptr;
+  record* record_ = nullptr;
+  record* previous_ = nullptr;
+  context* earlier_sleeper_ = nullptr;
+  context* sleeper_ = nullptr;
+  void (*cascade_)(const lock_word*) noexcept = nullptr;
+};
+
+[[nodiscard]] inline bool has_record(bucket& home, const lock_word& word) noexcept {
+  return home.may_have_record(&word) && locked_record{home, &word}.exists();
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,130 @@
+// One thread's entry in a record. It lives on that thread's stack, for one lock or one wait.
+//
+// Its place changes only under the bucket lock:
+//
+//   from         to           by whom     when
+//   detached     unqueued     itself      it is about to queue, wait, nap or block in the kernel
+//   unqueued     entry_queue  itself      it arrives, or returns after standing aside
+//   unqueued     wait_set     itself      it waits
+//   wait_set     entry_queue  a notifier  the queue policy queues it
+//   wait_set     unqueued     a notifier  the queue policy has it woken at once
+//   wait_set     unqueued     itself      it times out, or is interrupted
+//   entry_queue  unqueued     itself      it has the lock, gives up, or stops for a safepoint
+//   entry_queue  unqueued     anyone      it is the successor, and its lease has lapsed
+//   unqueued     detached     itself      it is done
+//
+// Its signal tells it why it has been woken. Others raise it, under the bucket lock:
+//
+//   signal       set by      the thread then
+//   spinning     itself      polls the signal
+//   parked       itself      sleeps, so whoever raises the signal also unparks it
+//   deputy       a waker     checks on the successor, and parks again
+//   woken_early  a waker     tries for the lock as any spinner might, and keeps its place
+//   successor    a waker     must try for the lock, and see to the next wake-up if it fails
+//   notified     a notifier  starts to lock afresh
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/cpu.hpp>
+#include <objmon/core/queue/record.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/waiter.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/platform/time.hpp>
+#include <objmon/util/ring.hpp>
+
+namespace objmon::detail {
+
+class locked_record;
+
+/// What the queues need of a monitor's engine and queue policy, with their types erased. A
+/// condition's notifier does not know the monitor's type, and by the time an unlock wakes a
+/// successor, another monitor may be living at the address.
+struct queue_discipline {
+  notify_outcome (*notified)(entry_queue&, waiter&, notify_kind);
+  waiter& (*pick)(entry_queue&);
+  /// Sees to it that the waiters which were queued will be woken.
+  void (*after_notify)(locked_record&) noexcept;
+  bool inherits = false;     ///< The word is the kernel's, and the most urgent waiter goes first.
+  bool strict = false;       ///< Nobody overtakes an entrant.
+  bool has_lease = false;    ///< A successor that does not run is passed over.
+  bool wakes_ahead = false;  ///< Sleepers that are notified together are woken together.
+};
+
+/// Tells a monitor's observers how many waiters a condition's notifier has chosen.
+using notify_reporter = void (*)(const lock_word*, notify_kind, std::uint32_t) noexcept;
+
+struct wake_signal {
+  static constexpr std::uint32_t spinning = 0;
+  static constexpr std::uint32_t parked = 1;
+  static constexpr std::uint32_t deputy = 2;
+  static constexpr std::uint32_t woken_early = 3;
+  static constexpr std::uint32_t successor = 4;
+  static constexpr std::uint32_t notified = 5;
+};
+
+struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
+  enum class place : std::uint8_t { detached, unqueued, entry_queue, wait_set };
+
+  wait_node(context& thread, lock_word& monitor, const queue_discipline& queue,
+            record* embedded = nullptr) noexcept
+      : self{thread},
+        word{monitor},
+        discipline{queue},
+        storage{embedded != nullptr ? embedded : &lent} {}
+
+  [[nodiscard]] std::uint32_t signal_now() const noexcept { return signal.load(arch::relaxed); }
+  [[nodiscard]] bool is_woken() const noexcept { return signal_now() >= wake_signal::deputy; }
+  [[nodiscard]] bool is_successor() const noexcept {
+    return signal_now() >= wake_signal::successor;
+  }
+
+  /// Under the bucket lock, so that no other signal is lost.
+  void lower_signal() noexcept { signal.store(wake_signal::spinning, arch::relaxed); }
+
+  [[nodiscard]] bool arrived_before(const wait_node& other) const noexcept {
+    return static_cast<std::int32_t>(arrival - other.arrival) < 0;
+  }
+
+  void mark_active(nanoseconds now) noexcept {
+    last_active.store(static_cast<std::uint32_t>(now), arch::relaxed);
+  }
+
+  place where = place::detached;
+  bool may_give_up = false;  ///< It will not wait for the lock for ever.
+  bool may_stop = false;     ///< It takes part in safepoints.
+  bool wakes_soon = false;   ///< It sleeps in a wait set, but only for a few milliseconds.
+  std::uint8_t times_passed_over = 0;
+  std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
+  context& self;
+  lock_word& word;
+  const queue_discipline& discipline;
+  record* storage;  ///< Where the record goes if this node has to provide it.
+  notify_reporter on_notify = nullptr;
+  record lent;
+
+  /// It carries no data: the word and the bucket lock order everything else. It has its own cache
+  /// line, so that polling it does not slow the thread that is rearranging the queues.
+  alignas(arch::cpu::cache_line) arch::atomic<std::uint32_t> signal{wake_signal::spinning};
+  /// The clock, modulo 2^32, when it became the successor or last tried for the lock. A hint.
+  arch::atomic<std::uint32_t> last_active{0};
+};
+
+/// For a thread that the queue policy has just put in the entry queue.
+inline void number_arrival(record& inflated, wait_node& entrant) noexcept {
+  entrant.where = wait_node::place::entry_queue;
+  entrant.arrival = inflated.arrivals++;
+}
+
+inline void set_untimed(record& inflated, untimed_sleeper& thread, bool is_untimed) noexcept {
+  if (is_untimed && !thread.is_untimed) {
+    inflated.untimed.push_back(thread);
+  } else if (!is_untimed && thread.is_untimed) {
+    inflated.untimed.remove(thread);
+  }
+  thread.is_untimed = is_untimed;
+}
+
+}  // namespace objmon::detail

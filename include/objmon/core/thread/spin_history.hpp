@@ -1,0 +1,49 @@
+// What a context remembers of the monitors that it has contended for.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/core/word.hpp>
+#include <objmon/platform/time.hpp>
+#include <objmon/util/fixed_array.hpp>
+
+namespace objmon {
+
+/// What a spin policy remembers about one thread's dealings with one monitor, from one spin to the
+/// next. It goes back to zeros when the thread has contended for too many other monitors.
+struct spin_memory {
+  /// Eight words for the policy to use as it likes. They start at zero, and all phases share them.
+  detail::fixed_array<std::uint32_t, 8> values{};
+};
+
+namespace detail {
+
+struct contention_history {
+  const lock_word* monitor = nullptr;
+  const void* policy = nullptr;
+  nanoseconds last_contended = 0;
+  spin_memory memory;
+  bool last_wait_was_long = false;
+};
+
+template <std::uint32_t Size>
+class history_table {
+ public:
+  [[nodiscard]] contention_history& at(const lock_word& word) noexcept {
+    return entries_[lock_word::quick_index_of<Size>(&word)];
+  }
+
+ private:
+  fixed_array<contention_history, Size> entries_;
+};
+
+/// Remembers nothing: each use gets a new history.
+template <>
+class history_table<0> {
+ public:
+  [[nodiscard]] static contention_history at(const lock_word& /*word*/) noexcept { return {}; }
+};
+
+}  // namespace detail
+
+}  // namespace objmon

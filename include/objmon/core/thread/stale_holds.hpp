@@ -1,0 +1,46 @@
+// Tells a hold from the trace of one: a monitor may be zeroed, or even freed, while it is held.
+//
+// The lists that the checks keep cannot see that happen. So a check that is about to report a
+// listed hold first reads the monitor.
+#pragma once
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon::detail {
+
+OBJMON_UNSANITIZED inline word_value peek(const lock_word* word) noexcept {
+  return word->load();
+}
+
+template <class Port>
+[[nodiscard]] bool may_be_mapped(const void* address) noexcept {
+  if constexpr (requires { Port::is_mapped(address); }) {
+    return Port::is_mapped(address);
+  } else {
+    return true;
+  }
+}
+
+/// For a lock of any kind that the caller has locked and not unlocked.
+[[nodiscard]] OBJMON_COLD inline bool is_stale_hold(context& self, const lock_word* word) noexcept {
+  if (!may_be_mapped<platform>(word)) {
+    return true;
+  }
+  const word_value seen = peek(word);
+  return seen != word_value::shared() && !self.shows_hold(word, seen) &&
+         !self.inheritance.holds(self.spilled_levels.entry_of(word), seen);
+}
+
+/// Whether the caller is in a no_safepoint_scope, or holds a monitor that never checks.
+[[nodiscard]] OBJMON_INLINE bool forbids_safepoint(context& self) noexcept {
+  if (self.runtime.unchecked_holds.count() != 0) [[unlikely]] {
+    self.runtime.unchecked_holds.remove_if(
+        [&self](const lock_word* word) { return is_stale_hold(self, word); });
+  }
+  return self.runtime.unchecked_holds.count() != 0;
+}
+
+}  // namespace objmon::detail

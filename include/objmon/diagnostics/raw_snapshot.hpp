@@ -1,0 +1,234 @@
+// Copies out who holds and who awaits what, with every bucket locked.
+//
+// A blocked thread cannot detach its node without the bucket's lock. Until then it runs none of the
+// user's code, so it releases nothing, and the monitor that it is blocked on stays alive. What this
+// says of blocked threads and their holds was therefore all true at one instant. Others run on.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include <objmon/core/process/process.hpp>
+#include <objmon/core/queue/record.hpp>
+#include <objmon/core/queue/wait_node.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/thread/stale_holds.hpp>
+#include <objmon/diagnostics/name_table.hpp>
+#include <objmon/engine/tiered/holds.hpp>
+#include <objmon/this_context.hpp>
+#include <objmon/util/scoped_hold.hpp>
+
+namespace objmon::detail {
+
+/// Fills up without allocating, and remembers how much room it lacked.
+template <class T>
+class preallocated {
+ public:
+  void add(const T& item) noexcept {
+    if (wanted_++ < items.capacity()) {
+      items.push_back(item);
+    }
+  }
+
+  [[nodiscard]] bool is_complete() const noexcept { return wanted_ == items.size(); }
+
+  /// Empties it, with room for more than was last added.
+  void prepare() {
+    items.clear();
+    items.reserve(2 * wanted_ + 256);
+    wanted_ = 0;
+  }
+
+  std::vector<T> items;
+
+ private:
+  std::size_t wanted_ = 0;
+};
+
+class raw_snapshot {
+ public:
+  struct blocked_thread {
+    context_id thread;
+    const lock_word* word;
+    bool in_wait_set;
+    bool may_give_up;
+    bool is_parked;  ///< It cannot even take the monitor meanwhile.
+  };
+
+  /// A monitor may be seen more than once. The first sighting is the best.
+  struct sighting {
+    const lock_word* word;
+    context_id owner = 0;
+    std::uint32_t depth = 0;
+    bool depth_is_minimum = false;
+    bool thin = false;
+  };
+
+  struct naming {
+    const lock_word* word;
+    std::size_t first_letter;
+  };
+
+  struct member {
+    context_id id;
+    context_name name;
+    context_status status;
+    const lock_word* pending;
+    bool knows_thin_holds;
+    std::uint32_t thin_holds;
+  };
+
+  raw_snapshot() {
+    do {
+      blocked.prepare();
+      sightings.prepare();
+      names.prepare();
+      letters.prepare();
+      members.prepare();
+      take();
+    } while (!blocked.is_complete() || !sightings.is_complete() || !names.is_complete() ||
+             !letters.is_complete() || !members.is_complete());
+  }
+
+  /// Null unless that thread is blocked.
+  [[nodiscard]] const blocked_thread* blocked_of(context_id thread) const noexcept {
+    const auto found = std::ranges::lower_bound(blocked.items, thread, {}, &blocked_thread::thread);
+    return found != blocked.items.end() && found->thread == thread ? &*found : nullptr;
+  }
+
+  preallocated<blocked_thread> blocked;  ///< In order of thread.
+  preallocated<sighting> sightings;
+  preallocated<naming> names;
+  preallocated<char> letters;
+  preallocated<member> members;  ///< In order of id.
+
+ private:
+  void take() noexcept {
+    // No other code holds two buckets, or takes one under the registry's lock.
+    process().for_each_bucket([](bucket& each) { each.lock.lock(); });
+    {
+      const scoped_hold hold{contexts().lock};
+      for_each_record([this](const record& inflated) { add_blocked(inflated); });
+      std::ranges::sort(blocked.items, {}, &blocked_thread::thread);
+      contexts().for_each([this](context& each) { add_inheriting_holds(each); });
+      for_each_record([this](const record& inflated) {
+        if (!inflated.nodes.front()->discipline.inherits) {
+          add_sighting(*inflated.word);
+        }
+      });
+      add_names();
+      contexts().for_each([this](context& each) { add_member(each); });
+    }
+    process().for_each_bucket([](bucket& each) { each.lock.unlock(); });
+  }
+
+  static context_registry& contexts() noexcept { return process().contexts; }
+
+  template <class Use>
+  static void for_each_record(Use use) noexcept {
+    process().for_each_bucket([&use](bucket& each) {
+      each.for_each_chain([&use](const record_chain& chain) {
+        for (const record* next = chain.get(); next != nullptr; next = next->next_in_bucket) {
+          use(*next);
+        }
+      });
+    });
+  }
+
+  void add_blocked(const record& inflated) noexcept {
+    for (wait_node* each = inflated.nodes.front(); each != nullptr;
+         each = inflated.nodes.after(*each)) {
+      const bool is_queued =
+          each->where != wait_node::place::unqueued && each != inflated.successor;
+      blocked.add({each->self.id, inflated.word, each->where == wait_node::place::wait_set,
+                   each->may_give_up, is_queued || each->discipline.inherits});
+    }
+  }
+
+  /// The word of a priority-inheriting monitor is the kernel's, so a running holder stays unknown.
+  void add_inheriting_holds(context& thread) noexcept {
+    if (!has_steady_depths(thread)) {
+      return;
+    }
+    for (const depth_entry& each : thread.spilled_levels) {
+      if (each.inherits != 0) {
+        sightings.add({each.word, thread.id, each.levels, false, true});
+      }
+    }
+  }
+
+  void add_names() noexcept {
+    for (std::uint32_t index = 0; index < platform::limits.buckets; ++index) {
+      for (const name_link* link = name_table::at(index).first; link != nullptr;
+           link = link->next()) {
+        names.add({link->word(), letters.items.size()});
+        std::for_each_n(link->text(), std::strlen(link->text()) + 1,
+                        [this](char letter) { letters.add(letter); });
+        if (link->inherits()) {
+          sightings.add({link->word()});
+        } else {
+          add_sighting(*link->word());
+        }
+      }
+    }
+  }
+
+  /// Recursion is counted in plain fields, which only a thread that is changing none may show.
+  [[nodiscard]] bool has_steady_depths(context& thread) const noexcept {
+    return &thread == &current_context() || blocked_of(thread.id) != nullptr ||
+           contexts().has_ended(thread);
+  }
+
+  /// For a monitor that a blocked thread or a name keeps alive.
+  void add_sighting(const lock_word& word) noexcept {
+    const word_value seen = word.load();
+    const bool thin = seen.is(tag::thin);
+    context* owner = seen.is(tag::free) ? nullptr : contexts().find(seen.owner());
+    const bool in_slot = owner != nullptr && owner->slot_for(&word).shows(&word);
+    if (owner == nullptr || (!thin && !in_slot)) {
+      sightings.add({&word});
+    } else if (has_steady_depths(*owner)) {
+      sightings.add({&word, owner->id, 1 + extra_levels(*owner, word), false, thin});
+    } else {
+      const bool nested = in_slot ? owner->slot_for(&word).shows_nesting() : seen.flagged();
+      sightings.add({&word, owner->id, nested ? 2U : 1U, nested, thin});
+    }
+  }
+
+  /// A running thread may free the monitors in its slots, so only their addresses are used.
+  void add_slots(context& thread) noexcept {
+    const bool steady = has_steady_depths(thread);
+    for (const slot& each : thread.slots) {
+      const lock_word* word = each.shown();
+      if (word != nullptr && steady && is_stale_hold(thread, word)) {
+        continue;
+      }
+      if (word != nullptr && steady) {
+        sightings.add({word, thread.id, 1 + each.levels(), false, each.counts_for_thin_hold()});
+      } else if (word != nullptr) {
+        const bool nested = each.shows_nesting();
+        sightings.add({word, thread.id, nested ? 2U : 1U, nested});
+      }
+    }
+  }
+
+  void add_member(context& thread) noexcept {
+    const bool ended = contexts().has_ended(thread);
+    if (thread.lifecycle.state == lifecycle_state::vacant) {
+      return;
+    }
+    const blocked_thread* own = blocked_of(thread.id);
+    const bool knows_holds =
+        ended || &thread == &current_context() || (own != nullptr && own->is_parked);
+    members.add({thread.id, thread.runtime.name,
+                 ended ? context_status::exited : announced_status(thread),
+                 ended ? nullptr : thread.pending_monitor.get(), knows_holds,
+                 knows_holds ? thread.thin_holds.held() : 0});
+    add_slots(thread);
+  }
+};
+
+}  // namespace objmon::detail

@@ -1,0 +1,96 @@
+// The engine of queue::priority_inherit, whose word is a mutex of the kernel's. engine/concept.hpp
+// has the contract. There is no inline path: the kernel's is one call away.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/process/attach.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/inspect.hpp>
+#include <objmon/core/queue/park.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/engine/concept.hpp>
+#include <objmon/engine/inherit/blocked.hpp>
+#include <objmon/engine/inherit/holds.hpp>
+#include <objmon/engine/reenter.hpp>
+
+namespace objmon::detail {
+
+struct inheriting_engine {
+  using tracker = listed_holds;
+
+  static constexpr bool deflates = true;
+
+  template <bool Recursive>
+  static constexpr bool try_lock_fast(lock_word& /*word*/) noexcept {
+    return false;
+  }
+
+  static attempt try_lock_slow(lock_word& word, bool recursive, acquire_mode need) noexcept {
+    context& self = attached_context();
+    if (self.fiber.is_fiber()) [[unlikely]] {
+      report_fatal(
+          {failure_cause::runtime_misuse, &word,
+           "a fiber locks a queue::priority_inherit monitor, which only a thread can own"});
+    }
+    if (tracker::holds(self, word)) {
+      return reenter<tracker>(self, word, recursive, need);
+    }
+    if (take_from_kernel(self, word, 0) != kernel_verdict::acquired) {
+      return attempt::contended;
+    }
+    tracker::add(self, word);
+    return attempt::acquired;
+  }
+
+  OBJMON_COLD static bool lock_contended(monitor_ref monitor, deadline limit) noexcept {
+    if (limit.expired()) {
+      return false;
+    }
+    context& self = current_context();
+    const scoped_activity blocked{self, activity::entering, monitor.word};
+    return kernel_entrant{self, monitor}.enter(limit);
+  }
+
+  template <auto Answer>
+  static constexpr bool try_unlock_fast(lock_word& /*word*/) noexcept {
+    return false;
+  }
+
+  static constexpr auto answer = +[](slot&, const lock_word*) noexcept {};
+
+  static bool try_unlock_slow(lock_word& word) noexcept {
+    context& self = current_context();
+    const std::uint32_t levels = tracker::depth(self, word);
+    if (levels == 1) {
+      tracker::remove(self, word);
+      self.inheritance.kernel.unlock(word.for_kernel());
+    } else if (levels != 0) {
+      tracker::set_depth(self, word, levels - 1);
+    }
+    return levels != 0;
+  }
+
+  static wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
+    return detail::wait<tracker, kernel_waiter>(monitor, request);
+  }
+
+  [[nodiscard]] static bucket& home(const lock_word& word) noexcept {
+    return inheriting_bucket_for(&word);
+  }
+
+  [[nodiscard]] static const context* holder(const lock_word& /*word*/) noexcept { return nullptr; }
+
+  [[nodiscard]] static lock_state state(const lock_word& word) noexcept {
+    return is_held(word) ? lock_state::thin : lock_state::unlocked;
+  }
+
+  [[nodiscard]] static bool is_held(const lock_word& word) noexcept {
+    return word.load().bits() != 0;
+  }
+};
+
+}  // namespace objmon::detail

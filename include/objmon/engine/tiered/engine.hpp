@@ -1,0 +1,58 @@
+// Biased, thin and inflated locking on the library's own word. engine/concept.hpp has the contract.
+#pragma once
+
+#include <type_traits>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/queue/inspect.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/engine/concept.hpp>
+#include <objmon/engine/tiered/holds.hpp>
+#include <objmon/engine/tiered/lock.hpp>
+#include <objmon/engine/tiered/unlock.hpp>
+#include <objmon/engine/tiered/wait.hpp>
+
+namespace objmon::detail {
+
+template <class Algorithm>
+struct tiered_engine {
+  using tracker = word_holds;
+
+  static constexpr bool deflates =
+      !std::is_same_v<typename Algorithm::inflate::storage, embedded_storage>;
+
+  template <bool Recursive>
+  OBJMON_INLINE static bool try_lock_fast(lock_word& word) noexcept {
+    return detail::try_lock_fast<Algorithm, Recursive>(word);
+  }
+  static constexpr auto& try_lock_slow = detail::try_lock_slow<Algorithm>;
+  static constexpr auto& lock_contended = detail::lock_contended<Algorithm>;
+
+  template <auto Answer>
+  OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
+    return detail::try_unlock_fast<Algorithm, Answer>(word);
+  }
+  static constexpr auto answer = &answer_wake_request;
+  static constexpr auto& try_unlock_slow = detail::try_unlock_slow<Algorithm>;
+
+  static constexpr auto& wait = detail::wait<tracker, waiting_thread<Algorithm>>;
+
+  OBJMON_INLINE static bucket& home(const lock_word& word) noexcept { return bucket_for(&word); }
+  static constexpr auto& holder = holder_of;
+
+  [[nodiscard]] static lock_state state(const lock_word& word) noexcept {
+    const word_value seen = word.load();
+    if (seen.is(tag::free)) {
+      return lock_state::unlocked;
+    }
+    return seen.is(tag::thin) ? lock_state::thin : lock_state::biased;
+  }
+
+  [[nodiscard]] static bool is_held(const lock_word& word) noexcept {
+    const word_value seen = word.load();
+    return seen.is(tag::thin) ||
+           (seen.has_bias() && owner_of(word, seen).slot_for(&word).shows(&word));
+  }
+};
+
+}  // namespace objmon::detail

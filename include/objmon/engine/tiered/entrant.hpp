@@ -1,0 +1,223 @@
+// A thread's way from finding a monitor taken to owning it: spin, queue, sleep, succeed.
+#pragma once
+
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/lazy_time.hpp>
+#include <objmon/core/queue/locked_record.hpp>
+#include <objmon/core/queue/park.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/queue/wait_node.hpp>
+#include <objmon/core/spin/run.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/engine/policy_concepts.hpp>
+#include <objmon/engine/tiered/lease.hpp>
+#include <objmon/engine/tiered/sleeper.hpp>
+#include <objmon/engine/tiered/succession.hpp>
+#include <objmon/engine/tiered/take.hpp>
+#include <objmon/platform/platform.hpp>
+
+namespace objmon::detail {
+
+template <class Algorithm>
+class entrant : public sleeper<Algorithm> {
+ public:
+  entrant(context& self, const monitor_ref& monitor, deadline& limit) noexcept
+      : base{self, monitor, limit} {}
+
+  /// For a thread whose node is detached. False if the deadline passes first.
+  [[nodiscard]] bool enter(lazy_time now = {}) noexcept {
+    since_ = now;
+    for (contention so_far{0, 0};
+         !Algorithm::inflates || !Algorithm::inflate::should_inflate(so_far);
+         so_far = {so_far.spins + 1, this->waited()}) {
+      if (so_far.spins != 0 && try_after_nap()) {
+        return leave_unqueued(true);
+      }
+      if (Algorithm::inflates && me_.word.load().reserved()) {
+        break;
+      }
+      lazy_time later;
+      const spin_outcome outcome =
+          spin_for_lock(spin_phase::entering, role::spinner, so_far.spins == 0 ? since_ : later);
+      if (outcome == spin_outcome::succeeded || limit_.expired()) {
+        return leave_unqueued(outcome == spin_outcome::succeeded);
+      }
+      if (outcome == spin_outcome::cut_short) {
+        break;
+      }
+    }
+    if constexpr (Algorithm::inflates) {
+      arrive();
+      // Even if it is the successor, since a starving waiter may have stopped already.
+      if (!gate_.try_pass()) {
+        stop_for_safepoint();
+      }
+      return await_turn();
+    }
+    return leave_unqueued(false);
+  }
+
+  /// For a thread in the entry queue. False if the deadline passes first.
+  [[nodiscard]] bool await_turn() noexcept {
+    for (;;) {
+      if (!me_.is_woken() && !this->sleep()) {
+        stop_for_safepoint();
+        continue;
+      }
+      const bool has_lock = try_out_of_turn() || (me_.is_successor() && compete(role::successor));
+      if (has_lock || limit_.expired()) {
+        locked_record inflated{&me_.word};
+        drop_reservation(*inflated, me_);
+        withdraw(inflated, me_, has_lock);
+        inflated.detach(me_);
+        return has_lock;
+      }
+      if (me_.is_successor()) {
+        resign();
+      }
+    }
+  }
+
+  /// For a queued thread whose gate would not let it out. Those that can run go ahead meanwhile,
+  /// but it keeps its reservation and gets its place back.
+  void stop_for_safepoint() noexcept {
+    {
+      locked_record inflated{&me_.word};
+      this->reserve_if_starving(*inflated);
+      withdraw(inflated, me_, false);
+    }
+    gate_.await_exit();
+    {
+      locked_record inflated{&me_.word};
+      rejoin(*inflated);
+      if (inflated->successor != &me_) {
+        this->prepare_to_sleep(inflated);
+      }
+    }
+    // Before the next stop can begin, since the holder may be a thread that never stops.
+    this->spin_if_late_waker();
+  }
+
+ private:
+  using base = sleeper<Algorithm>;
+  using base::gate_;
+  using base::limit_;
+  using base::me_;
+  using base::since_;
+  using typename base::queue;
+  using typename base::spin;
+
+  take_result take(role who) noexcept {
+    return try_take<Algorithm>(me_.self, me_.word, who, limit_);
+  }
+
+  spin_outcome spin_for_lock(spin_phase phase, role who, lazy_time& start) noexcept {
+    const auto poll = [&](lazy_time now) {
+      if (Algorithm::has_lease && who == role::successor) {
+        renew_lease(now);
+      }
+      const take_result result = take(who);
+      if (result == take_result::held) {
+        return poll_result::not_yet;
+      }
+      return result == take_result::taken ? poll_result::done : poll_result::give_up;
+    };
+    const spin_outcome outcome = run_spin<spin>(me_.self, me_.word, {phase, start}, limit_, poll);
+    this->has_spun_ = outcome == spin_outcome::exhausted;
+    return outcome;
+  }
+
+  void renew_lease(lazy_time now) noexcept {
+    me_.mark_active(now.get());
+    if (this->waited(now) >= queue::patience && !me_.word.load().reserved()) {
+      const locked_record inflated{&me_.word};
+      this->reserve_if_starving(*inflated);
+    }
+  }
+
+  /// Sleeps without queueing, so that even a monitor that never inflates lets its owner run. The
+  /// node is attached from then on, which pins the monitor for collectors and deadlock reports.
+  [[nodiscard]] bool try_after_nap() noexcept {
+    if (me_.where == wait_node::place::detached) {
+      locked_record{&me_.word}.attach(me_, inflation_cause::none);
+    }
+    gate_.enter();
+    sleep_until(me_.self, earlier(platform::now() + 50 * microsecond, limit_.next_check()));
+    gate_.await_exit();
+    if (take(role::spinner) == take_result::taken) {
+      return true;
+    }
+    if (this->is_deadlock_check_due()) {
+      this->check_for_deadlock();
+    }
+    return false;
+  }
+
+  bool leave_unqueued(bool has_lock) noexcept {
+    if (me_.where != wait_node::place::detached) {
+      locked_record{&me_.word}.detach(me_);
+    }
+    return has_lock;
+  }
+
+  void arrive() noexcept {
+    locked_record inflated{&me_.word};
+    inflated.attach(me_, inflation_cause::contention);
+    queue::arrive(inflated->entrants, me_);
+    number_arrival(*inflated, me_);
+    if constexpr (Algorithm::has_lease) {
+      (void)pass_over_if_idle(*inflated);
+    }
+    this->prepare_to_sleep(inflated);
+  }
+
+  /// For a thread that may have been passed over, or have stopped for a safepoint.
+  void rejoin(record& inflated) noexcept {
+    constexpr bool may_stand_aside = Algorithm::has_lease || platform::limits.runtimes;
+    if (may_stand_aside && me_.where == wait_node::place::unqueued) {
+      queue::arrive(inflated.entrants, me_);
+      restore_place(inflated, me_);
+    }
+    this->reserve_if_starving(inflated);
+  }
+
+  /// For a successor that has not got the lock.
+  void resign() noexcept {
+    count_event(slow_event::futile_wakeup);
+    locked_record inflated{&me_.word};
+    rejoin(*inflated);
+    if (inflated->successor == &me_) {
+      inflated->successor = nullptr;
+    }
+    this->prepare_to_sleep(inflated);
+  }
+
+  /// Answers any signal but the successor's. True if that has won this thread the lock.
+  [[nodiscard]] bool try_out_of_turn() noexcept {
+    if constexpr (Algorithm::has_lease) {
+      const std::uint32_t signal = me_.signal_now();
+      if (signal == wake_signal::woken_early && compete(role::spinner)) {
+        return true;
+      }
+      if (signal < wake_signal::successor) {
+        const locked_record inflated{&me_.word};
+        // It may have become the successor meanwhile.
+        if (!me_.is_successor()) {
+          me_.lower_signal();
+          this->plan_check(*inflated);
+        }
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool compete(role who) noexcept {
+    if (const take_result result = take(who); result != take_result::held) {
+      return result == take_result::taken;
+    }
+    lazy_time start;
+    return spin_for_lock(spin_phase::succeeding, who, start) == spin_outcome::succeeded;
+  }
+};
+
+}  // namespace objmon::detail

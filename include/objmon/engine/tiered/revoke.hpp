@@ -1,0 +1,104 @@
+// Taking a monitor that is biased.
+//
+// The owner enters by storing the monitor in its slot and then re-reading the word. The revoker
+// marks the word, fences, and then reads that slot. One of them sees the other.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/failure.hpp>
+#include <objmon/core/process/fence.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/locked_record.hpp>
+#include <objmon/core/queue/park.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/engine/policy_concepts.hpp>
+#include <objmon/engine/tiered/owner.hpp>
+#include <objmon/util/scoped_hold.hpp>
+
+namespace objmon::detail {
+
+enum class revoke_result : std::uint8_t {
+  taken,
+  taken_expired,  ///< The bias had expired, and may be granted anew.
+  held,           ///< The mark stays, so the owner's unlock is its last by this bias.
+  changed,        ///< The word moved on: try again.
+  unsettled,      ///< Nothing proves that the owner will see the mark.
+};
+
+/// Ensures that the owner's slot can be believed, by the cheapest means that works.
+[[nodiscard]] inline bool settle_mark(context& self, context& owner) noexcept {
+  // The fence is the partner of the one in try_enter_biased.
+  if (&owner == &self || owner.parker.is_asleep() || has_renounced_bias(owner) ||
+      fence_all_threads()) {
+    return true;
+  }
+  // The fence is refused. The owner answers when it next checks for wake requests, on any monitor.
+  context_registry& contexts = process().contexts;
+  const scoped_hold hold{contexts.lock};
+  require_fences(owner);
+  return contexts.has_ended(owner);
+}
+
+template <bias_policy Bias>
+revoke_result try_revoke(context& self, lock_word& word) noexcept {
+  // Held throughout, or a slow revoker could take the next bias on the strength of an old scan.
+  const locked_record only_revoker{&word};
+  word_value seen = word.load();
+  bool expired = false;
+  if (seen.is(tag::biased)) {
+    if (!word.try_acquire(seen, seen.with_tag(tag::marked))) {
+      return revoke_result::changed;
+    }
+    seen = seen.with_tag(tag::marked);
+    const bool lacks_only_a_slot = seen.owner() == self.id && seen.payload() == Bias::stamp();
+    expired = !lacks_only_a_slot && Bias::on_revoke(seen.payload()) == revocation::expired;
+    if (!expired) {
+      count_event(slow_event::revocation);
+    }
+  }
+  if (!seen.is(tag::marked)) {
+    return revoke_result::changed;
+  }
+
+  context& owner = owner_of(word, seen);
+  const bool settled = seen.flagged() || expired || settle_mark(self, owner);
+  if (owner.slot_for(&word).shows(&word)) {
+    if (settled && !seen.flagged()) {
+      word.try_amend(seen, seen.with_flag(true));
+    }
+    return revoke_result::held;
+  }
+  if (!settled) {
+    return revoke_result::unsettled;
+  }
+  if (!word.try_acquire(seen, word_value{self.thin_word}.with_reserved(seen.reserved()))) {
+    return revoke_result::changed;
+  }
+  self.thin_holds.count_lock();
+  return expired ? revoke_result::taken_expired : revoke_result::taken;
+}
+
+/// Where the fence is refused, waits for the owner to answer, sleep in objmon, or exit.
+template <bias_policy Bias>
+OBJMON_COLD revoke_result revoke(context& self, lock_word& word, deadline& limit) noexcept {
+  constexpr int naps_before_reporting = 2'000;
+  for (int naps = 1;; ++naps) {
+    const revoke_result result = try_revoke<Bias>(self, word);
+    if (result != revoke_result::unsettled) {
+      return result;
+    }
+    if (limit.expired()) {
+      return revoke_result::held;
+    }
+    if (naps == naps_before_reporting) {
+      report(failure_cause::fence_refused, &word);
+    }
+    sleep_until(self, platform::now() + millisecond);
+  }
+}
+
+}  // namespace objmon::detail

@@ -1,0 +1,134 @@
+// Waiting: release the lock, sleep in a wait set, and come back through the entry queue.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/deadline.hpp>
+#include <objmon/core/lazy_time.hpp>
+#include <objmon/core/queue/locked_record.hpp>
+#include <objmon/core/queue/park.hpp>
+#include <objmon/core/queue/wait.hpp>
+#include <objmon/core/queue/wait_node.hpp>
+#include <objmon/core/queue/wait_set.hpp>
+#include <objmon/core/spin/run.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/thread/interrupt.hpp>
+#include <objmon/engine/tiered/entrant.hpp>
+#include <objmon/engine/tiered/take.hpp>
+#include <objmon/engine/tiered/unlock.hpp>
+
+namespace objmon::detail {
+
+/// core/queue/wait.hpp has the contract.
+template <class Algorithm>
+class waiting_thread {
+ public:
+  waiting_thread(context& self, const monitor_ref& monitor, wait_request& request) noexcept
+      : entrant_{self, monitor, no_limit_}, request_{request} {
+    me_.on_notify = platform::limits.observable ? request.on_notify : nullptr;
+  }
+
+  [[nodiscard]] bool join_wait_set() noexcept {
+    locked_record inflated{&me_.word};
+    if (!try_join_wait_set(inflated, me_, request_.condition)) {
+      return false;
+    }
+    crowd_ = inflated->node_count - 1U;
+    me_.wakes_soon =
+        Algorithm::wakes_ahead && crowd_ != 0 && expects_brief_wait(me_.self, me_.word);
+    release_and_wake(inflated, me_.self, me_.word, Algorithm::at_rest);
+    return true;
+  }
+
+  [[nodiscard]] OBJMON_INLINE bool await_and_reacquire() noexcept {
+    const bool may_run = await_signal();
+    bool notified = true;
+    const std::uint32_t signal = me_.signal_now();
+    bool queued = signal == wake_signal::successor;
+    if (!queued && signal != wake_signal::notified) {
+      // The bucket lock decides the race with a notification, which wins if it came first.
+      const locked_record inflated{&me_.word};
+      queued = me_.where == wait_node::place::entry_queue;
+      notified = !try_leave_wait_set(*inflated, me_, request_.condition);
+    }
+    me_.self.set_activity(activity::entering, &me_.word);
+    if (queued) {
+      if (!may_run) {
+        entrant_.stop_for_safepoint();
+      }
+      (void)entrant_.await_turn();
+    } else {
+      enter_afresh(may_run, notified);
+    }
+    return notified;
+  }
+
+ private:
+  /// Where waits are brief, a timer that seldom fires is cheaper than a wake-up for each notify.
+  static constexpr nanoseconds brief_sleep = 5 * millisecond;
+
+  /// False if the thread now has to stop for a safepoint.
+  [[nodiscard]] OBJMON_INLINE bool await_signal() noexcept {
+    const auto is_woken = [this] { return me_.is_woken() || is_raised(request_.interrupt); };
+    entrant_.gate().enter();
+    spun_ = local_spin<typename Algorithm::spin>(me_, spin_phase::waiting, crowd_, request_.limit,
+                                                 is_woken);
+    if (!spun_.was_woken) {
+      sleep(is_woken);
+      remember_waking<typename Algorithm::spin>(me_.self, me_.word);
+    }
+    return entrant_.gate().try_exit();
+  }
+
+  /// A notifier only queues a sleeper. The thread that should wake it may then not run, or exit
+  /// without unlocking. So a waiter now and then checks whether it has become an entrant.
+  template <class IsWoken>
+  void sleep(IsWoken is_woken) noexcept {
+    const bool is_woken_at_once =
+        lets_wake_ahead<typename Algorithm::queue> && me_.self.parker.scheduler() != nullptr;
+    if (is_woken_at_once || (!notices_exits && !Algorithm::wakes_ahead)) {
+      park(me_, request_.limit, forever, is_woken);
+      return;
+    }
+    if (me_.wakes_soon && !sleeps_on_after(brief_sleep, is_woken)) {
+      return;
+    }
+    nanoseconds length = platform::limits.abandonment_check;
+    while (sleeps_on_after(length, is_woken)) {
+      length = 2 * earlier(length, longest_sleep / 2);
+    }
+  }
+
+  template <class IsWoken>
+  [[nodiscard]] bool sleeps_on_after(nanoseconds length, IsWoken is_woken) noexcept {
+    park(me_, request_.limit, platform::now() + length, is_woken);
+    if (is_woken() || request_.limit.expired()) {
+      return false;
+    }
+    const locked_record inflated{&me_.word};
+    me_.wakes_soon = false;
+    return me_.where == wait_node::place::wait_set;
+  }
+
+  void enter_afresh(bool may_run, bool notified) noexcept {
+    if (!may_run) {
+      entrant_.gate().await_exit();
+    }
+    locked_record{&me_.word}.detach(me_);
+    // A notifier is likely still at work, so the spin policy chooses when to try first.
+    if ((notified && !me_.self.parker.has_siblings()) ||
+        try_take<Algorithm>(me_.self, me_.word, role::spinner, no_limit_) != take_result::taken) {
+      (void)entrant_.enter(spun_.was_woken && may_run ? spun_.ended : lazy_time{});
+    }
+  }
+
+  deadline no_limit_ = deadline::never();
+  entrant<Algorithm> entrant_;
+  wait_node& me_ = entrant_.node();
+  wait_request& request_;
+  std::uint32_t crowd_ = 0;
+  local_spin_result spun_;
+};
+
+}  // namespace objmon::detail

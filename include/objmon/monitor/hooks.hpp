@@ -1,0 +1,121 @@
+// What the rank, safepoint_check and ordering policies do around each use of the algorithm.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/queue/safepoint_gate.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/engine/concept.hpp>
+#include <objmon/engine/tiered/holds.hpp>
+#include <objmon/monitor/call_site.hpp>
+#include <objmon/monitor/order_check.hpp>
+
+namespace objmon::detail {
+
+/// With the default policies and the checks off, every member is empty.
+template <class Rank, class Check, class Ordering, hold_tracker Holds = word_holds>
+struct monitor_hooks {
+  /// How the members that take no `no_safepoint_check` block.
+  static constexpr safepoint_mode plain_mode =
+      Check::may_check ? safepoint_mode::checked : safepoint_mode::unchecked;
+
+  OBJMON_INLINE static void check_order(const lock_word& word, call_site site) noexcept {
+    if (Rank::is_ranked && site.checks == checking::full) {
+      check_rank<Holds>(word, Rank::value, site.where);
+    }
+  }
+
+  /// Before an acquisition that may block. Returns the mode to block in.
+  OBJMON_INLINE static safepoint_mode before_lock(const lock_word& word, safepoint_mode mode,
+                                                  call_site site) noexcept {
+    check_order(word, site);
+    if (site.checks != checking::off && is_forbidden(mode) &&
+        !Holds::holds(current_context(), word)) [[unlikely]] {
+      report_forbidden_check("locking", word, site.where);
+      mode = safepoint_mode::unchecked;
+    }
+    Ordering::before_lock();
+    return mode;
+  }
+
+  OBJMON_INLINE static void before_try_lock() noexcept { Ordering::before_lock(); }
+
+  /// After every level that is gained.
+  OBJMON_INLINE static void after_lock(const lock_word& word, call_site site) noexcept {
+    Ordering::after_lock();
+    levels_gained(word, 1);
+    if (Rank::is_ranked && site.checks != checking::off) {
+      list_hold(word, Rank::value, site.where);
+    }
+  }
+
+  /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
+  OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
+    if (may_be_listed()) {
+      // The two do the same: a file without the checks only keeps it out of line.
+      if (this_files_checking != checking::off) {
+        strike_hold<Holds>(word);
+      } else {
+        strike_hold_slow<Holds>(word);
+      }
+    }
+    Ordering::before_unlock();
+  }
+
+  OBJMON_INLINE static void after_unlock(const lock_word* word) noexcept { levels_lost(word, 1); }
+
+  /// Once for each call of a wait, even if its predicate already holds, and in every build.
+  static void check_wait(const lock_word& word, safepoint_mode mode) noexcept {
+    if (may_be_listed()) {
+      check_wait_rank(word, Rank::value);
+    }
+    if (is_forbidden(mode)) {
+      report_forbidden_check("waiting", word, {});
+    }
+  }
+
+  /// Returns the mode to block in. The hold stays listed and counted, as the caller runs nothing.
+  static safepoint_mode before_wait(safepoint_mode mode) noexcept {
+    Ordering::before_unlock();
+    return is_forbidden(mode) ? safepoint_mode::unchecked : mode;
+  }
+
+  static void after_wait() noexcept {
+    Ordering::before_lock();
+    Ordering::after_lock();
+  }
+
+  OBJMON_INLINE static void levels_gained(const lock_word& word, std::uint32_t levels) noexcept {
+    if constexpr (!Check::may_check) {
+      current_context().runtime.unchecked_holds.add(&word, levels);
+    }
+  }
+
+  /// Uses only the address: the monitor may be gone.
+  OBJMON_INLINE static void levels_lost(const lock_word* word, std::uint32_t levels) noexcept {
+    if constexpr (!Check::may_check) {
+      current_context().runtime.unchecked_holds.remove(word, levels);
+    }
+  }
+
+  /// The body of `assert_held`.
+  static void require_held(const lock_word& word) noexcept {
+    if (!Holds::holds(current_context(), word)) {
+      report({failure_cause::runtime_misuse, &word,
+              "assert_held by a thread that does not hold the lock"});
+    }
+  }
+
+ private:
+  /// True in any file, once a file with the checks has taken a ranked lock on this context.
+  OBJMON_INLINE static bool may_be_listed() noexcept {
+    return Rank::is_ranked && current_context().ranks.held != nullptr;
+  }
+
+  OBJMON_INLINE static bool is_forbidden(safepoint_mode mode) noexcept {
+    return mode == safepoint_mode::checked && must_not_stop();
+  }
+};
+
+}  // namespace objmon::detail
