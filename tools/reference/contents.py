@@ -1,0 +1,121 @@
+"""Which public name goes on which page of the reference, and in what order."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Page:
+    file: str
+    title: str
+    introduction: str
+    names: str  # Separated by spaces. A pattern takes, alphabetically, names that no page lists.
+
+
+# The parts from which the ports are built. Only the names that a page lists are for users.
+INTERNAL_NAMESPACES = {"arch", "ports"}
+
+# Members of bases in `detail` that are public only so that the library can reach them.
+INTERNAL_MEMBERS = {
+    "detail::basic_locker": {"proof_type", "mode"},
+    "detail::ring_link": {"ring_next", "ring_previous"},
+}
+
+PAGES = [
+    Page(
+        "monitors.md",
+        "Monitors and conditions",
+        "Include `<objmon/objmon.hpp>`. The [guide](../guide.md) shows these in use.",
+        """object_monitor mutex basic_object_monitor condition wait_status interruptible
+        interruptible_t lock_state inflation_cause queue_lengths disable_bias monitor_type
+        monitor_lock wait_predicate interrupt_source duration_like time_point_like""",
+    ),
+    Page(
+        "lockers.md",
+        "Lockers, ranks and proofs",
+        "Include `<objmon/objmon.hpp>`. [Lock order](../lock-order.md) shows these in use. "
+        "HotSpot's variants are with the [runtime's names](runtime.md).",
+        """mutex_locker monitor_locker multi_locker shared_locker mutex_unlocker guarded
+        guarded_locker rank ranked may_lock assume_no_locks assume_no_locks_t rank_violation
+        may_lock_rank_violation lock_proof *lockable single_locker ranked::*""",
+    ),
+    Page(
+        "failures.md",
+        "Failures",
+        "Include `<objmon/objmon.hpp>`. "
+        "The [guide](../guide.md#when-something-is-wrong) shows a handler.",
+        "failure_cause failure set_failure_handler failure_handler abort_on_failure describe",
+    ),
+    Page(
+        "policies.md",
+        "Policies",
+        "Include `<objmon/objmon.hpp>`. [Choosing policies](../policies.md) compares them. Their "
+        "members are the [hooks](hooks.md) that the library calls.",
+        """spin::adaptive spin::* queue::barging queue::* bias::earned bias::* inflate::after_spin
+        inflate::* recursion::* waiting::* header::none header::* ordering::* valid_policies""",
+    ),
+    Page(
+        "hooks.md",
+        "Hooks for your own policies",
+        "Include `<objmon/objmon.hpp>`. "
+        "[Writing a policy](../custom-policies.md) has examples, and the rules for every hook.",
+        """spin_policy hook::next hook::learn spin_step spin_state spin_phase spin_outcome
+        spin_memory spin_time_limit
+        queue_policy hook::arrive hook::notified hook::pick hook::patience hook::ticket
+        queue::single_line entry_queue waiter waiter_list insert_by_ticket notify_kind
+        notify_outcome
+        inflate_policy hook::should_inflate hook::storage contention lent_storage embedded_storage
+        bias_policy hook::trigger hook::on_acquire hook::stamp hook::on_revoke bias_trigger
+        bias_move revocation max_streak max_stamp
+        policy_of family::* nanoseconds microsecond millisecond second forever""",
+    ),
+    Page(
+        "contexts.md",
+        "Threads and fibers",
+        "`<objmon/objmon.hpp>` has the handles, `<objmon/fiber.hpp>` has what a scheduler needs, "
+        "and `<objmon/boost_fiber.hpp>` has `with_fiber_contexts`. "
+        "[Fibers](../fibers.md) shows those in use.",
+        """this_context context_handle context_status context_name context_storage switch_context
+        fiber_parker adopt_thread adopt_thread_t with_fiber_contexts fiber_*""",
+    ),
+    Page(
+        "runtime.md",
+        "Runtimes",
+        "`<objmon/safepoint.hpp>` has safepoints and suspension, `<objmon/raw_monitor.hpp>` and "
+        "`<objmon/surrogate_locker.hpp>` have what they are named for, and `<objmon/objmon.hpp>` "
+        "has the locks and lockers. [Runtimes](../runtime.md) shows these in use.",
+        """mutator_scope safepoint_poll safe_region no_safepoint_scope stop_the_world
+        gc_worker_scope at_safepoint suspend resume
+        safepoint_check::per_call safepoint_check::* no_safepoint_check no_safepoint_check_t
+        may_lock_unchecked java_monitor vm_mutex vm_monitor ranks ranks::*
+        mutex_locker_ex mutex_unlocker_ex gc_mutex_locker verify_mutex_locker
+        raw_monitors raw_monitor_id raw_error surrogate_locker""",
+    ),
+    Page(
+        "diagnostics.md",
+        "Diagnostics",
+        "Include `<objmon/diagnostics.hpp>`. [Diagnostics](../diagnostics.md) shows these in use.",
+        """monitor_name dump_contexts find_deadlocks deadlock deadlock_link to_string take_snapshot
+        snapshot context_report monitor_report observe counters monitor_counts lock_counts
+        trace_recorder trace tracy usdt observer lock_event lock_event::*""",
+    ),
+    Page(
+        "ports.md",
+        "Ports",
+        "[Porting](../porting.md) and [Microcontrollers](../embedded.md) show these in use.",
+        """platform ports::linux_port ports::posix_port ports::windows_port ports::bare_metal_port
+        ports::bare_metal_kernel ports::freertos_port ports::freertos_config
+        ports::microcontroller_limits platform_limits platform_port internal_lock sleep_semaphore
+        thread_life default_policies interruptible_port inheriting_port priority_inheritor
+        kernel_word kernel_verdict""",
+    ),
+    Page(
+        "macros.md",
+        "Macros",
+        "The first five are annotations for your code, which compilers other than Clang ignore. "
+        "Define the others before you include objmon.",
+        """OBJMON_GUARDED_BY OBJMON_PT_GUARDED_BY OBJMON_REQUIRES OBJMON_EXCLUDES
+        OBJMON_NO_THREAD_SAFETY_ANALYSIS OBJMON_CHECK_RANKS OBJMON_NO_MEMBARRIER
+        OBJMON_LIBC_CALLS OBJMON_NO_TSAN_ANNOTATIONS OBJMON_PLATFORM OBJMON_PLAIN_POSIX
+        OBJMON_GENERIC_CPU OBJMON_ATOMICS OBJMON_DEFINE_MODULE""",
+    ),
+]
