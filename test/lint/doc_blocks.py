@@ -8,7 +8,10 @@ The words after the opening fence say what a block is:
                    starts with <objmon/objmon.hpp>. A block that defines main() is instead a
                    program of its own, which must build and exit with 0.
   cpp fails TEXT   Must not compile after the blocks above it, and the errors must contain TEXT.
-  cpp fragment     Left out: a synopsis, or code for another system.
+  cpp port         A header for OBJMON_PLATFORM. A monitor must compile with it, though it may be
+                   for another processor: freertos/ stands in for that kernel's headers.
+
+The pages in docs/reference/ show only signatures, which come from the headers.
 """
 
 import re
@@ -18,8 +21,17 @@ from pathlib import Path
 
 from common import FLAGS, ROOT, check_all, complaint
 
-COMPILE = [*sys.argv[1:], *FLAGS, "-Wno-unused", "-Wno-unused-parameter", "-xc++", "-"]
+INCLUDES = [f"-I{ROOT}/test", f"-I{ROOT}/test/lint/freertos"]
+COMPILE = [*sys.argv[1:], *FLAGS, *INCLUDES, "-Wno-unused", "-Wno-unused-parameter", "-xc++", "-"]
 BLOCK = re.compile(r"^ *```(?:cpp|c\+\+)(.*?)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+USE_OF_A_PORT = """
+#include <objmon/objmon.hpp>
+void use(objmon::object_monitor& monitor) {
+  objmon::monitor_locker lock{monitor};
+  lock.notify_all();
+  lock.wait();
+}
+"""
 
 
 def must_compile(source):
@@ -39,6 +51,14 @@ def must_run(source):
         return complaint([*COMPILE, "-pthread", "-o", program], source) or complaint([program])
 
 
+def must_be_a_port(source):
+    with tempfile.TemporaryDirectory() as directory:
+        header = Path(directory, "port.hpp")
+        header.write_text(source)
+        choice = f'-DOBJMON_PLATFORM="{header}"'
+        return complaint([*COMPILE, choice, "-fsyntax-only"], USE_OF_A_PORT)
+
+
 def cases_of(page):
     """Yields (place, check, arguments...) for everything to be checked on a page."""
     text = page.read_text()
@@ -54,8 +74,10 @@ def cases_of(page):
             yield f"{name}:{line}", must_run, code
         elif kind == "":
             unit += code
-        elif kind != "fragment":
-            sys.exit(f"{name}:{line}: a block is 'cpp', 'cpp fails TEXT' or 'cpp fragment'")
+        elif kind == "port":
+            yield f"{name}:{line}", must_be_a_port, code
+        else:
+            sys.exit(f"{name}:{line}: a block is 'cpp', 'cpp fails TEXT' or 'cpp port'")
     if unit != prelude:
         yield name, must_compile, unit
 
