@@ -38,6 +38,8 @@ enum class failure_cause : std::uint8_t {
   /// - A misused `surrogate_locker`, `switch_context` or adoption of a thread's context does
   ///   nothing, and so does the end of a `mutator_scope` on another thread or out of order.
   /// - If a `gc_worker_scope` outlives its `stop_the_world`, the mutators resume all the same.
+  /// - A fiber scheduler that needs a monitor which one of its suspended fibers holds goes on
+  ///   waiting, and so does a fiber that was blocked on a monitor across a `fork`.
   /// - If a fiber locks a `queue::priority_inherit` monitor, the process aborts.
   runtime_misuse,
   /// A thread with no time limit is blocked on a monitor whose owner has exited without unlocking
