@@ -80,10 +80,10 @@ def uncommented_members(owner, entries):
 def faults_of(entries, sources):
     placed = {path for page in PAGES for path in paths_on(page, entries)}
     for path in sorted({*entries, *configuration_macros(sources)} - placed):
-        yield f"{path} is public, but is on no page of tools/reference/contents.py"
+        yield f"{path} is public, but is on no page of docs/generator/contents.py"
     for word in sorted(LISTED - set(entries)):
         if "*" not in word:
-            yield f"{word} is in tools/reference/contents.py, but has no commented declaration"
+            yield f"{word} is in docs/generator/contents.py, but has no commented declaration"
     for path, declarations in entries.items():
         first = declarations[0]
         lacking = [] if first.comment else [path]

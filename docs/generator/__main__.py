@@ -17,7 +17,7 @@ OUTPUT = ROOT / "docs/reference"
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="tools/reference", description=__doc__)
+    parser = argparse.ArgumentParser(prog="docs/generator", description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; fail on a stale page")
     options = parser.parse_args()
 
