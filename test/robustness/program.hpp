@@ -335,7 +335,7 @@ class program {
     });
     trace_ += "  thread " + std::to_string(entrants[place].thread) + " gets in\n";
     check(place == 0 || !on.kind.can().strict, "a strict queue was overtaken");
-    on.model.attach(place);
+    on.model.admit(place);
     thread_state& winner = thread(on.model.owner);
     winner.blocked = false;
     expect_return(winner);

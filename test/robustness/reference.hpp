@@ -60,7 +60,7 @@ class reference_monitor {
   }
 
   /// Which entrant wins is the queue policy's choice.
-  void attach(std::size_t place) {
+  void admit(std::size_t place) {
     owner = entrants[place].thread;
     depth = entrants[place].depth;
     entrants.erase(entrants.begin() + static_cast<std::ptrdiff_t>(place));

@@ -27,7 +27,7 @@ int main(int count, char** arguments) {
     elapsed = std::min(elapsed + 1, minutes);
     const std::chrono::duration<double> seconds{60 * elapsed};
     soak.run_until(began + std::chrono::ceil<stress::clock::duration>(seconds));
-    const event_counts done = soak.total();
+    const tally done = soak.total();
     std::printf("%g min: %ju operations, %ju contended\n", elapsed, done.operations,
                 done.contended);
   }

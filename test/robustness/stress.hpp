@@ -134,10 +134,10 @@ class stress {
   struct account {
     clock::duration time{};
     std::uint64_t rounds = 0;
-    event_counts done;
+    tally done;
   };
 
-  static void print_row(const char* name, std::uint64_t rounds, const event_counts& done) {
+  static void print_row(const char* name, std::uint64_t rounds, const tally& done) {
     std::printf("%-13s %8ju %12ju %11ju %10ju %10ju %9ju %9ju %9ju\n", name, rounds,
                 done.operations, done.contended, done.waits, done.interrupts, done.biases_taken,
                 done.threads, done.frees);

@@ -54,7 +54,7 @@ struct tally {
 struct worker {
   int id;
   random_bits random;
-  event_counts done{};
+  tally done{};
   std::uint64_t visits = 0;
 
   bool one_in(unsigned chances) { return below(chances, random) == 0; }
@@ -66,7 +66,7 @@ struct round {
   int threads;
   unsigned seed;
   std::chrono::steady_clock::time_point end;
-  event_counts done{};
+  tally done{};
 
   [[nodiscard]] bool is_over() const { return std::chrono::steady_clock::now() >= end; }
 

@@ -51,7 +51,8 @@ class OBJMON_TSA(capability("mutex")) ranked {
   ~ranked() = default;
 
   /// Blocks until it has the lock. With `OBJMON_CHECK_RANKS` on, it first reports a wrong order as
-  /// `rank_violation`, and a re-entry that `try_lock` refuses as `forbidden_recursion`.
+  /// `failure_cause::rank_violation`, and a re-entry that `try_lock` refuses as
+  /// `forbidden_recursion`.
   OBJMON_INLINE void lock() OBJMON_TSA(acquire_capability()) {
     acquire(detail::safepoint_mode::unchecked, call_site::unknown());
   }
