@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <objmon/core/queue/park.hpp>
+#include <objmon/core/queue/safepoint_gate.hpp>
 #include <objmon/policy/rank.hpp>
 
 namespace objmon {

@@ -21,7 +21,9 @@ struct record;
 /// The buckets of priority-inheriting monitors have a lock that inherits too.
 class either_lock {
  public:
-  constexpr explicit either_lock(bool inherits) noexcept : inherits_{inherits} {}
+  template <bool Inherits>
+  constexpr explicit either_lock(std::bool_constant<Inherits> /*kind*/) noexcept
+      : inherits_{Inherits} {}
 
   void lock() noexcept {
     if (inherits_) [[unlikely]] {
@@ -39,21 +41,26 @@ class either_lock {
     }
   }
 
-  void after_fork() noexcept { ::new (this) either_lock{inherits_}; }
+  void after_fork() noexcept {
+    ::new (&plain_) platform::lock;
+    ::new (&inheriting_) inheritor::guard;
+  }
 
  private:
   OBJMON_OUT_OF_LINE void lock_inheriting() noexcept { inheriting_.lock(); }
   OBJMON_OUT_OF_LINE void unlock_inheriting() noexcept { inheriting_.unlock(); }
 
   platform::lock plain_;
-  OBJMON_NO_UNIQUE_ADDRESS inheritor::guard inheriting_;
+  inheritor::guard inheriting_;
   bool inherits_;
 };
 
 /// For a port that has one lock for both.
 struct only_lock : platform::lock {
-  constexpr explicit only_lock(bool /*inherits*/) noexcept {}
-  void after_fork() noexcept { ::new (this) only_lock{false}; }
+  template <bool Inherits>
+  constexpr explicit only_lock(std::bool_constant<Inherits> /*kind*/) noexcept {}
+
+  void after_fork() noexcept { ::new (this) only_lock{std::false_type{}}; }
 };
 
 using bucket_lock = std::conditional_t<inheriting_port<platform> &&
@@ -73,9 +80,6 @@ struct alignas(arch::cpu::cache_line) bucket {
   struct spread_chains {
     fixed_array<record_chain, ways> chains;
   };
-
-  constexpr bucket() noexcept : bucket{false} {}
-  constexpr explicit bucket(bool inherits) noexcept : lock{inherits} {}
 
   /// Where the monitor's record is, unless it is in `first`.
   [[nodiscard]] record_chain& chain_for(const lock_word* word) noexcept {
@@ -121,8 +125,9 @@ struct alignas(arch::cpu::cache_line) bucket {
   arch::atomic<spread_chains*> more{};
 };
 
-struct inheriting_bucket : bucket {
-  constexpr inheriting_bucket() noexcept : bucket{true} {}
+template <bool Inherits>
+struct bucket_of_kind : bucket {
+  constexpr bucket_of_kind() noexcept : bucket{bucket_lock{std::bool_constant<Inherits>{}}} {}
 };
 
 }  // namespace objmon::detail

@@ -52,9 +52,9 @@ struct process_state {
   std::uint32_t forks = 0;
   context_registry contexts;
   shared_biases biases;
-  fixed_array<bucket, platform::limits.buckets> buckets;
+  fixed_array<bucket_of_kind<false>, platform::limits.buckets> buckets;
   static constexpr std::uint32_t inheriting_count = (platform::limits.buckets + 15) / 16;
-  fixed_array<inheriting_bucket, inheriting_count> inheriting_buckets;
+  fixed_array<bucket_of_kind<true>, inheriting_count> inheriting_buckets;
 
   template <class Visit>
   void for_each_bucket(Visit visit) noexcept {
