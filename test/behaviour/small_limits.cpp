@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <deque>
+#include <mutex>
 #include <random>
 #include <thread>
 #include <vector>
@@ -246,6 +247,21 @@ TEST_CASE("classes beyond the limit of bias::eager work without bias") {
     expect(state_when_held<long>() == lock_state::thin);
     expect(state_when_held<char>() == lock_state::biased);
   });
+}
+
+TEST_CASE("an interrupt handler notifies without reading the clock") {
+  object_monitor monitor;
+  condition ready;
+  const std::jthread waiter{[&] {
+    std::unique_lock lock{monitor};
+    ready.wait(lock);
+  }};
+  support::poll_until([&] { return monitor.queued().waiters == 1; });
+  support::on_another_thread([&] {
+    platform::in_handler = true;
+    ready.notify_one();
+  });
+  CHECK(platform::readings_in_handlers == 0);
 }
 
 }  // namespace

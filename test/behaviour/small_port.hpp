@@ -29,6 +29,16 @@ struct platform : ports::linux_port {
     return out_of_memory ? nullptr : linux_port::allocate(bytes);
   }
 
+  static bool is_outside_task() noexcept { return in_handler; }
+
+  static nanoseconds now() noexcept {
+    readings_in_handlers += in_handler ? 1 : 0;
+    return linux_port::now();
+  }
+
+  /// Makes a thread that has no context pass for an interrupt handler.
+  static inline thread_local bool in_handler = false;
+  static inline std::atomic<int> readings_in_handlers{0};
   static inline std::atomic<int> heavy_fences{0};
   static inline std::atomic<int> allocations{0};
   static inline bool out_of_memory = false;

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <boost/fiber/algo/round_robin.hpp>
 #include <boost/fiber/algo/shared_work.hpp>
@@ -282,6 +283,55 @@ TEST_CASE("a spinning fiber lets the owner run") {
   });
 }
 
+TEST_CASE("fibers of one thread take turns, however long they keep the thread between holds") {
+  on_one_thread([] {
+    object_monitor monitor;
+    int holds[2]{};
+    const auto take_turns = [&](int& own) {
+      while (holds[0] + holds[1] < 100) {
+        monitor.lock();
+        ++own;
+        boost::this_fiber::yield();
+        monitor.unlock();
+        std::this_thread::sleep_for(2ms);  // Longer than any lease.
+      }
+    };
+    fibers::fiber sibling{[&] { take_turns(holds[1]); }};
+    take_turns(holds[0]);
+    sibling.join();
+    CHECK(std::min(holds[0], holds[1]) >= 10);
+  });
+}
+
+TEST_CASE("a fiber with a slow sibling gets a lock that a thread keeps taking back") {
+  on_one_thread([] {
+    constexpr int most_holds = 10'000;
+    object_monitor monitor;
+    std::atomic<int> holds{0};
+    std::atomic<bool> is_served{false};
+    const std::jthread rival{[&] {
+      while (!is_served && holds < most_holds) {
+        const objmon::monitor_locker lock{monitor};
+        ++holds;
+        std::this_thread::sleep_for(200us);
+      }
+    }};
+    fibers::fiber sibling{[&] {
+      while (!is_served) {
+        std::this_thread::sleep_for(4ms);
+        boost::this_fiber::yield();
+      }
+    }};
+    for (int round = 0; round < 3; ++round) {
+      yield_until([&, before = holds.load()] { return holds > before || holds == most_holds; });
+      support::lock_and_unlock(monitor);
+    }
+    CHECK(holds < most_holds);
+    is_served = true;
+    sibling.join();
+  });
+}
+
 TEST_CASE("a plain thread notifies and interrupts a fiber") {
   on_one_thread([] {
     object_monitor monitor;
@@ -428,6 +478,22 @@ TEST_CASE("a fiber can park in the child of a fork that caught another thread wa
         expect(objmon::monitor_locker{monitor}.wait_for(200us) == objmon::wait_status::timeout);
       });
     }
+  });
+}
+
+TEST_CASE("a main fiber that is blocked as its sibling forks is reported in the child") {
+  on_one_thread([] {
+    object_monitor monitor;
+    support::child_result child;
+    fibers::fiber forker{fibers::launch::dispatch, [&] {
+                           const objmon::monitor_locker lock{monitor};
+                           yield_until([&] { return monitor.queued().entrants == 1; });
+                           child = support::in_child_process(
+                               [] { boost::this_fiber::sleep_for(support::patience); });
+                         }};
+    support::lock_and_unlock(monitor);
+    forker.join();
+    CHECK_MESSAGE(child.aborted_with("fork"), child);
   });
 }
 

@@ -129,10 +129,13 @@ class schedulable_parker : public thread_parker {
     is_stranded_ = was_blocked;
   }
 
-  /// The context that forked was not in a queue, even if it was on its way to one.
+  /// The context that forked was not in a queue, even if it was on its way to one. The main fiber
+  /// of its thread may have been.
   template <class Context>
-  void resume_as_forker(Context& /*self*/) noexcept {
-    is_stranded_ = false;
+  void resume_as_forker(Context& self) noexcept {
+    if (&self == &platform::current<Context>()) {
+      is_stranded_ = false;
+    }
   }
 
  private:

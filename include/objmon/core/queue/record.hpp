@@ -54,7 +54,8 @@ struct record {
   ring<wait_node> nodes;
   waiter_list wait_set;
   inflation_cause cause = inflation_cause::none;
-  std::uint16_t node_count = 0;  ///< Contexts have 16-bit ids.
+  bool has_renewed_lease = false;  ///< For a late successor, since the last release.
+  std::uint16_t node_count = 0;    ///< Contexts have 16-bit ids.
 
   // The rest is for the tiered engine. The kernel queues the entrants of the other.
   std::uint32_t arrivals = 0;  ///< Numbers the entrants. It wraps.

@@ -98,10 +98,14 @@ struct alignas(arch::cpu::cache_line) context {
   /// The thread's own context, even while it runs this fiber. For the caller's context.
   [[nodiscard]] context& thread() noexcept { return fiber.thread_of(*this); }
 
+  /// For the caller's context: whether `other` was suspended on the same thread.
+  [[nodiscard]] bool shares_thread_with(const context& other) noexcept {
+    return &other != this && (&other == &thread() || other.fiber.last_ran_on(thread()));
+  }
+
   /// For the caller's context: whether its sleep blocks a thread on which `other` was suspended.
   [[nodiscard]] bool blocks(const context& other) noexcept {
-    return parker.scheduler() == nullptr && &other != this &&
-           (&other == &thread() || other.fiber.last_ran_on(thread()));
+    return parker.scheduler() == nullptr && shares_thread_with(other);
   }
 
   void reset() noexcept {

@@ -73,6 +73,16 @@ inline bool pass_over_if_idle(record& inflated, nanoseconds at_least = 0) noexce
   return true;
 }
 
+/// For a thread that is about to block behind a successor that has been late before. It may be what
+/// keeps that successor from running, as one fiber does another, so the lease starts again.
+inline void renew_late_lease(record& inflated) noexcept {
+  wait_node* late = inflated.successor;
+  if (late != nullptr && late->times_passed_over != 0 && !inflated.has_renewed_lease) {
+    inflated.has_renewed_lease = true;
+    late->mark_active(platform::now());
+  }
+}
+
 /// For a thread that is not the successor, and has found the word reserved: whether it must keep
 /// off the lock. `may_block` says that it would queue, and so could stop for a safepoint.
 [[nodiscard]] OBJMON_OUT_OF_LINE inline bool honours_reservation(const context& self,
@@ -93,6 +103,9 @@ inline bool pass_over_if_idle(record& inflated, nanoseconds at_least = 0) noexce
     inflated->starving = nullptr;
     publish_reservation(*inflated);
   } else if (holder_of(word) == nullptr) {
+    if (may_block) {
+      renew_late_lease(*inflated);
+    }
     (void)pass_over_if_idle(*inflated);
     wake_successor(inflated);
   }

@@ -132,7 +132,11 @@ class sleeper {
     while (spin_state::multiprocessor() && !me_.is_woken() && !limit_.expired() &&
            platform::now() < end) {
       arch::cpu::pause();
-      me_.self.parker.offer_thread();
+      // Any other fiber might keep the thread for longer than a lease.
+      if (const context* holder = holder_of(me_.word);
+          holder != nullptr && me_.self.shares_thread_with(*holder)) {
+        me_.self.parker.offer_thread();
+      }
     }
   }
 
@@ -189,7 +193,8 @@ class sleeper {
     {
       const locked_record inflated{&me_.word};
       reserve_if_starving(*inflated);
-      if (inflated->confirmer == nullptr) {
+      // A successor that has been passed over will not check, so it must not take the duty.
+      if (inflated->confirmer == nullptr || me_.is_successor()) {
         unconfirmed_ = nullptr;
         return;
       }

@@ -9,6 +9,7 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
+#include <objmon/core/process/attach.hpp>
 #include <objmon/core/process/fence.hpp>
 #include <objmon/core/queue/locked_record.hpp>
 #include <objmon/core/queue/record.hpp>
@@ -71,9 +72,12 @@ inline void make_successor(locked_record& inflated, wait_node& next) noexcept {
   inflated->successor = &next;
   if (next.discipline.has_lease) {
     drop_sleeper_roles(*inflated, next);
-    const nanoseconds now = platform::now();
-    next.mark_active(now);
-    inflated->pace.count(now);
+    // An interrupt handler may not read the clock. The lease then starts when the successor runs.
+    if (!is_outside_task<platform>()) {
+      const nanoseconds now = platform::now();
+      next.mark_active(now);
+      inflated->pace.count(now);
+    }
   }
   count_event(slow_event::successor_woken);
   inflated.wake(next, wake_signal::successor);

@@ -17,9 +17,12 @@ inline void release_and_wake(locked_record& inflated, context& self, lock_word& 
                              word_value at_rest) noexcept {
   word.release(at_rest.with_reserved(inflated.exists() && is_reserved(*inflated)));
   self.thin_holds.count_unlock();
-  if (inflated.exists() && inflated->starving != nullptr && inflated->successor != nullptr) {
-    // It may have yielded to this very thread, so its lease starts now.
-    inflated->successor->mark_active(platform::now());
+  if (inflated.exists() && inflated->starving != nullptr) {
+    inflated->has_renewed_lease = false;
+    if (inflated->successor != nullptr) {
+      // It may have yielded to this very thread, so its lease starts now.
+      inflated->successor->mark_active(platform::now());
+    }
   }
   wake_successor(inflated);
 }
