@@ -67,7 +67,7 @@ row_library = shared_library(
   gnu_symbol_visibility: 'hidden',
   dependencies: [harness_dep, peer_deps],
 )
-peer_deps += declare_dependency(link_with: row_library)
+row_library_dep = declare_dependency(link_with: row_library)
 
 # These include nothing of objmon's.
 library_free = files(
@@ -78,17 +78,31 @@ library_free = files(
 )
 default_monitor = files('harness/crew.cpp', 'contestants/objmon.cpp')
 
-bench = executable(
-  'bench',
-  library_free,
-  default_monitor,
-  single_purpose_rows,
+frame_rows = files('rows/frame.cpp')
+peers = files(
   'contestants/std.cpp',
   'contestants/abseil.cpp',
   'contestants/nsync.cpp',
   'contestants/tbb.cpp',
   'contestants/floors.cpp',
+)
+
+bench = executable(
+  'bench',
+  library_free,
+  default_monitor,
+  frame_rows,
+  single_purpose_rows,
+  peers,
+  dependencies: [harness_dep, peer_deps, row_library_dep],
+)
+
+# For ./dev bench --small. Only three of its files include the library, so it is soon rebuilt.
+executable(
+  'bench_small',
+  objects: bench.extract_objects(library_free, default_monitor, frame_rows, peers),
   dependencies: [harness_dep, peer_deps],
+  build_by_default: false,
 )
 
 bench_shared_writes = executable(
@@ -117,8 +131,40 @@ executable(
   'bench_policies',
   objects: bench.extract_all_objects(recursive: false),
   link_whole: policy_libraries,
-  dependencies: [harness_dep, peer_deps],
+  dependencies: [harness_dep, peer_deps, row_library_dep],
   build_by_default: false,
+)
+
+# The hunt needs no library but objmon, which only its subject includes.
+hunt_dep = declare_dependency(
+  include_directories: include_directories('.'),
+  compile_args: ['-DNDEBUG', '-falign-functions=64'],
+  dependencies: objmon_dep,
+)
+hunt_common = files(
+  'harness/work.cpp',
+  'hunt/main.cpp',
+  'hunt/options.cpp',
+  'hunt/run.cpp',
+  'hunt/std.cpp',
+  'hunt/verdict.cpp',
+  'hunt/workload.cpp',
+)
+hunt = executable('bench_hunt', hunt_common, 'hunt/objmon.cpp', dependencies: hunt_dep)
+faulty_hunt = executable(
+  'bench_hunt_faulty',
+  'hunt/faulty.cpp',
+  objects: hunt.extract_objects(hunt_common),
+  dependencies: hunt_dep,
+  build_by_default: false,
+)
+
+test(
+  'the hunt catches bad locks',
+  find_program('python3'),
+  args: [files('hunt/test_hunt.py'), hunt, faulty_hunt],
+  suite: 'extended',
+  timeout: 300,
 )
 
 test(

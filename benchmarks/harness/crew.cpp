@@ -1,11 +1,8 @@
 #include "harness/crew.hpp"
 
-#include <pthread.h>
-#include <sched.h>
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <ctime>
 #include <deque>
 #include <latch>
 #include <numeric>
@@ -29,15 +26,6 @@ using seconds = std::chrono::duration<double>;
 constexpr double timing_waits_fraction = 0.4;
 constexpr double settling_fraction = 0.2;
 
-double cpu_seconds(std::jthread& thread) {
-  clockid_t clock{};
-  timespec used{};
-  require(pthread_getcpuclockid(thread.native_handle(), &clock) == 0 &&
-              clock_gettime(clock, &used) == 0,
-          "every thread works until the run is over");
-  return static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
-}
-
 // How often the threads other than the caller have given up their cores to block.
 long sleeps_of_others() {
   rusage all{};
@@ -46,32 +34,6 @@ long sleeps_of_others() {
           "context switches can be counted");
   return all.ru_nvcsw - own.ru_nvcsw;
 }
-
-// Linux may leave new threads on one core for longer than a run lasts. Each therefore waits at the
-// start on a core of its own, as far as the cores go, and is then free to move.
-class starting_core {
- public:
-  explicit starting_core(int index) {
-    require(sched_getaffinity(0, sizeof allowed_, &allowed_) == 0, "the cores can be listed");
-    cpu_set_t chosen{};
-    int to_skip = index % CPU_COUNT(&allowed_);
-    for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
-      if (CPU_ISSET(core, &allowed_) && to_skip-- == 0) {
-        CPU_SET(core, &chosen);
-      }
-    }
-    move_to(chosen);
-  }
-  starting_core(const starting_core&) = delete;
-  ~starting_core() { move_to(allowed_); }
-
- private:
-  static void move_to(const cpu_set_t& cores) {
-    require(sched_setaffinity(0, sizeof cores, &cores) == 0, "a thread can choose its cores");
-  }
-
-  cpu_set_t allowed_{};
-};
 
 struct sample {
   std::chrono::steady_clock::time_point taken = std::chrono::steady_clock::now();
@@ -124,7 +86,7 @@ class crew {
       now.operations.push_back(each.operations());
     }
     for (std::jthread& thread : threads_) {
-      now.cpu += cpu_seconds(thread);
+      now.cpu += cpu_seconds(thread.native_handle());
     }
     return now;
   }
@@ -138,8 +100,10 @@ class crew {
   }
 
  private:
+  // Linux may leave new threads on one core for longer than a run lasts. Each therefore waits at
+  // the start on a core of its own, as far as the cores go, and is then free to move.
   void await_start(int index) {
-    const starting_core place{index};
+    const pinned place{index};
     gathered_.count_down();
     while (phase_.load(std::memory_order_relaxed) == phase::gathering) {
       std::this_thread::yield();

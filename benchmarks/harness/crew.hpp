@@ -12,12 +12,10 @@
 #include <functional>
 
 #include "harness/registry.hpp"
+#include "harness/threads.hpp"
 #include "harness/wait_histogram.hpp"
 
 namespace bench {
-
-// Two cache lines, because many CPUs fetch them in pairs.
-inline constexpr std::size_t apart = 128;
 
 enum class phase { gathering, timing_waits, counting, over };
 

@@ -48,9 +48,12 @@ row find_row(const std::string& name) {
 // One line of tab-separated fields, which lab/programs.py reads.
 void describe(const row& listed) {
   constexpr const char* role_names[] = {"subject", "peer", "reference", "policy"};
+  constexpr const char* metric_names[] = {"ns", "cpu_ns", "median_wait_ns", "p90_wait_ns",
+                                          "p99_wait_ns"};
   const shape& size = listed.size;
   std::cout << listed.name << '\t' << listed.title << '\t' << listed.workload << '\t'
-            << listed.target << '\t' << (listed.judged_by == metric::cpu ? "cpu_ns" : "ns");
+            << listed.target << '\t' << metric_names[static_cast<int>(listed.judged_by)] << '\t'
+            << listed.wait_limit_ns;
   for (const int value :
        {size.threads, size.section_ns, size.outside_ns, size.locks, size.bystanders}) {
     std::cout << '\t' << value;

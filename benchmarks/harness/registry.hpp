@@ -3,11 +3,11 @@
 
 #include <benchmark/benchmark.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <functional>
 #include <string>
 #include <vector>
+
+#include "harness/require.hpp"
 
 namespace bench {
 
@@ -39,7 +39,7 @@ struct contestant {
   std::function<void(benchmark::State&, const shape&)> run;
 };
 
-enum class metric { time, cpu };
+enum class metric { time, cpu, median_wait, p90_wait, p99_wait };
 
 struct row {
   std::string name;
@@ -49,6 +49,7 @@ struct row {
   shape size{};
   std::string workload{};  // whoever has entered this workload joins the contestants
   double run_length = 1;   // as a part of the length that the command line asks for
+  int wait_limit_ns = 0;   // a longer wait by the subject misses the target; 0 allows any
   std::vector<contestant> contestants{};
 };
 
@@ -70,17 +71,5 @@ row with_entrants(row bare);
 
 // Every row with all its contestants; those of the shared workloads come first.
 std::vector<row> all_rows();
-
-// Ends the program unless a workload's result is right. Any thread may call it.
-[[noreturn, gnu::cold]] inline void wrong_result(const char* expectation) {
-  std::fprintf(stderr, "WRONG RESULT: expected that %s\n", expectation);
-  std::_Exit(EXIT_FAILURE);
-}
-
-inline void require(bool holds, const char* expectation) {
-  if (!holds) [[unlikely]] {
-    wrong_result(expectation);
-  }
-}
 
 }  // namespace bench

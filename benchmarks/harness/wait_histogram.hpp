@@ -28,6 +28,7 @@ class wait_histogram {
   }
 
   bool empty() const { return total_ == 0; }
+  std::uint64_t count() const { return total_; }
   std::uint64_t worst() const { return worst_; }
 
   // The upper edge of the bin that holds the 99th percentile.

@@ -13,9 +13,7 @@ double measure_steps_per_ns() {
   double fastest = 0;
   for (int trial = 0; trial < 50; ++trial) {
     const auto start = std::chrono::steady_clock::now();
-    std::uint64_t seed = 1;
-    benchmark::DoNotOptimize(seed);
-    work(seed, steps);
+    work(opaque(1), steps);
     const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
     fastest = std::max(fastest, steps / took.count());
   }

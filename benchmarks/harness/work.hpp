@@ -2,8 +2,6 @@
 // loses its core makes no progress.
 #pragma once
 
-#include <benchmark/benchmark.h>
-
 #include <cstdint>
 
 namespace bench {
@@ -13,12 +11,17 @@ inline std::uint64_t scramble(std::uint64_t value) {
   return (value ^ (value >> 29U)) * 0x9e3779b97f4a7c15U;
 }
 
+// The compiler must compute the value by this point, and knows nothing of it afterwards.
+inline std::uint64_t opaque(std::uint64_t value) {
+  asm volatile("" : "+r"(value) : : "memory");
+  return value;
+}
+
 inline std::uint64_t work(std::uint64_t value, std::uint64_t steps) {
   for (; steps > 0; --steps) {
     value = scramble(value);
   }
-  benchmark::DoNotOptimize(value);
-  return value;
+  return opaque(value);
 }
 
 // How many steps take this long on an undisturbed core.

@@ -1,5 +1,6 @@
 """The policy lab: measures the chosen rows, prints them, and writes the reports."""
 
+import os
 import statistics
 import sys
 
@@ -60,6 +61,10 @@ def write_reports(document, chosen):
 
 
 def main():
+    chosen, hunt_arguments = options.parse_hunt()
+    if chosen.hunt:
+        hunt = programs.built("benchmarks/bench_hunt", chosen)
+        os.execv(hunt, [hunt, *hunt_arguments])
     chosen = options.parse()
     program = programs.Bench(chosen)
     guests = [] if chosen.quick or chosen.shared_writes else foreign.available(chosen.build / "foreign")
@@ -73,8 +78,11 @@ def main():
     measured = []
     for number, row in enumerate(rows, 1):
         print(f"\n[{number}/{len(rows)}] {row.name}: {row.title}", flush=True)
-        measured.append(measure(row, program, guests, chosen))
-        table.print_row(measured[-1])
+        try:
+            measured.append(measure(row, program, guests, chosen))
+            table.print_row(measured[-1])
+        except programs.Skipped as reason:
+            print(f"  {reason}")
     table.print_summary(measured)
     write_reports(results.document(measured, program.compiler, chosen), chosen)
 

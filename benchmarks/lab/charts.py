@@ -63,25 +63,63 @@ def ratio_text(ratio):
     return f"{ratio:.{decimals}f}" if ratio >= 0.01 else "<.01"
 
 
-def headline(rows):
-    rows = [row for row in rows if row["workload"] and find(row, "role", "subject").get("ratio")]
-    if not rows:
-        return None
-    ratios = [find(row, "role", "subject")["ratio"] for row in rows]
-    figure = Figure(figsize=(8, 0.8 + 0.2 * len(rows)))
-    axis = figure.subplots()
-    colors = [ROLE_COLORS["subject" if ratio >= 1 else "peer"] for ratio in ratios]
-    places = range(len(rows))
-    axis.barh(places, [ratio - 1 for ratio in ratios], left=1, height=0.7, color=colors)
-    for place, ratio in zip(places, ratios):
+def ratio_bars(axis, bars, title):
+    """Draws (place, ratio, note) as bars that start from 1x."""
+    for place, ratio, note in bars:
+        color = ROLE_COLORS["subject" if ratio >= 1 else "peer"]
+        axis.barh(place, ratio - 1, left=1, height=0.7, color=color)
         beside = {"xytext": (3, 0), "textcoords": "offset points", "va": "center", "size": 8}
-        axis.annotate(f"{ratio_text(ratio)}x", (max(ratio, 1), place), **beside)
-    axis.set_yticks(places, [row["title"] for row in rows])
-    axis.set(xscale="log", ylim=(len(rows) - 0.4, -0.6), xlabel="times as fast as the best peer")
-    axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.annotate(f"{ratio_text(ratio)}x{note}", (max(ratio, 1), place), **beside)
+    ratios = [1, *(ratio for _, ratio, _ in bars)]
+    least, most = min(ratios) / 1.5, max(ratios) * 2
+    most *= (most / least) ** 0.2  # room for the labels
+    axis.set(xscale="log", xlim=(least, most), title=title)
+    axis.xaxis.set_major_locator(LogLocator(subs=(1, 3) if most / least < 300 else (1,)))
     axis.xaxis.set_major_formatter("{x:g}x")
     axis.xaxis.set_minor_locator(NullLocator())
     axis.axvline(1, color="#222", linewidth=0.8)
+    axis.grid()
+
+
+def ratio_to_best(row, key):
+    """The least of the peers' figures over the subject's, or None."""
+    ours = find(row, "role", "subject").get(key)
+    theirs = [each[key] for each in row["contestants"] if each["role"] == "peer" and key in each]
+    return min(theirs) / ours if ours and theirs else None
+
+
+def headline_keys(row):
+    """The figures for the two panels. A frame row has only the one that judges it."""
+    if row["workload"] or row["metric"] == "cpu_ns":
+        return row["metric"], "p99_wait_ns" if row["workload"] else None
+    return None, row["metric"]
+
+
+def headline_title(row):
+    peers = [each["name"] for each in row["contestants"] if each["role"] == "peer"]
+    return row["title"] + (f" (against {peers[0]})" if len(peers) == 1 else "")
+
+
+def headline(rows):
+    rows = [row for row in rows if row["workload"] or row["name"].startswith("frame/")]
+    rows = [row for row in rows if find(row, "role", "subject").get("ratio")]
+    if not rows:
+        return None
+    figure = Figure(figsize=(9.5, 1.1 + 0.2 * len(rows)))
+    axes = figure.subplots(1, 2, sharey=True)
+    notes = {"cpu_ns": " (CPU)", "median_wait_ns": " (median)", "p90_wait_ns": " (p90)"}
+    panel_notes = (notes, notes | {"ns": " (mean)"})
+    for panel, title in enumerate(("Throughput", "Latency (p99 wait)")):
+        bars = []
+        for place, row in enumerate(rows):
+            key = headline_keys(row)[panel]
+            if ratio := ratio_to_best(row, key):
+                bars.append((place, ratio, panel_notes[panel].get(key, "")))
+        ratio_bars(axes[panel], bars, title)
+    axes[0].set_yticks(range(len(rows)), list(map(headline_title, rows)))
+    axes[0].set(ylim=(len(rows) - 0.4, -0.6), xlabel="times as fast as the best peer")
+    axes[1].set(xlabel="times as short as the best peer's")
+    axes[1].tick_params(left=False)
     return figure
 
 

@@ -39,12 +39,27 @@ def pattern(text):
         raise argparse.ArgumentTypeError(f"'{text}' is no regular expression: {error}") from error
 
 
+def add_hidden(to):
+    to.add_argument("--build", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
+    to.add_argument("--built", action="store_true", help=argparse.SUPPRESS)
+
+
+def parse_hunt():
+    """The lab's own options, and the rest, which are for the hunt's program to read."""
+    own = argparse.ArgumentParser(prog=parser.prog, add_help=False, allow_abbrev=False)
+    own.add_argument("--hunt", action="store_true")
+    add_hidden(own)
+    return own.parse_known_args()
+
+
 def parse():
     add = parser.add_argument_group("what to run").add_argument
     add("--list", action="store_true", help="show the rows and their contestants, and run nothing")
     add("--rows", type=pattern, metavar="FILTER", help="only these rows")
     add("--contestants", type=pattern, metavar="FILTER", help="only these, policies aside")
     add("--policy", type=pattern, metavar="FILTER", help="add these policies; . adds them all")
+    add("--hunt", action="store_true", help="try random workloads; see --hunt --help")
+    add("--small", action="store_true", help="build only the rows of the README's chart")
 
     add = parser.add_argument_group(
         "your own workload", "Any of these replaces the standard rows with a row per combination."
@@ -60,8 +75,7 @@ def parse():
     add("--quick", action="store_true", help="3 runs of 0.04 s; no Java, Rust or HTML")
     add("--shared-writes", action="store_true", help="count those of objmon, and time nothing")
     add("--output", type=Path, metavar="DIRECTORY", help="for the reports, default build/bench")
-    add("--build", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
-    add("--built", action="store_true", help=argparse.SUPPRESS)
+    add_hidden(parser)
 
     chosen = parser.parse_args()
     if chosen.shared_writes and chosen.policy:

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 
 SHAPE = "threads section_ns outside_ns locks bystanders section_steps outside_steps".split()
 EVENTS = ("sleeps", "heavy_fences")
-FAIRNESS = ("worst_share", "p99_wait_ns", "worst_wait_ns")
+FAIRNESS = ("worst_share", "median_wait_ns", "p90_wait_ns", "p99_wait_ns", "worst_wait_ns")
 
 
 class Failure(Exception):
     """A program could not be built, hung, or got a wrong result."""
+
+
+class Skipped(Exception):
+    """The system does not permit a row."""
 
 
 @dataclass
@@ -21,6 +25,7 @@ class Row:
     workload: str
     target: float
     metric: str
+    wait_limit_ns: int
     shape: dict
     roles: dict  # by contestant
 
@@ -43,10 +48,10 @@ def patience(row, contestants, chosen):
 
 
 def parse_row(line):
-    name, title, workload, target, metric, *rest = line.split("\t")
+    name, title, workload, target, metric, wait_limit, *rest = line.split("\t")
     shape = dict(zip(SHAPE, map(int, rest)))
     roles = dict(zip(rest[len(SHAPE) :: 2], rest[len(SHAPE) + 1 :: 2]))
-    return Row(name, title, workload, float(target), metric, shape, roles)
+    return Row(name, title, workload, float(target), metric, int(wait_limit), shape, roles)
 
 
 def parse_run(run, events):
@@ -58,7 +63,14 @@ def parse_run(run, events):
     elif "manual_time" not in run["name"]:  # such a row times only a part of what it does
         figures["cpu_ns"] = run["cpu_time"]
     figures |= {key: run[key] / operations for key in events if key in run}
-    return figures | {key: run[key] for key in FAIRNESS if key in run}
+    return figures | {key: run[key] for key in (*FAIRNESS, "biased_objects") if key in run}
+
+
+def built(target, chosen):
+    """The path of a program, brought up to date."""
+    if not chosen.built and subprocess.run(["ninja", "-C", chosen.build, target]).returncode:
+        raise Failure("the build failed")
+    return chosen.build / target
 
 
 class Bench:
@@ -68,10 +80,10 @@ class Bench:
             target += "_policies"  # They take long to compile.
         elif chosen.shared_writes:
             target += "_shared_writes"
-        self.path = chosen.build / target
+        elif chosen.small:
+            target += "_small"
+        self.path = built(target, chosen)
         self.compiler = None  # known after the first listing
-        if not chosen.built and subprocess.run(["ninja", "-C", chosen.build, target]).returncode:
-            raise Failure("the build failed")
 
     def rows(self, names):
         self.compiler, *lines = output_of([self.path, "--list", *names]).splitlines()
@@ -91,6 +103,8 @@ class Bench:
         output = json.loads(output_of(command, patience(row, len(contestants), chosen)))
         runs = defaultdict(list)
         for run in output["benchmarks"]:
+            if run.get("error_message", "").startswith("skipped"):
+                raise Skipped(run["error_message"])
             if run.get("error_occurred"):
                 raise Failure(f"{row.name}: {run['error_message']}")
             if run["run_type"] == "iteration":

@@ -20,7 +20,7 @@ summary { cursor: pointer; }
 """
 
 CHARTS = [
-    ("The default monitor", "Its ratio to the best peer of each workload.", charts.headline),
+    ("The default monitor", "Its ratios to the best peer of each workload.", charts.headline),
     (
         "Policy by workload",
         "The best peer's cost divided by each contestant's. Blue is faster than every peer.",

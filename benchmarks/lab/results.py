@@ -38,6 +38,7 @@ def judge(row, runs):
         "shape": row.shape,
         "metric": row.metric,
         "target": row.target or None,
+        "wait_limit_ns": row.wait_limit_ns or None,
         "best_peer": best and best["name"],
         "contestants": contestants,
     }

@@ -5,6 +5,13 @@ from results import find
 
 SUMMARY_CAPTION = "Medians per operation. A ratio is the best peer's cost divided by ours."
 FAIRNESS_HEADINGS = ["worst share", "p99 wait", "worst wait"]
+METRIC_NAMES = {
+    "ns": "time",
+    "cpu_ns": "CPU time",
+    "median_wait_ns": "median wait",
+    "p90_wait_ns": "p90 wait",
+    "p99_wait_ns": "p99 wait",
+}
 EVENT_HEADINGS = ["sleeps/Mop", "fences/Mop"]
 
 
@@ -39,8 +46,8 @@ def event_cells(contestant):
 
 def row_cells(row):
     """The headings, then a line for each contestant."""
-    costs = ["ns/op", "fastest", "slowest", "ratio", "CPU ns/op"]
-    yield ["contestant", *costs, *FAIRNESS_HEADINGS, *EVENT_HEADINGS]
+    costs = ["ns/op", "fastest", "slowest", "ratio", "CPU ns/op", "median wait", "p90 wait"]
+    yield ["contestant", *costs, *FAIRNESS_HEADINGS, *EVENT_HEADINGS, "biased"]
     for each in row["contestants"]:
         times = [run["ns"] for run in each["runs"]]
         yield [
@@ -48,32 +55,48 @@ def row_cells(row):
             *map(nanoseconds, (each["ns"], min(times), max(times))),
             ratio(each.get("ratio")),
             nanoseconds(each.get("cpu_ns")),
+            duration(each.get("median_wait_ns")),
+            duration(each.get("p90_wait_ns")),
             *fairness_cells(each),
             *event_cells(each),
+            f"{each['biased_objects']:.0f}" if "biased_objects" in each else "",
         ]
 
 
+def target_text(row):
+    parts = [f"{round(row['target'], 2):g}x"] if row["target"] else []
+    if row["wait_limit_ns"]:
+        parts.append(f"none over {row['wait_limit_ns'] / 1e6:g} ms")
+    return ", ".join(parts)
+
+
 def verdict(row, subject):
-    if not row["target"] or "ratio" not in subject:
+    checks = []
+    if row["target"] and "ratio" in subject:
+        checks.append(subject["ratio"] >= row["target"])
+    if row["wait_limit_ns"] and "worst_wait_ns" in subject:
+        checks.append(subject["worst_wait_ns"] <= row["wait_limit_ns"])
+    if not checks:
         return ""
-    return "met" if subject["ratio"] >= row["target"] else "MISSED"
+    return "met" if all(checks) else "MISSED"
 
 
 def summary_cells(rows):
     """The headings, then a line for each row. Costs are in the metric that judges the row."""
     comparison = ["no lock", "ours ns", "best peer", "its ns", "ratio", "target", "verdict"]
-    yield ["row", *comparison, "our CPU", "its CPU", *FAIRNESS_HEADINGS]
+    yield ["row", "judged by", *comparison, "our CPU", "its CPU", *FAIRNESS_HEADINGS]
     for row in rows:
         subject = find(row, "role", "subject")
         peer = find(row, "name", row["best_peer"])
         yield [
             row["name"],
+            METRIC_NAMES[row["metric"]],
             nanoseconds(find(row, "name", "no lock").get("ns")),
             nanoseconds(subject.get(row["metric"])),
             peer.get("name", ""),
             nanoseconds(peer.get(row["metric"])),
             ratio(subject.get("ratio")),
-            f"{round(row['target'], 2):g}x" if row["target"] else "",
+            target_text(row),
             verdict(row, subject),
             nanoseconds(subject.get("cpu_ns")),
             nanoseconds(peer.get("cpu_ns")),
@@ -98,6 +121,8 @@ def print_row(row):
 
 
 def print_summary(rows):
+    if not rows:
+        return
     print(f"\n{SUMMARY_CAPTION}")
     print_cells(summary_cells(rows))
 

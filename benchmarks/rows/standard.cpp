@@ -13,8 +13,10 @@ using std::to_string;
 
 void add(std::string name, std::string title, double target, std::string workload, shape size = {},
          metric judged_by = metric::time) {
-  const add_row added{
-      {std::move(name), std::move(title), target, judged_by, size, std::move(workload)}};
+  // Among busy threads, a run must span many time slices.
+  const double run_length = size.bystanders > 0 ? 3 : 1;
+  const add_row added{{std::move(name), std::move(title), target, judged_by, size,
+                       std::move(workload), run_length}};
 }
 
 void add_uncontended_rows() {
@@ -56,9 +58,13 @@ void add_waiting_rows() {
       {.threads = 2, .bystanders = cores});
   add("queue/1+1", "Bounded queue of 64, 1 + 1 threads", 4, "queue", {.threads = 2});
   add("queue/4+4", "Bounded queue of 64, 4 + 4 threads", 2, "queue", {.threads = 8});
+  add("queue/busy", "The 4 + 4 queue beside threads that keep every core busy", 1, "queue",
+      {.threads = 8, .bystanders = cores});
+  add("pool/busy", "A job pool beside threads that keep every core busy", 1, "pool",
+      {.threads = 5, .outside_ns = 2000, .bystanders = cores});
   add("barrier", "Barrier by notify_all, " + to_string(crowd) + " threads", 2, "barrier",
       {.threads = crowd});
-  add("barrier/busy", "The barrier beside threads that keep every core busy", 0, "barrier",
+  add("barrier/busy", "The barrier beside threads that keep every core busy", 1, "barrier",
       {.threads = crowd, .bystanders = cores});
   add("idle", "4 workers and a job every 200 us, by CPU time", 0.8, "idle",
       {.threads = 5, .outside_ns = 200'000}, metric::cpu);

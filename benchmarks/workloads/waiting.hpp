@@ -13,6 +13,7 @@
 
 #include "harness/crew.hpp"
 #include "harness/registry.hpp"
+#include "harness/work.hpp"
 
 namespace bench {
 
@@ -190,12 +191,71 @@ void barrier(benchmark::State& state, const shape& size) {
   });
 }
 
+template <class Mutex, class Condition>
+struct job_board : closable<Mutex> {
+  static constexpr std::uint64_t batch = 32;
+
+  std::uint64_t posted = 0;
+  std::uint64_t taken = 0;
+  std::uint64_t finished = 0;
+  Condition job_posted;
+  Condition batch_finished;
+
+  void run_batch() {
+    for (std::uint64_t job = 0; job < batch; ++job) {
+      std::unique_lock lock{this->mutex};
+      ++posted;
+      job_posted.wake_one(lock);
+    }
+    std::unique_lock lock{this->mutex};
+    batch_finished.wait(lock, [this] { return finished == posted || this->closed; });
+    require(taken == posted || this->closed, "each job is taken once");
+  }
+
+  // False once the board has closed.
+  bool take() {
+    std::unique_lock lock{this->mutex};
+    job_posted.wait(lock, [this] { return taken != posted || this->closed; });
+    if (this->closed) {
+      return false;
+    }
+    ++taken;
+    return true;
+  }
+
+  void finish() {
+    std::unique_lock lock{this->mutex};
+    if (++finished % batch == 0) {
+      batch_finished.wake_one(lock);
+    }
+  }
+};
+
+// One thread posts a batch of jobs and waits until the others have done them. One operation is one
+// batch.
+template <class Mutex, class Condition>
+void job_pool(benchmark::State& state, const shape& size) {
+  job_board<Mutex, Condition> board;
+  const std::uint64_t job = steps_for(size.outside_ns);
+  run_crew(state, size, [&](worker& self) {
+    if (self.index() == 0) {
+      self.repeat([&board](auto&) { board.run_batch(); });
+      board.close(board.job_posted);
+    }
+    while (board.take()) {
+      work(opaque(1), job);
+      board.finish();
+    }
+  });
+}
+
 // SoleCondition serves where there is only one thing to wait for.
 template <class Mutex, class Condition, class SoleCondition = Condition>
 void enter_waiting(const std::string& name, role plays) {
   enter_workload("ping-pong", {name, plays, ping_pong<Mutex, SoleCondition>});
   enter_workload("barrier", {name, plays, barrier<Mutex, SoleCondition>});
   enter_workload("queue", {name, plays, producers_and_consumers<Mutex, Condition>});
+  enter_workload("pool", {name, plays, job_pool<Mutex, Condition>});
   enter_workload("idle", {name, plays, idle_workers<Mutex, Condition>});
 }
 

@@ -1,0 +1,44 @@
+// A deliberately bad subject, which test_hunt.py links in the place of objmon.cpp.
+// HUNT_FAULT chooses the fault: slow, leaky or stuck.
+#include <condition_variable>
+#include <cstdlib>
+#include <string_view>
+
+#include "hunt/patterns.hpp"
+
+namespace bench::hunt {
+namespace {
+
+const std::string_view fault = [] {
+  const char* chosen = std::getenv("HUNT_FAULT");  // NOLINT(concurrency-mt-unsafe): before main
+  return chosen != nullptr ? chosen : "slow";
+}();
+
+class faulty_mutex {
+ public:
+  void lock() {
+    if (fault == "slow") {
+      std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    }
+    if (fault != "leaky") {
+      native_.lock();
+    }
+  }
+  bool try_lock() { return fault == "leaky" || native_.try_lock(); }
+  void unlock() {
+    if (fault == "slow") {
+      native_.unlock();
+    }
+  }
+
+ private:
+  std::mutex native_;
+};
+
+}  // namespace
+
+figures run_subject(const workload& load, double seconds) {
+  return run_on<faulty_mutex, variable_signals<std::condition_variable_any>>(load, seconds);
+}
+
+}  // namespace bench::hunt
