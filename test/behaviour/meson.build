@@ -1,5 +1,6 @@
 behaviour = executable(
   'behaviour',
+  'adaptive_spin.cpp',
   'header.cpp',
   'locking.cpp',
   'policies.cpp',

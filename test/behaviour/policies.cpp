@@ -1,6 +1,9 @@
 // What sets each spin, inflate and bias policy apart from its neighbours.
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <deque>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
@@ -24,56 +27,6 @@ TEST_CASE("spin::none, fixed and backoff keep to their schedules") {
   CHECK(spin_bench<spin::backoff<100, 500>>{}.fail().pauses ==
         std::vector<nanoseconds>{100, 200, 400, 500});
   CHECK(spin_bench<spin::backoff<7, 7>>{}.fail().pauses == std::vector<nanoseconds>{7});
-}
-
-TEST_CASE("spin::adaptive spins at first, always stops, and spins less where that keeps failing") {
-  for (const spin_phase phase : every_phase) {
-    CAPTURE(phase);
-    spin_bench<spin::adaptive> bench;
-    bench.phase = phase;
-    const std::uint32_t first = bench.fail().steps;
-    CHECK((first != 0 || is_uniprocessor()));
-    std::uint32_t later = 0;
-    int stopped = 0;
-    for (int round = 0; round < 100; ++round) {
-      const spin_trace trace = bench.fail();
-      later += trace.steps;
-      stopped += trace.stopped ? 1 : 0;
-    }
-    CHECK(stopped == 100);
-    CHECK((later < 100 * first || is_uniprocessor()));
-  }
-}
-
-/// The first two steps of a wait by a thread whose last spin ended at time zero.
-std::vector<spin_step::action> first_steps(std::uint32_t crowd, nanoseconds slept,
-                                           nanoseconds yield_takes) {
-  const detail::lock_word word;
-  spin_memory memory;
-  spin_state state{spin_phase::waiting, word, memory, 0, second};
-  state.crowd = crowd;
-  state.last_awake = slept;
-  std::vector<spin_step::action> steps;
-  do {
-    steps.push_back(spin::adaptive::next(state).what);
-    if (steps.back() == spin_step::action::yield) {
-      ++state.yields;
-      state.last_yield = yield_takes;
-    }
-  } while (++state.steps < 2 && steps.back() != spin_step::action::stop);
-  return steps;
-}
-
-TEST_CASE("spin::adaptive minds a waiter's crowd, and how long it slept last time" *
-          doctest::skip(is_uniprocessor()) * doctest::description("needs two processors")) {
-  using enum spin_step::action;
-  CHECK(first_steps(1, 0, 300) == std::vector{pause, yield});
-  CHECK(first_steps(100, 0, 300) == std::vector{yield, pause});
-  CHECK(first_steps(100, 0, 50 * microsecond) == std::vector{yield, yield});
-
-  CHECK(first_steps(1, 50 * microsecond, 300) == std::vector{pause, yield});
-  CHECK(first_steps(1, millisecond, 300) == std::vector{stop});
-  CHECK(first_steps(1000, millisecond, 300) == std::vector{yield, pause});
 }
 
 TEST_CASE("spin::hotspot loses 200 of its budget by failing and regains 100 by succeeding" *
@@ -269,19 +222,68 @@ class eager_class {
   std::deque<monitor> monitors_;
 };
 
-TEST_CASE("by default each revocation puts the next grant off by 4 ms") {
-  std::deque<object_monitor> revoked(8);
-  for (object_monitor& each : revoked) {
-    make_biased(each);
-  }
+TEST_CASE("by default a revocation puts the next grant off, and that monitor's for longer") {
+  object_monitor revoked;
+  make_biased(revoked);
   const nanoseconds began = platform::now();
-  for (object_monitor& each : revoked) {
-    REQUIRE(is_free_for_others(each));
+  REQUIRE(is_free_for_others(revoked));
+  SUBCASE("another monitor") {
+    object_monitor next;
+    make_biased(next);
+    CHECK(platform::now() - began >= 4 * millisecond);
   }
-  object_monitor next;
-  make_biased(next);
-  CHECK(platform::now() - began >= 32 * millisecond);
+  SUBCASE("the same") {
+    make_biased(revoked);
+    CHECK(platform::now() - began >= 30 * millisecond);
+  }
 }
+
+/// Like the default when revocations follow each other closely, but with no streak to wait for.
+struct expiring_bias : bias::earned<1> {
+  using expires_by_owner = expiring_bias;
+  static bool is_in_burst() noexcept { return true; }
+
+  static revocation on_revoke(std::uint32_t /*stamp*/) noexcept {
+    ++revocations;
+    return revocation::live;
+  }
+
+  static inline std::atomic<int> revocations{0};
+};
+
+TEST_CASE("a pass over one thread's biases revokes one, and still keeps out of those it holds") {
+  on_another_thread([] {
+    std::deque<basic_object_monitor<expiring_bias>> objects(100);
+    for (auto& each : objects) {
+      REQUIRE(state_after(each, 1) == lock_state::biased);
+    }
+    objects.back().lock();
+    expiring_bias::revocations = 0;
+    on_another_thread([&] {
+      const auto is_held = [](auto& each) { return !std::unique_lock{each, std::try_to_lock}; };
+      CHECK(std::ranges::count_if(objects, is_held) == 1);
+    });
+    CHECK(expiring_bias::revocations == 2);  // The first, and the one that is held.
+    objects.back().unlock();
+    CHECK(state_after(objects.front(), 2) == lock_state::biased);
+  });
+}
+
+#ifndef _WIN32
+TEST_CASE("a thread that has used up its epochs gets no more biases of that kind") {
+  check_in_child([] {
+    bool is_biased = true;
+    for (std::uint32_t round = 0; round <= max_stamp && is_biased; ++round) {
+      basic_object_monitor<expiring_bias> monitor;
+      is_biased = state_after(monitor, 1) == lock_state::biased;
+      expect(is_free_for_others(monitor));
+    }
+    expect(!is_biased);
+    biased_monitor of_another_kind;
+    expect(state_after(of_another_kind, 2) == lock_state::biased);
+  });
+}
+#endif
 
 TEST_CASE("bias::eager biases to the first locker, and a revoked monitor stays thin") {
   eager_class<bias::eager<struct first_locker>> objects;

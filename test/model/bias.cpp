@@ -186,6 +186,36 @@ struct epoch : scenario {
   }
 };
 
+/// Every revocation ends its owner's epoch.
+struct expiring_bias : objmon::bias::earned<1> {
+  using expires_by_owner = expiring_bias;
+  static bool is_in_burst() noexcept { return true; }
+};
+using expiring_monitor = sleeper<expiring_bias>;
+
+/// The owner gives its bias up by waiting, and earns it again as its epoch ends. The word may then
+/// return to the value that another thread saw.
+struct regrant_against_epoch : epoch<expiring_monitor, 3> {
+  regrant_against_epoch() {
+    if (monitor.state() != objmon::lock_state::biased) {
+      bias_to(0, monitor);
+    }
+  }
+
+  void run(int thread) {
+    if (thread == 0) {
+      monitor.lock();
+      (void)monitor.wait_for(std::chrono::nanoseconds{0});
+      monitor.unlock();
+    }
+    if (thread == 2) {
+      increment_under(trigger, trigger_count);
+    } else {
+      increment_under(monitor, count);
+    }
+  }
+};
+
 template <class Monitor>
 struct bulk_revoke : epoch<Monitor, 2> {
   void check() {
@@ -280,6 +310,10 @@ const std::array added{
     add<revoke_in_sandbox>("bias/revoke in a sandbox"),
     add<epoch<rebiasing_monitor, 2>>("bias/bulk rebias", heavy_or_refused),
     add<epoch<rebiasing_monitor, 3>>("bias/bulk rebias by a third thread", heavy_or_refused),
+    add<epoch<expiring_monitor, 2>>("bias/owner's epoch", heavy_or_refused),
+    add<epoch<expiring_monitor, 3>>("bias/owner's epoch, ended by a third", heavy_or_refused),
+    add<regrant_against_epoch>("bias/grant against the end of an epoch"),
+    add<disable<expiring_monitor, false>>("bias/disable against a grant with an epoch"),
     add<bulk_revoke<revoking_monitor>>("bias/bulk revoke"),
     add<first_of_class<rebiasing_monitor>>("bias/first of a class"),
     add<id_reuse<biased_monitor>>("bias/id reuse", every_platform),

@@ -315,6 +315,43 @@ struct remade_while_held : scenario {
   }
 };
 
+/// Asks for the lock once, and then queues.
+struct asking_spin : objmon::spin::none {
+  static objmon::spin_step next(objmon::spin_state& state) noexcept {
+    const bool asks = state.steps == 0 && !state.watches_own_line();
+    return asks ? objmon::spin_step::look().asking() : objmon::spin_step::stop();
+  }
+};
+using asking_monitor = objmon::basic_object_monitor<asking_spin, objmon::bias::none>;
+
+/// The request shares its bit with the levels that spill to the word.
+struct request_against_spill : scenario {
+  static constexpr int threads = 2;
+  asking_monitor slot_user;
+  asking_monitor monitor;
+  counter count;
+
+  request_against_spill() {
+    lock_as(0, slot_user);
+    lock_as(0, slot_user);
+    lock_as(0, monitor);
+  }
+
+  void run(int thread) {
+    if (thread == 1) {
+      increment_under(monitor, count);
+      return;
+    }
+    monitor.lock();
+    monitor.unlock();
+    count.increment();
+    expect(monitor.try_unlock(), "each level is counted");
+    expect(!monitor.try_unlock(), "no level is made up");
+    slot_user.unlock();
+    slot_user.unlock();
+  }
+};
+
 using embedded_monitor = sleeper<objmon::inflate::always, objmon::queue::lifo>;
 using napping_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none,
                                                      objmon::inflate::never>;
@@ -325,6 +362,9 @@ const std::array added{
     add<contend<thin_monitor, 3, 1>>("lock/three threads", every_platform),
     add<contend<thin_monitor, 4, 1>>("lock/four threads"),
     add<contend<spinning_monitor, 3, 1>>("lock/spinning"),
+    add<contend<asking_monitor, 2, 2>>("lock/asking, twice", heavy_or_absent),
+    add<contend<asking_monitor, 3, 1>>("lock/asking"),
+    add<request_against_spill>("lock/asking against a spill"),
     add<contend<objmon::object_monitor, 3, 1>>("lock/default policies"),
     add<contend<embedded_monitor, 3, 1>>("lock/embedded record, lifo"),
     add<contend<napping_monitor, 2, 2>>("lock/never inflating"),

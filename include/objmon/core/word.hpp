@@ -3,12 +3,14 @@
 //   31          16 15        4    3       2      1 0
 //   |    owner    |  payload  | flag | reserved | tag |
 //
-//   tag     owner        payload  flag              who may change it
-//   free    0, or last   streak   0                 anyone, by compare-and-swap
-//   thin    the holder   streak   0                 the holder; entrants set `reserved`
-//   thin    the holder   levels   1                 the same
-//   biased  the favoured stamp    0                 its owner; a revoker, under the bucket lock
-//   marked  the favoured stamp    mark is fenced    the same
+//   tag     owner        payload  flag             who may change it
+//   free    0, or last   streak   0                anyone, by compare-and-swap
+//   free    0            0        wanted           the same
+//   thin    the holder   streak   0                the holder; others set `reserved` or wanted
+//   thin    the holder   0        wanted           the same
+//   thin    the holder   levels   has spilled      the holder; others set `reserved`
+//   biased  the favoured stamp    0                its owner; a revoker
+//   marked  the favoured stamp    mark is fenced   the same, under the bucket lock
 //
 // A biased or marked word does not say whether the monitor is held: its owner's slot does.
 // Inflation leaves no trace here, so that the running owner keeps the thin fast path.
@@ -16,6 +18,9 @@
 // `reserved` keeps everyone but the successor off the lock. It changes only under the bucket lock,
 // except that an unlock already under way may overwrite it; the starving waiter sets it again.
 // Strict queues unlock by compare-and-swap, and so never lose it.
+//
+// Wanted is a spinner's request that the holder not take the lock straight back. It is only a hint:
+// it may be lost, and is ignored after a moment.
 //
 // A streak counts acquisitions in a row by one context. Most words carry none: a word that differs
 // from one acquisition to the next puts a chain of loads and stores on the fast path, doubling it.
@@ -61,6 +66,13 @@ class word_value {
     return bits_ >> payload_shift & max_payload;
   }
 
+  /// These two are for a word that is free or thin.
+  [[nodiscard]] constexpr bool is_wanted() const noexcept { return flagged() && payload() == 0; }
+  [[nodiscard]] constexpr bool has_spilled() const noexcept { return flagged() && payload() != 0; }
+
+  [[nodiscard]] constexpr word_value as_wanted() const noexcept {
+    return with_payload(0).with_flag(true);
+  }
   [[nodiscard]] constexpr word_value with_tag(tag kind) const noexcept {
     return word_value{(bits_ & ~tag_mask) | static_cast<std::uint32_t>(kind)};
   }

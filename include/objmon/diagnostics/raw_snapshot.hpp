@@ -193,7 +193,7 @@ class raw_snapshot {
     } else if (has_steady_depths(*owner)) {
       sightings.add({&word, owner->id, 1 + extra_levels(*owner, word), false, thin});
     } else {
-      const bool nested = in_slot ? owner->slot_for(&word).shows_nesting() : seen.flagged();
+      const bool nested = in_slot ? owner->slot_for(&word).shows_nesting() : seen.has_spilled();
       sightings.add({&word, owner->id, nested ? 2U : 1U, nested, thin});
     }
   }

@@ -198,6 +198,11 @@ namespace detail {
 template <class Queue>
 concept lets_wake_ahead = std::same_as<typename Queue::wakes_ahead, Queue>;
 
+/// Its biases carry their owner's epoch in place of a stamp, and it has `is_in_burst()`. A monitor
+/// that is taken from its owner gets a `bias_ban`.
+template <class Bias>
+concept expires_by_owner = std::same_as<typename Bias::expires_by_owner, Bias>;
+
 /// All that the algorithm is instantiated for. Monitors that differ otherwise share its code.
 template <spin_policy Spin, queue_policy Queue, bias_policy Bias, inflate_policy Inflate>
 struct algorithm {

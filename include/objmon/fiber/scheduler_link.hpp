@@ -55,7 +55,7 @@ class scheduler_link : public scheduler_hooks {
     if (!has_succeeded && budget_.lasts(turns())) {
       return prepare_to_yield();
     }
-    backoff().record(has_succeeded || budget_.has_paid(), 3, 10);
+    backoff().record(has_succeeded || budget_.has_paid(), {.levels = 3, .highest_level = 10});
     return false;
   }
 

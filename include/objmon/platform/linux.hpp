@@ -75,6 +75,14 @@ class linux_port : public forking_system<linux_port> {
     return false;
   }
 
+  /// Under SCHED_DEADLINE a yield gives up the rest of the period, so there it does nothing.
+  static void yield() noexcept {
+    constexpr long deadline_policy = 6;
+    if ((linux_system::call(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK) != deadline_policy) {
+      linux_system::yield();
+    }
+  }
+
   static bool is_mapped(const void* address) noexcept { return linux_system::is_mapped(address); }
 
   /// Real-time priorities (1 to 99) rank above every nice level (-40 to -1).

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include <objmon/core/process/process.hpp>
 #include <objmon/engine/policy_concepts.hpp>
@@ -38,6 +39,12 @@ class bias_pace {
     const scoped_hold hold{shared().lock};
     nanoseconds& next = shared().next_grant;
     next = (next > now ? next : now) + per_revocation;
+  }
+
+  /// Whether the rest for an earlier revocation has far to go.
+  [[nodiscard]] static bool is_in_burst() noexcept {
+    const scoped_hold hold{shared().lock};
+    return shared().next_grant - platform::now() > per_revocation / 2;
   }
 
  private:
@@ -79,6 +86,10 @@ struct earned : none {
   /// Whether the streak is short enough to be counted exactly.
   static constexpr bool exact = Streak <= 64;
   static constexpr bias_trigger trigger = exact ? bias_trigger::every_lock : bias_trigger::sampled;
+
+  /// A revocation that closely follows another ends all of its owner's biases.
+  using expires_by_owner = std::conditional_t<exact, void, earned>;
+  static bool is_in_burst() noexcept { return detail::bias_pace::is_in_burst(); }
 
   static bias_move on_acquire(std::uint32_t streak) noexcept {
     if (streak + 1 >= Streak) {

@@ -105,7 +105,8 @@ struct bias_revoked {
   const void* monitor;
 };
 
-/// A revocation on this monitor has made every bias of its class expire.
+/// A revocation on this monitor has made many biases expire: all of its class with `bias::eager`,
+/// and all of its owner's with `bias::earned`.
 struct bulk_rebias {
   const void* monitor;
 };

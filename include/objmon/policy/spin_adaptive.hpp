@@ -2,6 +2,7 @@
 // for each thread and monitor.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include <objmon/core/spin/state.hpp>
@@ -13,205 +14,253 @@ namespace objmon {
 
 namespace detail {
 
-/// The meaning of `spin_memory::values`. Times are modulo 2^32, which is four seconds.
-enum class remembered : std::uint8_t {
-  run_started,       ///< When the thread's last spin ended.
-  run_acquisitions,  ///< Its count of acquisitions at that time.
-  last_turn,
-  turn_after_wait,
-  queue_checked,
-  lock_gate,
-  pause_gate,
-  yield_gate,
+/// Every number of the policy, with the benchmark row or the fact that it comes from.
+struct adaptive_tuning {
+  // Spinning for the lock.
+
+  /// About what a sleep and its wake-up cost, and longer than the holds of work/5000ns.
+  static constexpr nanoseconds short_spin = 10 * microsecond;
+  /// Outlasts the holds of frame/beside-busy, where a sleep would add a wake-up to the wait.
+  static constexpr nanoseconds long_spin = 64 * microsecond;
+  /// Only a thread that has not spun for this long may spin long, which bounds that to an eighth of
+  /// its time.
+  static constexpr nanoseconds rest_before_long_spin = 7 * long_spin;
+  /// A thread that has not spun for this long asks for the lock at once (frame/occasional).
+  static constexpr nanoseconds rest_before_asking = 20 * microsecond;
+  /// Any other asks after this long. Sooner would slow the owner for nothing (work/5000ns).
+  static constexpr nanoseconds patience_before_asking = 8 * microsecond;
+  /// The pause between polls, as a part of the time spent polling (work/30ns, work/300ns).
+  static constexpr nanoseconds poll_spacing = 16;
+
+  // Taking turns (hot).
+
+  /// A run is lock-bound if it takes less than one cache miss, and this much for each lock. Threads
+  /// with 150 ns of work between locks do better side by side (work/150ns/4-locks).
+  static constexpr nanoseconds first_miss = 150;
+  static constexpr nanoseconds lock_bound_pace = 50;
+  /// Makes a change of owner a hundredth of a turn, and keeps within a lease.
+  static constexpr nanoseconds longest_turn = 32 * microsecond;
+  /// A change of owner often comes with a few runs this short, which only halve the turn.
+  static constexpr std::uint32_t stray_run_locks = 16;
+  static constexpr nanoseconds stray_run = 2 * microsecond;
+
+  // Waiting for a signal.
+
+  /// Longer than a wake-up, or two threads that had once slept would never get back in step
+  /// (ping-pong/quiet).
+  static constexpr nanoseconds signal_pause = 30 * microsecond;
+  /// No spin would have outlasted a sleep this long, and the next is likely the same (idle).
+  static constexpr nanoseconds long_wait = 200 * microsecond;
+  /// From this many others on, they are likely to outnumber the cores, so a yield comes before the
+  /// pause (barrier).
+  static constexpr std::uint32_t large_crowd = 8;
+  /// A yield that is quicker than this found nothing else to run.
+  static constexpr nanoseconds idle_yield = microsecond;
+  /// One that is slower than this has given a busy thread a time slice (barrier/busy).
+  static constexpr nanoseconds slow_yield = 500 * microsecond;
+  /// About the longest that such a slice lasts. A nearer deadline rules yields out
+  /// (frame/wait_for).
+  static constexpr nanoseconds time_slice = 4 * millisecond;
+  /// Yields are counted, not timed: among many threads, most of the time is the others' (barrier).
+  static constexpr std::uint32_t yields_per_round = 24;
+  /// A thread that took this many locks in one lock-bound run drained a queue. It gives the
+  /// notifier as long to refill it, up to `longest_refill` (queue/1+1).
+  static constexpr std::uint32_t batch_locks = 4;
+  static constexpr nanoseconds longest_refill = 4 * microsecond;
+
+  // What a failure adds to a tactic's backoff, and the highest level. At level n, a tactic is left
+  // out on 2^n / 4 occasions, so the dearer a failure, the higher its level may go.
+
+  static constexpr backoff_step short_spin_failure{1, 8};
+  static constexpr backoff_step long_spin_failure{3, 11};
+  static constexpr backoff_step pause_failure{3, 12};
+  static constexpr backoff_step yield_failure{3, 10};
+  static constexpr backoff_step lost_slice_failure{8, 18};
 };
 
-inline std::uint32_t& recalled(const spin_state& state, remembered what) noexcept {
-  return state.memory.values[static_cast<int>(what)];
-}
+/// What the policy keeps in a `spin_memory`. Times are modulo 2^32, which is four seconds.
+struct adaptive_memory {
+  std::uint32_t run_started;       ///< When the thread's last spin ended.
+  std::uint32_t locks_before_run;  ///< Its count of acquisitions at that time.
+  std::uint32_t turn;              ///< How long it last left the lock to its owner.
+  std::uint32_t refill_time;       ///< The same, for the lock that follows a wait.
+  std::uint32_t lock_backoff;
+  std::uint32_t pause_backoff;
+  std::uint32_t yield_backoff;
+  std::uint32_t pause_step;  ///< Which step of this spin, counted from 1, was its pause. Or zero.
+};
 
-inline exponential_backoff gate(const spin_state& state, remembered which) noexcept {
-  return exponential_backoff{recalled(state, which)};
-}
-
-/// A yield that takes this long has given another thread a whole time slice.
-inline constexpr nanoseconds lost_time_slice = millisecond;
-
-/// What the thread has done since its last spin on this monitor.
+/// What the thread has done since its last spin.
 struct lock_run {
-  std::uint32_t length;
-  std::uint32_t acquisitions;
+  nanoseconds length;
+  std::uint32_t locks;
 
-  explicit lock_run(const spin_state& state) noexcept
-      : length{static_cast<std::uint32_t>(state.now) - recalled(state, remembered::run_started)},
-        acquisitions{state.acquisitions - recalled(state, remembered::run_acquisitions)} {}
+  lock_run(const spin_state& state, const adaptive_memory& memory) noexcept
+      : length{static_cast<std::uint32_t>(state.started) - memory.run_started},
+        locks{state.acquisitions - memory.locks_before_run} {}
 
-  /// Whether it did little but lock. Such threads get more done taking turns than in parallel,
-  /// because moving the cache line costs more than their work. Each run starts with a cache miss.
+  /// Whether it did little but lock. Such threads get more done in turns than side by side,
+  /// because moving the cache line costs more than their work.
   [[nodiscard]] bool is_lock_bound() const noexcept {
-    constexpr nanoseconds first_miss = 150;
-    constexpr nanoseconds pace = 50;
-    return length < first_miss + pace * acquisitions;
+    return length < adaptive_tuning::first_miss + adaptive_tuning::lock_bound_pace * locks;
   }
 };
 
-/// Spinning for the lock: stay away for the owner's turn, then look ever less often for a round.
-/// A round that fails suggests a preempted owner, so a yield comes before the next.
-class adaptive_entry {
+/// Spinning for the lock: stay away for the owner's turn, and then poll ever less often. It never
+/// yields, since nothing says that the owner needs this core.
+class adaptive_entry : adaptive_tuning {
  public:
-  static spin_step next(spin_state& state) noexcept {
-    if (state.steps == 0) {
-      return first_step(state);
+  adaptive_entry(const spin_state& state, adaptive_memory& memory) noexcept
+      : state_{state}, memory_{memory}, run_{state, memory} {}
+
+  spin_step next() noexcept {
+    if (state_.steps == 0) {
+      return first_step();
     }
-    if (state.scratch == after_yield) {
-      // With nobody else to run after two rounds, the owner was not preempted here: it is slow.
-      if (state.last_yield < 4 * microsecond && state.yields > 1) {
-        return spin_step::stop();
-      }
-      state.scratch = state.now;
+    const nanoseconds polling = state_.elapsed() - turn();
+    if (polling >= (may_spin_long() ? long_spin : short_spin)) {
+      return spin_step::stop();
     }
-    if (const nanoseconds looking = state.now - state.scratch; looking < round) {
-      return spin_step::pause(looking / 16);
+    if (is_occasional() || polling >= patience_before_asking) {
+      // The owner leaves the lock alone only for a moment.
+      return spin_step::pause(0).asking();
     }
-    state.scratch = after_yield;
-    return state.yields < most_yields ? spin_step::yield() : spin_step::stop();
+    return spin_step::pause(polling / poll_spacing);
   }
 
-  static void learn(const spin_state& state, spin_outcome outcome) noexcept {
-    if (outcome == spin_outcome::cut_short || state.scratch == 0) {
-      return;
-    }
-    if (outcome == spin_outcome::succeeded && state.last_yield < lost_time_slice) {
-      gate(state, remembered::lock_gate).succeed();
-    } else {
-      gate(state, remembered::lock_gate).fail(1, 8);
+  void learn(spin_outcome outcome) noexcept {
+    const bool has_spun = state_.steps > 1 || outcome == spin_outcome::succeeded;
+    if (outcome != spin_outcome::cut_short && has_spun) {
+      exponential_backoff{memory_.lock_backoff}.record(
+          outcome == spin_outcome::succeeded,
+          may_spin_long() ? long_spin_failure : short_spin_failure);
     }
   }
 
  private:
-  static constexpr nanoseconds round = 10 * microsecond;
-  static constexpr nanoseconds longest_turn = 32 * microsecond;
-  static constexpr std::uint32_t most_yields = 8;
-  /// `scratch` is when the current round began, or this, or zero if there is no spin.
-  static constexpr std::int64_t after_yield = -1;
-
-  static spin_step first_step(spin_state& state) noexcept {
-    if (!spin_state::multiprocessor() || !gate(state, remembered::lock_gate).pass()) {
+  spin_step first_step() noexcept {
+    if (!spin_state::multiprocessor() || !exponential_backoff{memory_.lock_backoff}.pass()) {
       return spin_step::stop();
     }
-    if (should_give_way(state)) {
-      state.scratch = after_yield;
-      return spin_step::yield();
+    if (run_.locks != 0) {
+      memory_.turn = static_cast<std::uint32_t>(next_turn());
     }
-    const nanoseconds turn = owners_turn(state);
-    state.scratch = state.now + turn;
-    return turn != 0 ? spin_step::pause(turn) : spin_step::look();
+    if (turn() != 0) {
+      return spin_step::pause(turn());
+    }
+    return is_occasional() ? spin_step::look().asking() : spin_step::look();
   }
 
-  /// Two lock-bound threads thus double each other's turns.
-  static nanoseconds owners_turn(const spin_state& state) noexcept {
-    const lock_run run{state};
-    if (run.acquisitions == 0) {
-      return recalled(state, remembered::turn_after_wait);
-    }
-    // A change of owner often comes with a few short runs, which should not undo the doubling.
-    std::uint32_t& last = recalled(state, remembered::last_turn);
-    const nanoseconds earned = run.is_lock_bound() ? 2 * nanoseconds{run.length} : 0;
-    const nanoseconds kept = run.acquisitions < 16 && run.length < 2 * microsecond ? last / 2 : 0;
-    last = static_cast<std::uint32_t>(earlier(earned > kept ? earned : kept, longest_turn));
-    return last;
+  /// Twice its own run, so two lock-bound threads double each other's turns.
+  [[nodiscard]] nanoseconds next_turn() const noexcept {
+    const nanoseconds earned = run_.is_lock_bound() ? 2 * run_.length : 0;
+    const bool is_stray = run_.locks < stray_run_locks && run_.length < stray_run;
+    const nanoseconds kept = is_stray ? memory_.turn / 2 : 0;
+    return earlier(earned > kept ? earned : kept, longest_turn);
   }
 
-  /// Spinners could otherwise keep a woken successor, and all behind it, off the cores.
-  static bool should_give_way(const spin_state& state) noexcept {
-    std::uint32_t& checked = recalled(state, remembered::queue_checked);
-    const auto now = static_cast<std::uint32_t>(state.now);
-    if (now - checked < 500 * microsecond) {
-      return false;
-    }
-    checked = now;
-    return state.phase == spin_phase::entering && state.has_queue();
+  [[nodiscard]] nanoseconds turn() const noexcept {
+    return run_.locks != 0 ? memory_.turn : memory_.refill_time;
   }
+
+  /// A successor has not been resting: it has been asleep in the queue.
+  [[nodiscard]] bool is_occasional() const noexcept {
+    return state_.phase == spin_phase::entering && run_.length >= rest_before_asking &&
+           !run_.is_lock_bound();
+  }
+
+  [[nodiscard]] bool may_spin_long() const noexcept {
+    return is_occasional() && run_.length >= rest_before_long_spin;
+  }
+
+  const spin_state& state_;
+  adaptive_memory& memory_;
+  lock_run run_;
 };
 
-/// Watching for a call. Pausing pays when the caller is running on another core, and yielding when
-/// it needs this one. Each is tried only as often as it has been working.
-class adaptive_watch {
+/// Waiting for a signal. Pausing pays when the signaller is running on another core. Yielding pays
+/// when other threads of the monitor need this one. Each is tried only as often as it has worked.
+class adaptive_wait : adaptive_tuning {
  public:
-  static spin_step next(spin_state& state) noexcept {
-    if (state.steps == 0) {
-      note_batch(state);
-      if (last_sleep(state) > long_wait + crowds_turns(state)) {
+  adaptive_wait(const spin_state& state, adaptive_memory& memory) noexcept
+      : state_{state}, memory_{memory} {}
+
+  spin_step next() noexcept {
+    if (state_.steps == 0) {
+      remember_batch();
+      memory_.pause_step = 0;
+      if (last_sleep() > long_wait + others_turns()) {
         return spin_step::stop();
       }
     }
-    if (is_time_to_pause(state) && gate(state, remembered::pause_gate).pass()) {
-      state.scratch = state.yields + 1;
-      return spin_step::pause(pause_budget);
+    if (is_time_to_pause() && exponential_backoff{memory_.pause_backoff}.pass()) {
+      memory_.pause_step = state_.steps + 1;
+      return spin_step::pause(signal_pause);
     }
-    if (state.yields == 0) {
-      return gate(state, remembered::yield_gate).pass() ? spin_step::yield() : spin_step::stop();
-    }
-    if (state.yields % yields_per_round != 0) {
-      return spin_step::yield();
-    }
-    // While sleepers are being woken one by one, an idle core would slow each of those wake-ups,
-    // and a crowd that had once gone to sleep could never get back in step.
-    return state.phase == spin_phase::waiting && state.has_queue() ? spin_step::yield()
-                                                                   : spin_step::stop();
+    return should_yield() ? spin_step::yield() : spin_step::stop();
   }
 
-  static void learn(const spin_state& state, spin_outcome outcome) noexcept {
-    if (outcome == spin_outcome::cut_short) {
+  void learn(spin_outcome outcome) noexcept {
+    if (outcome == spin_outcome::cut_short && state_.elapsed() < signal_pause / 2) {
       return;
     }
     const bool succeeded = outcome == spin_outcome::succeeded;
-    if (state.scratch != 0) {
-      exponential_backoff pausing = gate(state, remembered::pause_gate);
-      pausing.record(succeeded && state.scratch == state.yields + 1, 3, 12);
+    if (memory_.pause_step != 0) {
+      const bool ended_in_pause = memory_.pause_step == state_.steps;
+      exponential_backoff{memory_.pause_backoff}.record(succeeded && ended_in_pause, pause_failure);
     }
-    exponential_backoff yielding = gate(state, remembered::yield_gate);
-    if (state.last_yield >= lost_time_slice + crowds_turns(state)) {
-      yielding.fail(8, 18);
-    } else if (state.yields != 0) {
-      yielding.record(succeeded, 3, 10);
+    if (has_lost_slice()) {
+      exponential_backoff{memory_.yield_backoff}.record(false, lost_slice_failure);
+    } else if (state_.yields != 0) {
+      exponential_backoff{memory_.yield_backoff}.record(succeeded, yield_failure);
     }
   }
 
  private:
-  /// Longer than a wake-up takes, or two threads that had once slept would never get back in step.
-  static constexpr nanoseconds pause_budget = 30 * microsecond;
-  /// Yields are counted, not timed: among many threads, most of the time is the others'.
-  static constexpr std::uint32_t yields_per_round = 24;
-  static constexpr std::uint32_t large_crowd = 8;
-  /// No spin would have seen this out, however slow the wake-ups were. The next is likely as long.
-  static constexpr nanoseconds long_wait = 200 * microsecond;
-
   /// Not positive unless the last spin was in a wait that went on to sleep.
-  static nanoseconds last_sleep(const spin_state& state) noexcept {
-    return static_cast<std::int32_t>(static_cast<std::uint32_t>(state.last_awake) -
-                                     recalled(state, remembered::run_started));
+  [[nodiscard]] nanoseconds last_sleep() const noexcept {
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(state_.last_awake) -
+                                     memory_.run_started);
   }
 
-  static nanoseconds crowds_turns(const spin_state& state) noexcept {
-    return state.crowd * spin_state::turn_in_a_crowd;
+  [[nodiscard]] nanoseconds others_turns() const noexcept {
+    return state_.crowd * spin_state::turn_in_a_crowd;
   }
 
-  /// A crowd may outnumber the cores, so there a yield first has to show that this one is spare.
-  /// Once it has paused, `scratch` is one more than the yields that came before.
-  static bool is_time_to_pause(const spin_state& state) noexcept {
-    const bool is_due = state.crowd < large_crowd
-                            ? state.steps == 0
-                            : state.steps == 1 && state.last_yield < microsecond;
+  [[nodiscard]] bool has_lost_slice() const noexcept {
+    return state_.last_yield >= slow_yield + others_turns();
+  }
+
+  [[nodiscard]] bool is_time_to_pause() const noexcept {
+    const bool is_due = state_.crowd < large_crowd
+                            ? state_.steps == 0
+                            : state_.steps == 1 && state_.last_yield < idle_yield;
     return is_due && spin_state::multiprocessor();
   }
 
-  /// A thread that drained a queue in one batch gives its notifier as long to refill it.
-  static void note_batch(const spin_state& state) noexcept {
-    const lock_run run{state};
-    const bool batched = run.acquisitions >= 4 && run.is_lock_bound();
-    recalled(state, remembered::turn_after_wait) =
-        batched ? static_cast<std::uint32_t>(earlier(run.length, 4 * microsecond)) : 0;
+  [[nodiscard]] bool should_yield() noexcept {
+    if (state_.crowd == 0 || state_.time_left < time_slice || has_lost_slice()) {
+      return false;
+    }
+    if (state_.yields == 0) {
+      // A thread that seldom waits has little to gain, and a whole time slice to lose.
+      return lock_run{state_, memory_}.length <= long_wait + others_turns() &&
+             exponential_backoff{memory_.yield_backoff}.pass();
+    }
+    // While sleepers are being woken, an idle core would slow each of those wake-ups, and a crowd
+    // that had once gone to sleep could never get back in step.
+    return state_.yields % yields_per_round != 0 || state_.has_queue();
   }
+
+  void remember_batch() noexcept {
+    const lock_run run{state_, memory_};
+    const bool is_batch = run.locks >= batch_locks && run.is_lock_bound();
+    memory_.refill_time =
+        is_batch ? static_cast<std::uint32_t>(earlier(run.length, longest_refill)) : 0;
+  }
+
+  const spin_state& state_;
+  adaptive_memory& memory_;
 };
 
 }  // namespace detail
@@ -222,23 +271,30 @@ namespace spin {
 /// a while, poll often, yield or sleep at once.
 struct adaptive {
   using family = objmon::family::spin;
+  /// A monitor that the thread has no memory of starts from its latest of any other.
+  using carries_memory = adaptive;
 
   static spin_step next(spin_state& state) noexcept {
-    return state.watches_own_line() ? detail::adaptive_watch::next(state)
-                                    : detail::adaptive_entry::next(state);
+    auto memory = std::bit_cast<detail::adaptive_memory>(state.memory);
+    const spin_step step = state.watches_own_line() ? detail::adaptive_wait{state, memory}.next()
+                                                    : detail::adaptive_entry{state, memory}.next();
+    state.memory = std::bit_cast<spin_memory>(memory);
+    return step;
   }
 
   static void learn(spin_state& state, spin_outcome outcome) noexcept {
+    auto memory = std::bit_cast<detail::adaptive_memory>(state.memory);
     if (state.watches_own_line()) {
-      detail::adaptive_watch::learn(state, outcome);
+      detail::adaptive_wait{state, memory}.learn(outcome);
     } else {
-      detail::adaptive_entry::learn(state, outcome);
+      detail::adaptive_entry{state, memory}.learn(outcome);
     }
-    detail::recalled(state, detail::remembered::run_started) =
-        static_cast<std::uint32_t>(state.now);
-    detail::recalled(state, detail::remembered::run_acquisitions) = state.acquisitions;
+    memory.run_started = static_cast<std::uint32_t>(state.now);
+    memory.locks_before_run = state.acquisitions;
+    state.memory = std::bit_cast<spin_memory>(memory);
   }
 };
 
 }  // namespace spin
+
 }  // namespace objmon

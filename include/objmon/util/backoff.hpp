@@ -5,6 +5,12 @@
 
 namespace objmon::detail {
 
+/// What one failure does to a backoff.
+struct backoff_step {
+  std::uint32_t levels;
+  std::uint32_t highest_level;
+};
+
 /// A view of one remembered value, which holds a level and the number of occasions still to skip.
 class exponential_backoff {
  public:
@@ -19,21 +25,15 @@ class exponential_backoff {
     return false;
   }
 
-  void succeed() noexcept { bits_ -= level() != 0 ? 1 : 0; }
-
   /// The tactic is then skipped on 2^level / 4 occasions, so one slight failure costs nothing.
-  void fail(std::uint32_t severity, std::uint32_t highest_level) noexcept {
-    const std::uint32_t sum = level() + severity;
-    const std::uint32_t raised = sum < highest_level ? sum : highest_level;
-    bits_ = (1U << raised) / 4 * one_skip + raised;
-  }
-
-  void record(bool succeeded, std::uint32_t severity, std::uint32_t highest_level) noexcept {
+  void record(bool succeeded, backoff_step failure) noexcept {
     if (succeeded) {
-      succeed();
-    } else {
-      fail(severity, highest_level);
+      bits_ -= level() != 0 ? 1 : 0;
+      return;
     }
+    const std::uint32_t sum = level() + failure.levels;
+    const std::uint32_t raised = sum < failure.highest_level ? sum : failure.highest_level;
+    bits_ = (1U << raised) / 4 * one_skip + raised;
   }
 
  private:

@@ -52,9 +52,7 @@ OBJMON_COLD inline context& claim_from_registry(context_kind kind) noexcept {
   {
     const scoped_hold hold{contexts.lock};
     if (context* self = contexts.claim(kind)) {
-      if (heavy_fence_works()) {
-        self->biased_word.set(word_value{tag::biased, self->id}.bits());
-      } else {
+      if (!heavy_fence_works()) {
         require_fences(*self);
         renounce_bias(*self);
       }

@@ -9,6 +9,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/parts/inheritance.hpp>
+#include <objmon/core/process/bias_ban.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/util/fixed_array.hpp>
@@ -123,6 +124,7 @@ struct alignas(arch::cpu::cache_line) bucket {
   bucket_lock lock;
   record_chain first{};
   arch::atomic<spread_chains*> more{};
+  OBJMON_NO_UNIQUE_ADDRESS bias_ban ban{};
 };
 
 template <bool Inherits>

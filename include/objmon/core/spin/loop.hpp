@@ -14,7 +14,7 @@
 
 namespace objmon::detail {
 
-/// A poll is a spinner's check for what it awaits: a function of the time that gives one of these.
+/// A poll is a spinner's check for what it awaits: it is given the time and the step's `asks`.
 enum class poll_result : std::uint8_t { not_yet, done, give_up };
 
 struct spin_request {
@@ -27,11 +27,16 @@ struct spin_request {
 template <spin_policy Spin>
 inline constexpr char spin_identity = 0;
 
-template <spin_policy Spin>
-spin_memory& recall(contention_history& history, const lock_word& word) noexcept {
+/// A policy's memory of a monitor starts as zeros, unless it prefers the thread's latest of any.
+template <spin_policy Spin, class Histories>
+spin_memory& recall(Histories& all, contention_history& history, const lock_word& word) noexcept {
   if (history.monitor != &word || history.policy != &spin_identity<Spin>) {
-    history = {&word, &spin_identity<Spin>, 0, {}};
+    const contention_history& latest = all.latest();
+    const bool carries_over = carries_memory<Spin> && latest.policy == &spin_identity<Spin>;
+    history = carries_over ? latest : contention_history{.policy = &spin_identity<Spin>};
+    history.monitor = &word;
   }
+  all.mark_latest(history);
   return history.memory;
 }
 
@@ -53,7 +58,7 @@ void pause_until(context& self, spin_state& state, nanoseconds end, Poll& poll) 
   do {
     arch::cpu::pause();
     for (int count = 0; state.watches_own_line() && count < polls_per_reading; ++count) {
-      if (poll(lazy_time{state.now}) != poll_result::not_yet) {
+      if (poll(lazy_time{state.now}, false) != poll_result::not_yet) {
         return;
       }
       arch::cpu::pause();
@@ -96,7 +101,7 @@ spin_outcome follow_steps(context& self, spin_state& state, deadline& limit, Pol
     } else if (state.steps % plain_polls_per_reading == 0) {
       state.now = platform::now();
     }
-    const poll_result result = poll(lazy_time{state.now});
+    const poll_result result = poll(lazy_time{state.now}, step.asks);
     if (result == poll_result::done) {
       return spin_outcome::succeeded;
     }
@@ -114,8 +119,10 @@ spin_outcome spin_by_policy(context& self, const lock_word& word, const spin_req
   // A deadline may have yet to set its next check, which would end the first pause at once.
   (void)limit.expired(now);
   auto&& history = self.histories.at(word);
-  spin_state state{request.phase, word, recall<Spin>(history, word), self.thin_holds.locks(), now};
+  spin_memory& memory = recall<Spin>(self.histories, history, word);
+  spin_state state{request.phase, word, memory, self.thin_holds.locks(), now};
   state.crowd = request.crowd;
+  state.time_left = limit.next_check() - now;
   state.last_awake = history.last_contended;
   history.last_contended = now;
   const spin_outcome outcome = follow_steps<Spin>(self, state, limit, poll);

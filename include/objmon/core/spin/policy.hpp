@@ -36,6 +36,10 @@ namespace detail {
 template <class Spin>
 concept never_spins = std::same_as<typename Spin::never_spins, Spin>;
 
+/// Like `never_spins`, this is not inherited.
+template <class Spin>
+concept carries_memory = std::same_as<typename Spin::carries_memory, Spin>;
+
 }  // namespace detail
 
 }  // namespace objmon

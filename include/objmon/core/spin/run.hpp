@@ -19,14 +19,14 @@ namespace objmon::detail {
 template <class Poll>
 OBJMON_INLINE spin_outcome yield_to_fibers(context& self, scheduler_hooks& hooks, spin_phase phase,
                                            deadline& limit, Poll& poll) noexcept {
-  poll_result result = poll(lazy_time{});
+  poll_result result = poll(lazy_time{}, false);
   if (result == poll_result::not_yet && hooks.start_yielding(hooks, phase < spin_phase::queued)) {
     // Starts a relative deadline before the siblings take their time. One that has passed still
     // yields once, or a fiber that polls would never let them run.
     (void)limit.expired();
     do {
       self.parker.offer_thread();
-      result = poll(lazy_time{});
+      result = poll(lazy_time{}, false);
     } while (hooks.keep_yielding(hooks, result == poll_result::done) &&
              result == poll_result::not_yet && !limit.expired());
     count_event(result == poll_result::done ? slow_event::spin_won : slow_event::spin_lost);
@@ -62,7 +62,7 @@ OBJMON_INLINE local_spin_result local_spin(wait_node& me, spin_phase phase, std:
                                            deadline& limit, IsWoken is_woken) noexcept {
   lazy_time start;
   lazy_time latest;
-  const auto poll = [&](lazy_time now) {
+  const auto poll = [&](lazy_time now, bool /*asks*/) {
     latest = now;
     return is_woken() ? poll_result::done : poll_result::not_yet;
   };

@@ -50,6 +50,13 @@ struct spin_step {
   action what;
   /// How long a pause lasts.
   nanoseconds length = 0;
+  /// Whether the poll after this step asks the owner not to take the lock straight back.
+  bool asks = false;
+
+  /// The same step, with a poll that asks for the lock. The owner then leaves it alone for a moment
+  /// after its next unlock, so that this thread waits for one hold and not for a run of them.
+  /// Asking slows the owner a little, and does nothing while the thread polls its own cache line.
+  [[nodiscard]] constexpr spin_step asking() const noexcept { return {what, length, true}; }
 
   /// Polls again at once.
   static constexpr spin_step look() noexcept { return {action::look}; }
@@ -96,6 +103,8 @@ class spin_state {
   /// In `wait`, how many other threads were blocked on the monitor as the wait began. In the other
   /// phases it is zero.
   std::uint32_t crowd = 0;
+  /// From `started` to the caller's deadline, or less. With no deadline it is very large.
+  nanoseconds time_left = forever;
   /// When the thread last began a spin on this monitor, or woke from a sleep in its `wait`.
   nanoseconds last_awake = 0;
   /// The policy may use this as it likes for the length of this spin. It starts at zero.

@@ -55,6 +55,7 @@ struct alignas(arch::cpu::cache_line) context {
 
   // The words that the fast paths compare with.
   std::uint32_t thin_word = word_value::impossible().bits();
+  /// Its payload is the context's epoch. Others change it under the registry's lock.
   published<std::uint32_t> biased_word{word_value::impossible().bits()};
 
   thin_counts thin_holds;
@@ -73,6 +74,7 @@ struct alignas(arch::cpu::cache_line) context {
   alignas(arch::cpu::cache_line) parker_part parker;
   arch::atomic<std::uint32_t> interrupted{0};
   arch::atomic<std::uint32_t> renounced_bias{0};
+  arch::atomic<std::uint32_t> oldest_live_epoch{0};  ///< See engine/tiered/epoch.hpp.
   OBJMON_NO_UNIQUE_ADDRESS safepoint_part runtime;
   OBJMON_NO_UNIQUE_ADDRESS fiber_part fiber;
   context_lifecycle lifecycle;

@@ -178,6 +178,7 @@ class context_registry {
       each.clear();
     }
     made->thin_word = word_value{tag::thin, id}.bits();
+    made->biased_word.set(word_value{tag::biased, id}.bits());
     // Release: partner of the acquire in `find`.
     issued_.store(id, arch::release);
     return made;

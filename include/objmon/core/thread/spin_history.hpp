@@ -22,7 +22,7 @@ struct contention_history {
   const lock_word* monitor = nullptr;
   const void* policy = nullptr;
   nanoseconds last_contended = 0;
-  spin_memory memory;
+  spin_memory memory{};
   bool last_wait_was_long = false;
 };
 
@@ -33,8 +33,15 @@ class history_table {
     return entries_[lock_word::quick_index_of<Size>(&word)];
   }
 
+  [[nodiscard]] const contention_history& latest() const noexcept { return entries_[latest_]; }
+
+  void mark_latest(const contention_history& used) noexcept {
+    latest_ = static_cast<std::uint32_t>(&used - entries_);
+  }
+
  private:
   fixed_array<contention_history, Size> entries_;
+  std::uint32_t latest_ = 0;
 };
 
 /// Remembers nothing: each use gets a new history.
@@ -42,6 +49,8 @@ template <>
 class history_table<0> {
  public:
   [[nodiscard]] static contention_history at(const lock_word& /*word*/) noexcept { return {}; }
+  [[nodiscard]] static contention_history latest() noexcept { return {}; }
+  static void mark_latest(const contention_history& /*used*/) noexcept {}
 };
 
 }  // namespace detail

@@ -112,11 +112,13 @@ class entrant : public sleeper<Algorithm> {
   }
 
   spin_outcome spin_for_lock(spin_phase phase, role who, lazy_time& start) noexcept {
-    const auto poll = [&](lazy_time now) {
+    const auto poll = [&](lazy_time now, bool asks) {
       if (Algorithm::has_lease && who == role::successor) {
         renew_lease(now);
       }
-      const take_result result = take(who);
+      // A successor may take a reserved lock, and has no need to ask for that.
+      const bool is_asker = asks && !Algorithm::strict && !me_.word.load().reserved();
+      const take_result result = take(is_asker ? role::asker : who);
       if (result == take_result::held) {
         return poll_result::not_yet;
       }

@@ -64,9 +64,9 @@ inline void set_extra_levels(context& self, lock_word& word, std::uint32_t level
   const word_value seen = word.load();
   if (!seen.is(tag::thin)) {
     own.set_levels(&word, levels, false);
-  } else if (!seen.flagged() && (own.holds(&word) || own.is_vacant())) {
+  } else if (!seen.has_spilled() && (own.holds(&word) || own.is_vacant())) {
     own.set_levels(&word, levels, true);
-  } else if (seen.flagged() || levels != 0) {
+  } else if (seen.has_spilled() || levels != 0) {
     set_spilled_levels(self, word, levels);
   }
 }

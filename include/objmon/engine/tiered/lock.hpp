@@ -14,23 +14,19 @@
 #include <objmon/engine/policy_concepts.hpp>
 #include <objmon/engine/reenter.hpp>
 #include <objmon/engine/tiered/entrant.hpp>
+#include <objmon/engine/tiered/epoch.hpp>
 #include <objmon/engine/tiered/holds.hpp>
 #include <objmon/engine/tiered/succession.hpp>
 #include <objmon/engine/tiered/take.hpp>
 
 namespace objmon::detail {
 
-template <bias_policy Bias>
-OBJMON_INLINE word_value own_bias(const context& self) noexcept {
-  return word_value{self.biased_word.get()}.plus_payload(Bias::stamp());
-}
-
 /// After false, `try_lock_slow` must follow: a revoker may have seen the entry and slept on it.
 template <bias_policy Bias>
 OBJMON_INLINE bool try_enter_biased(const context& self, slot& own,
                                     const lock_word& word) noexcept {
   own.enter(&word);
-  // Partner of the heavy fences in settle_mark, in disable_bias, and after a change of stamp.
+  // Partner of the heavy fences in settle_mark and disable_bias, and after a change of stamp.
   arch::compiler_fence();
   // No acquire: while the bias stands, no other thread has been inside.
   if (word.load() != own_bias<Bias>(self)) [[unlikely]] {

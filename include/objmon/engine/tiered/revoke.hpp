@@ -16,6 +16,7 @@
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/engine/policy_concepts.hpp>
+#include <objmon/engine/tiered/epoch.hpp>
 #include <objmon/engine/tiered/owner.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
@@ -43,29 +44,56 @@ enum class revoke_result : std::uint8_t {
   return contexts.has_ended(owner);
 }
 
+/// Tells the policy of a bias that has just been marked. True if the mark needs no settling.
+template <bias_policy Bias>
+[[nodiscard]] bool announce_mark(context& self, const lock_word& word, word_value seen) noexcept {
+  // The caller's own bias may lack only a slot.
+  const bool is_lost = seen.with_tag(tag::biased).with_reserved(false) != own_bias<Bias>(self);
+  if (is_lost && Bias::on_revoke(seen.payload()) == revocation::expired) {
+    return true;
+  }
+  if (expires_by_owner<Bias> && seen.owner() != self.id) {
+    bucket_for(&word).ban.impose(platform::now());
+  }
+  count_event(slow_event::revocation);
+  return false;
+}
+
+/// Like `settle_mark`, and the same fence ends the owner's other biases.
+[[nodiscard]] inline bool settle_in_bulk(context& self, context& owner) noexcept {
+  const std::uint32_t epoch = advance_epoch(owner);
+  const bool settled = settle_mark(self, owner);
+  if (settled && epoch != 0) {
+    expire_before(owner, epoch);
+    count_event(slow_event::bulk_rebias);
+  }
+  return settled;
+}
+
 template <bias_policy Bias>
 revoke_result try_revoke(context& self, lock_word& word) noexcept {
   // Held throughout, or a slow revoker could take the next bias on the strength of an old scan.
   const locked_record only_revoker{&word};
   word_value seen = word.load();
   bool expired = false;
+  bool is_in_burst = false;
   if (seen.is(tag::biased)) {
     if (!word.try_acquire(seen, seen.with_tag(tag::marked))) {
       return revoke_result::changed;
     }
     seen = seen.with_tag(tag::marked);
-    const bool lacks_only_a_slot = seen.owner() == self.id && seen.payload() == Bias::stamp();
-    expired = !lacks_only_a_slot && Bias::on_revoke(seen.payload()) == revocation::expired;
-    if (!expired) {
-      count_event(slow_event::revocation);
+    if constexpr (expires_by_owner<Bias>) {
+      is_in_burst = seen.owner() != self.id && Bias::is_in_burst();
     }
+    expired = announce_mark<Bias>(self, word, seen);
   }
   if (!seen.is(tag::marked)) {
     return revoke_result::changed;
   }
 
   context& owner = owner_of(word, seen);
-  const bool settled = seen.flagged() || expired || settle_mark(self, owner);
+  const bool settled = seen.flagged() || expired ||
+                       (is_in_burst ? settle_in_bulk(self, owner) : settle_mark(self, owner));
   if (owner.slot_for(&word).shows(&word)) {
     if (settled && !seen.flagged()) {
       word.try_amend(seen, seen.with_flag(true));

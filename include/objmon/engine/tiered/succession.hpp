@@ -72,7 +72,8 @@ inline void make_successor(locked_record& inflated, wait_node& next) noexcept {
   inflated->successor = &next;
   if (next.discipline.has_lease) {
     drop_sleeper_roles(*inflated, next);
-    // An interrupt handler may not read the clock. The lease then starts when the successor runs.
+    // An interrupt handler may not read the clock. The lease then counts as lapsed until the
+    // successor runs, which can only cost it a turn.
     if (!is_outside_task<platform>()) {
       const nanoseconds now = platform::now();
       next.mark_active(now);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <objmon/arch/cpu.hpp>
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
@@ -11,6 +12,7 @@
 #include <objmon/engine/tiered/lease.hpp>
 #include <objmon/engine/tiered/owner.hpp>
 #include <objmon/engine/tiered/revoke.hpp>
+#include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
 
@@ -18,6 +20,7 @@ enum class role : std::uint8_t {
   passer_by,  ///< A newcomer that may not wait.
   newcomer,   ///< Has met no contention, so it may earn a bias.
   spinner,
+  asker,      ///< A spinner that asks the holder not to take the lock straight back.
   successor,  ///< May take a reserved lock.
 };
 
@@ -41,34 +44,65 @@ bool take_free(context& self, lock_word& word, word_value seen, role who) noexce
   }
   self.thin_holds.count_lock();
   if (move.what == bias_move::action::grant) {
-    grant_bias(self, word, move.stamp);
+    grant_bias<typename Algorithm::bias>(self, word, move.stamp);
   }
   return true;
 }
 
 /// Like `revoke`, but the taker of an expired bias may be granted it in turn.
 template <bias_policy Bias>
-revoke_result take_biased(context& self, lock_word& word, deadline& limit) noexcept {
+revoke_result take_biased(context& self, lock_word& word, word_value seen,
+                          deadline& limit) noexcept {
+  if (expires_by_owner<Bias> && try_take_expired(self, word, seen)) {
+    return revoke_result::taken;
+  }
   const revoke_result result = revoke<Bias>(self, word, limit);
   if (result != revoke_result::taken_expired) {
     return result;
   }
   if (const bias_move move = consult_on_new_streak<Bias>(word);
       move.what == bias_move::action::grant) {
-    grant_bias(self, word, move.stamp);
+    grant_bias<Bias>(self, word, move.stamp);
   }
   return revoke_result::taken;
 }
 
+/// Leaves a wanted lock to whoever asked for it, which is running and takes it within a few cache
+/// misses. A caller that may wait also sits out a short hold, so that its spin policy does not take
+/// an occasional visit for a rival's turn.
+OBJMON_OUT_OF_LINE inline void defer_to_asker(const lock_word& word, bool may_wait) noexcept {
+  constexpr nanoseconds longest = 2 * microsecond;
+  constexpr int most_polls = 1024;  // For a port whose clock moves in ticks.
+  if (!spin_state::multiprocessor()) {
+    return;
+  }
+  const nanoseconds end = platform::now() + longest;
+  for (int polls = 0; polls < most_polls && platform::now() < end; ++polls) {
+    const word_value seen = word.load();
+    if (seen.is(tag::free) ? !seen.is_wanted() : !may_wait) {
+      return;
+    }
+    arch::cpu::pause();
+  }
+}
+
 template <class Algorithm>
 take_result try_take(context& self, lock_word& word, role who, deadline& limit) noexcept {
+  if (const word_value first = word.load(); !never_spins<typename Algorithm::spin> &&
+                                            first.is(tag::free) && first.is_wanted() &&
+                                            who < role::asker) {
+    defer_to_asker(word, who != role::passer_by);
+  }
   for (;;) {
-    const word_value seen = word.load();
+    word_value seen = word.load();
     if (seen.reserved() && who != role::successor &&
         honours_reservation(self, word, who != role::passer_by)) {
       return take_result::reserved;
     }
     if (seen.is(tag::thin)) {
+      if (who == role::asker && !seen.flagged() && !word.try_amend(seen, seen.as_wanted())) {
+        continue;
+      }
       return take_result::held;
     }
     if (seen.is(tag::free)) {
@@ -76,7 +110,7 @@ take_result try_take(context& self, lock_word& word, role who, deadline& limit) 
         return take_result::taken;
       }
     } else if constexpr (Algorithm::biases) {
-      const revoke_result result = take_biased<typename Algorithm::bias>(self, word, limit);
+      const revoke_result result = take_biased<typename Algorithm::bias>(self, word, seen, limit);
       if (result != revoke_result::changed) {
         return result == revoke_result::held ? take_result::held : take_result::taken;
       }

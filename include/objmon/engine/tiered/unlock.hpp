@@ -79,7 +79,8 @@ OBJMON_OUT_OF_LINE bool try_unlock_slow(lock_word& word) noexcept {
     return true;
   }
   const word_value held = word.load();
-  const word_value next = held.payload() != 0 ? held.with_tag(tag::free) : Algorithm::at_rest;
+  word_value next = held.payload() != 0 ? held.with_tag(tag::free) : Algorithm::at_rest;
+  next = held.is_wanted() ? next.as_wanted() : next;
   slot& own = self.slot_for(&word);
   if (!held.reserved() && try_release_thin<Algorithm>(self, word, held, next)) {
     check_wake_requests<Algorithm>(own, &word);

@@ -1,0 +1,142 @@
+// The default spin policy's decisions, step by step on a clock of the test's own.
+#include <cstdint>
+#include <vector>
+
+#include "behaviour/common.hpp"
+#include "support/spins.hpp"
+
+namespace behaviour {
+namespace {
+
+using adaptive_bench = spin_bench<spin::adaptive>;
+
+/// How long the thread stays away from the lock after such a run.
+nanoseconds turn_after(adaptive_bench& bench, nanoseconds length, std::uint32_t locks) {
+  bench.work(length, locks);
+  const spin_trace trace = bench.succeed_after(1);
+  return trace.pauses.empty() ? 0 : trace.pauses.front();
+}
+
+/// A thread whose last spin has only just ended.
+adaptive_bench after_a_spin(spin_phase phase, std::uint32_t crowd = 0) {
+  adaptive_bench bench;
+  bench.phase = phase;
+  bench.crowd = crowd;
+  bench.succeed_after(1);
+  return bench;
+}
+
+TEST_SUITE_BEGIN("spin::adaptive" * doctest::skip(!spin_state::multiprocessor()) *
+                 doctest::description("needs two processors"));
+
+TEST_CASE("it spins at first, always stops, and spins less where that keeps failing") {
+  for (const spin_phase phase :
+       {spin_phase::entering, spin_phase::succeeding, spin_phase::queued, spin_phase::waiting}) {
+    CAPTURE(phase);
+    adaptive_bench bench;
+    bench.phase = phase;
+    const std::uint32_t first = bench.fail().steps;
+    CHECK(first != 0);
+    std::uint32_t later = 0;
+    int stopped = 0;
+    for (int round = 0; round < 100; ++round) {
+      const spin_trace trace = bench.fail();
+      later += trace.steps;
+      stopped += trace.stopped ? 1 : 0;
+    }
+    CHECK(stopped == 100);
+    CHECK(later < 100 * first);
+  }
+}
+
+TEST_CASE("two threads that do little but lock double each other's turns, up to 32 us") {
+  adaptive_bench one = after_a_spin(spin_phase::entering);
+  adaptive_bench other = after_a_spin(spin_phase::entering);
+  std::vector<nanoseconds> turns;
+  nanoseconds turn = 500;
+  for (int round = 0; round < 4; ++round) {
+    for (adaptive_bench* bench : {&one, &other}) {
+      turn = turn_after(*bench, turn, static_cast<std::uint32_t>(turn / 5));
+      turns.push_back(turn / microsecond);
+    }
+  }
+  CHECK(turns == std::vector<nanoseconds>{1, 2, 4, 8, 16, 32, 32, 32});
+}
+
+TEST_CASE("a stray short run halves the turn, and work between locks ends it") {
+  adaptive_bench bench = after_a_spin(spin_phase::entering);
+  CHECK(turn_after(bench, 20 * microsecond, 4000) == 32 * microsecond);
+  CHECK(turn_after(bench, 100, 1) == 16 * microsecond);
+  CHECK(turn_after(bench, 10 * microsecond, 20) == 0);
+}
+
+TEST_CASE("a thread that seldom contends asks at once, and outlasts a hold of 50 us") {
+  adaptive_bench bench = after_a_spin(spin_phase::entering);
+  bench.work(millisecond, 1);
+  const spin_trace trace = bench.fail();
+  CHECK(trace.first_to_ask == 1);
+  CHECK(trace.length > 50 * microsecond);
+  CHECK(trace.yields == 0);
+}
+
+TEST_CASE("a thread that often contends asks late, and soon gives up") {
+  adaptive_bench bench = after_a_spin(spin_phase::entering);
+  bench.work(5 * microsecond, 1);
+  const spin_trace trace = bench.fail();
+  CHECK(trace.first_to_ask > 10);
+  CHECK(trace.length < 11 * microsecond);
+  CHECK(trace.yields == 0);
+}
+
+TEST_CASE("a waiter yields only in a crowd, when it waits often and has a time slice to spare") {
+  adaptive_bench bench = after_a_spin(spin_phase::waiting, 3);
+  SUBCASE("all hold") {
+    CHECK(bench.fail().yields != 0);
+  }
+  SUBCASE("alone") {
+    bench.crowd = 0;
+    CHECK(bench.fail().yields == 0);
+  }
+  SUBCASE("seldom") {
+    bench.work(millisecond, 1);
+    CHECK(bench.fail().yields == 0);
+  }
+  SUBCASE("near a deadline") {
+    bench.time_left = millisecond;
+    CHECK(bench.fail().yields == 0);
+  }
+}
+
+TEST_CASE("a yield that loses a time slice is the last for many waits") {
+  adaptive_bench bench = after_a_spin(spin_phase::waiting, 3);
+  bench.yield_takes = 800 * microsecond;
+  std::uint32_t yields = 0;
+  for (int round = 0; round < 1000; ++round) {
+    yields += bench.fail().yields;
+  }
+  CHECK(yields == 2);
+}
+
+TEST_CASE("in a large crowd a waiter pauses only after a yield has found the core spare") {
+  adaptive_bench bench = after_a_spin(spin_phase::waiting, 100);
+  CHECK(bench.succeed_after(1).pauses.empty());
+  CHECK(bench.succeed_after(2).pauses.size() == 1);
+  bench.yield_takes = 50 * microsecond;
+  CHECK(bench.succeed_after(2).pauses.empty());
+}
+
+TEST_CASE("a waiter whose last sleep was long for its crowd does not spin") {
+  adaptive_bench bench = after_a_spin(spin_phase::waiting, 1);
+  bench.sleep(50 * microsecond);
+  CHECK(bench.succeed_after(1).steps == 1);
+  bench.sleep(millisecond);
+  CHECK(bench.succeed_after(1).steps == 0);
+  bench.crowd = 1000;
+  bench.sleep(millisecond);
+  CHECK(bench.succeed_after(1).steps == 1);
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace behaviour
