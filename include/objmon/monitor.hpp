@@ -61,8 +61,8 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Locks the monitor and returns true if that needs no waiting for another thread.
   ///
   /// It also fails while a free lock is reserved for a queued thread. With the default queue that
-  /// lasts for about 100 microseconds at most. A strict queue keeps the lock for its next thread
-  /// however long that takes.
+  /// lasts for about 100 microseconds, or a millisecond for a thread that is always late. A strict
+  /// queue keeps the lock for its next thread however long that takes.
   [[nodiscard]] OBJMON_INLINE bool try_lock() noexcept OBJMON_TSA(try_acquire_capability(true)) {
     hooks::before_try_lock();
     return conclude(try_fast() ||

@@ -105,6 +105,38 @@ TEST_CASE("the core ends any spin, tells the policy how, and keeps its memory be
   monitor.unlock();
 }
 
+/// Asks for the lock, and then stands still until it is told to go on.
+struct asking_spin : spin::none {
+  static spin_step next(spin_state& state) noexcept {
+    if (state.phase != spin_phase::entering || state.steps > 1) {
+      return spin_step::stop();
+    }
+    if (state.steps == 1) {
+      has_asked.set();
+      may_go_on.await();
+    }
+    return spin_step::look().asking();
+  }
+
+  static inline event has_asked;
+  static inline event may_go_on;
+};
+
+TEST_CASE("a request for the lock outlasts the unlock, but keeps nobody out for good") {
+  basic_object_monitor<asking_spin, bias::none> monitor;
+  const auto& word = reinterpret_cast<const detail::lock_word&>(monitor);
+  monitor.lock();
+  const std::jthread asker{[&] { lock_and_unlock(monitor); }};
+  asking_spin::has_asked.await();
+  monitor.unlock();
+  CHECK(word.load().is_wanted());
+  CHECK(monitor.state() == lock_state::unlocked);
+  monitor.lock();
+  CHECK(unlock_fully(monitor) == 1);
+  CHECK_FALSE(word.load().is_wanted());
+  asking_spin::may_go_on.set();
+}
+
 /// Halts a contender at the end of its first spin, which must be in that phase.
 template <class Inflate>
 inflation_cause cause_during_first_spin(spin_phase phase) {

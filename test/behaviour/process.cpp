@@ -295,6 +295,34 @@ TEST_CASE_TEMPLATE("a real-time thread that spins lets a preempted owner on its 
   });
 }
 
+/// Half of every tenth of a second. glibc has no wrapper for sched_setattr(2).
+bool enter_deadline_class() {
+  constexpr std::uint64_t period = 100 * millisecond;
+  const struct {
+    std::uint32_t size = 48;
+    std::uint32_t policy = 6;
+    std::uint64_t flags_and_priorities[2]{};
+    std::uint64_t runtime_deadline_and_period[3]{period / 2, period, period};
+  } attributes;
+  return syscall(SYS_sched_setattr, 0, &attributes, 0) == 0;
+}
+
+bool may_have_deadlines() {
+  return in_child_process([] { _exit(enter_deadline_class() ? 0 : 1); }).succeeded();
+}
+
+TEST_CASE("a SCHED_DEADLINE thread does not give its period away" *
+          doctest::skip(!may_have_deadlines()) *
+          doctest::description("needs permission to use SCHED_DEADLINE")) {
+  // With a period lost to each, the child would be killed long before the end.
+  check_in_child([] {
+    expect(enter_deadline_class());
+    for (int count = 0; count < 10'000; ++count) {
+      platform::yield();
+    }
+  });
+}
+
 TEST_CASE("ThreadSanitizer reports data guarded by two different monitors" *
           doctest::skip(!thread_sanitizer)) {
   const child_result child = in_child_process([] {

@@ -89,6 +89,7 @@ struct earned : none {
 
   /// A revocation that closely follows another ends all of its owner's biases.
   using expires_by_owner = std::conditional_t<exact, void, earned>;
+  /// Whether the process has revoked another bias in the last few milliseconds.
   static bool is_in_burst() noexcept { return detail::bias_pace::is_in_burst(); }
 
   static bias_move on_acquire(std::uint32_t streak) noexcept {

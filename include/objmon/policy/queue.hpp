@@ -39,8 +39,9 @@ struct fifo : single_line<fifo> {
 /// which keeps the data hot in one cache.
 ///
 /// Once the next in line has waited a millisecond, the lock is reserved for it. The reservation is
-/// a lease: a lock that nobody holds is kept from a running thread for about 100 microseconds at
-/// most. After that the late thread is passed over, and gets its place back when it runs.
+/// a lease: a lock that nobody holds is kept from a running thread for about 100 microseconds.
+/// After that the late thread is passed over, and gets its place back when it runs. For one that is
+/// always late, the lease grows to a millisecond.
 ///
 /// Sleeping waiters that are notified together are all woken by the unlock, and race for the lock.
 /// With `spin::none` they are woken one at a time instead.
