@@ -227,6 +227,7 @@ TEST_CASE("whichever allocation fails, the process names the cause and aborts") 
 /// On a clock that moves by `pause` at each turn of a spin.
 nanoseconds time_spent_spinning(nanoseconds pause) {
   faults::clock_step = pause;
+  faults::clock_offset.add(second);  // Near time zero, a new thread seems to have only just spun.
   object_monitor monitor;
   const nanoseconds began = platform::now() - faults::slept.get();
   // Each new thread has no history of spinning.

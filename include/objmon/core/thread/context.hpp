@@ -112,6 +112,7 @@ struct alignas(arch::cpu::cache_line) context {
 
   void reset() noexcept {
     interrupted.store(0, arch::relaxed);
+    histories = {};
     for_each_part([](auto& part) {
       if constexpr (requires { part.reset(); }) {
         part.reset();
