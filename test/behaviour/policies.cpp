@@ -14,8 +14,8 @@
 namespace behaviour {
 namespace {
 
-constexpr spin_phase every_phase[] = {spin_phase::entering, spin_phase::succeeding,
-                                      spin_phase::queued, spin_phase::waiting};
+static_assert(detail::monitor_engine<detail::select<>::engine>);
+static_assert(detail::monitor_engine<detail::select<queue::priority_inherit>::engine>);
 
 bool is_uniprocessor() {
   return !spin_state::multiprocessor();

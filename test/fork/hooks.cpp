@@ -57,8 +57,7 @@ void crowd_survives() {
         objmon::monitor_locker lock{books};
         ++arrived;
         lock.notify_all();
-        while (arrived != crowd) {
-          lock.wait_for(1s);
+        while (!lock.wait_for(1s, [&] { return arrived == crowd; })) {
         }
       }};
     }
@@ -90,6 +89,14 @@ void heap_uses_a_raw_monitor() {
   expect(agent.name(id) == name && agent.destroy(id) == objmon::raw_error::none && calls > 100);
 }
 
+void track_heap() {
+  if (tracked == family::heap) {
+    expect(agent.enter(agents_lock) == objmon::raw_error::none);
+    ++calls;
+    expect(agent.exit(agents_lock) == objmon::raw_error::none);
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names
@@ -98,14 +105,6 @@ extern "C" {
 
 void* __libc_malloc(std::size_t bytes);
 void __libc_free(void* memory);
-
-static void track_heap() {
-  if (tracked == family::heap) {
-    expect(agent.enter(agents_lock) == objmon::raw_error::none);
-    ++calls;
-    expect(agent.exit(agents_lock) == objmon::raw_error::none);
-  }
-}
 
 void* malloc(std::size_t bytes) noexcept {
   track_heap();

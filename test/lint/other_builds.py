@@ -41,8 +41,6 @@ def cross(target, *compiler):
 def firmware():
     processor = ["-mcpu=cortex-m0", "-mthumb"]  # The M0 is the one with atomics of its own.
     return [
-        # The core calls through objects that have state on other ports, and none on this one.
-        "--checks=-readability-static-accessed-through-instance",
         *cross("arm-none-eabi", "arm-none-eabi-g++", *processor),
         *processor,
         "-fno-exceptions",
@@ -78,6 +76,7 @@ OTHER_BUILDS = {
     "test/diagnostics/tracy.cpp": lambda: host("-DTRACY_ENABLE", f"-isystem{TRACY_HEADERS}"),
     "test/firmware/on_target.cpp": firmware,
     "test/firmware/size_probe.cpp": lambda: [*firmware(), "-DPOLICY=queue::priority"],
+    "test/fork/forker_exits.cpp": host,
     "test/modules/forbid_membarrier.cpp": with_other_processors,
     "test/ports/windows.cpp": windows,
 }

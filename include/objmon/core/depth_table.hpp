@@ -22,7 +22,7 @@ struct depth_entry {
 
 constexpr depth_entry make_depth_entry(const lock_word* word, std::uint32_t levels,
                                        bool inherits = false) noexcept {
-  return {word, levels & 0x7FFF'FFFF, inherits};
+  return {word, levels & 0x7FFF'FFFF, inherits ? 1U : 0U};
 }
 
 /// Whether a table on the port's pages should move to a quarter of its capacity. A small one stays

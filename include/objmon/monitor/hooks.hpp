@@ -14,7 +14,7 @@
 namespace objmon::detail {
 
 /// With the default policies and the checks off, every member is empty.
-template <class Rank, class Check, class Ordering, hold_tracker Holds = word_holds>
+template <class Rank, class Check, class Ordering, class Holds = word_holds>
 struct monitor_hooks {
   /// How the members that take no `no_safepoint_check` block.
   static constexpr safepoint_mode plain_mode =

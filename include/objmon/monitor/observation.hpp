@@ -16,7 +16,8 @@
 namespace objmon::detail {
 
 /// With no observer and no sanitizer, each member is empty or is its namesake in the engine.
-template <monitor_engine Engine, class Observe>
+/// Engine is a monitor_engine, but unconstrained: clang would add errors to a refused policy's.
+template <class Engine, class Observe>
 class observation {
   static_assert(Observe::is_empty || platform::limits.observable,
                 "objmon: this port leaves no room for observers (platform_limits::observable)");

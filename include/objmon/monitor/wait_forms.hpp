@@ -168,7 +168,7 @@ class wait_forms {
   wait_status repeat(wait_request& request, Ready& ready) {
     for (;;) {
       const wait_status status = self().wait_once(request);
-      if (status == wait_status::interrupted) {
+      if (request.interrupt != nullptr && status == wait_status::interrupted) {
         return look_once_more(request, ready);
       }
       if (ready()) {

@@ -153,7 +153,7 @@ OBJMON_OUT_OF_LINE inline void notify_condition(condition_queue& condition,
       condition.unbind_if_empty();
     }
   }
-  if (platform::limits.observable && on_notify != nullptr) {
+  if (on_notify != nullptr && platform::limits.observable) {
     on_notify(word, kind, chosen);
   }
 }

@@ -67,6 +67,11 @@ revoke_result take_biased(context& self, lock_word& word, word_value seen,
   return revoke_result::taken;
 }
 
+[[nodiscard]] inline bool is_free_and_wanted(const lock_word& word) noexcept {
+  const word_value seen = word.load();
+  return seen.is(tag::free) && seen.is_wanted();
+}
+
 /// Leaves a wanted lock to whoever asked for it, which is running and takes it within a few cache
 /// misses. A caller that may wait also sits out a short hold, so that its spin policy does not take
 /// an occasional visit for a rival's turn.
@@ -88,9 +93,7 @@ OBJMON_OUT_OF_LINE inline void defer_to_asker(const lock_word& word, bool may_wa
 
 template <class Algorithm>
 take_result try_take(context& self, lock_word& word, role who, deadline& limit) noexcept {
-  if (const word_value first = word.load(); !never_spins<typename Algorithm::spin> &&
-                                            first.is(tag::free) && first.is_wanted() &&
-                                            who < role::asker) {
+  if (!never_spins<typename Algorithm::spin> && who < role::asker && is_free_and_wanted(word)) {
     defer_to_asker(word, who != role::passer_by);
   }
   for (;;) {
@@ -100,12 +103,10 @@ take_result try_take(context& self, lock_word& word, role who, deadline& limit) 
       return take_result::reserved;
     }
     if (seen.is(tag::thin)) {
-      if (who == role::asker && !seen.flagged() && !word.try_amend(seen, seen.as_wanted())) {
-        continue;
+      if (who != role::asker || seen.flagged() || word.try_amend(seen, seen.as_wanted())) {
+        return take_result::held;
       }
-      return take_result::held;
-    }
-    if (seen.is(tag::free)) {
+    } else if (seen.is(tag::free)) {
       if (take_free<Algorithm>(self, word, seen, who)) {
         return take_result::taken;
       }

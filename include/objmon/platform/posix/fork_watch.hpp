@@ -154,6 +154,7 @@ class OBJMON_MODULE_LOCAL fork_watch {
 
 /// The base of a port on which processes fork. `Port::state` is its one_state.
 template <class Port>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): never instantiated
 struct forking_system : posix_system {
   [[nodiscard]] OBJMON_INLINE static bool may_have_forked() noexcept {
     return fork_watch<typename Port::state>::may_have_forked();
