@@ -366,8 +366,8 @@ BIAS = [
         "A request for the lock never overwrites spilled levels",
         "lock",
         "engine/tiered/take.hpp",
-        "role::asker && !seen.flagged()",
-        "role::asker",
+        "role::asker || seen.flagged() ||",
+        "role::asker ||",
     ),
     Rule(
         "A bias expires only once its epoch has been fenced",
