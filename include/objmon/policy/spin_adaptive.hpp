@@ -90,28 +90,28 @@ struct adaptive_memory {
   std::uint32_t pause_step;  ///< Which step of this spin, counted from 1, was its pause. Or zero.
 };
 
-/// What the thread has done since its last spin.
-struct lock_run {
-  nanoseconds length;
-  std::uint32_t locks;
+[[nodiscard]] inline lock_run run_since_last_spin(const spin_state& state,
+                                                  const adaptive_memory& memory) noexcept {
+  return {static_cast<std::uint32_t>(state.started) - memory.run_started,
+          state.acquisitions - memory.locks_before_run};
+}
 
-  lock_run(const spin_state& state, const adaptive_memory& memory) noexcept
-      : length{static_cast<std::uint32_t>(state.started) - memory.run_started},
-        locks{state.acquisitions - memory.locks_before_run} {}
+/// Whether the thread did little but lock. Such threads get more done in turns than side by side,
+/// because moving the cache line costs more than their work.
+[[nodiscard]] inline bool is_lock_bound(lock_run run) noexcept {
+  return run.length < adaptive_tuning::first_miss + adaptive_tuning::lock_bound_pace * run.locks;
+}
 
-  /// Whether it did little but lock. Such threads get more done in turns than side by side,
-  /// because moving the cache line costs more than their work.
-  [[nodiscard]] bool is_lock_bound() const noexcept {
-    return length < adaptive_tuning::first_miss + adaptive_tuning::lock_bound_pace * locks;
-  }
-};
+[[nodiscard]] inline bool is_rest(lock_run run) noexcept {
+  return run.length >= adaptive_tuning::rest_before_asking && !is_lock_bound(run);
+}
 
 /// Spinning for the lock: stay away for the owner's turn, and then poll ever less often. It never
 /// yields, since nothing says that the owner needs this core.
 class adaptive_entry : adaptive_tuning {
  public:
   adaptive_entry(const spin_state& state, adaptive_memory& memory) noexcept
-      : state_{state}, memory_{memory}, run_{state, memory} {}
+      : state_{state}, memory_{memory}, run_{run_since_last_spin(state, memory)} {}
 
   spin_step next() noexcept {
     if (state_.steps == 0) {
@@ -153,7 +153,7 @@ class adaptive_entry : adaptive_tuning {
 
   /// Twice its own run, so two lock-bound threads double each other's turns.
   [[nodiscard]] nanoseconds next_turn() const noexcept {
-    const nanoseconds earned = run_.is_lock_bound() ? 2 * run_.length : 0;
+    const nanoseconds earned = is_lock_bound(run_) ? 2 * run_.length : 0;
     const bool is_stray = run_.locks < stray_run_locks && run_.length < stray_run;
     const nanoseconds kept = is_stray ? memory_.turn / 2 : 0;
     return earlier(earned > kept ? earned : kept, longest_turn);
@@ -165,8 +165,7 @@ class adaptive_entry : adaptive_tuning {
 
   /// A successor has not been resting: it has been asleep in the queue.
   [[nodiscard]] bool is_occasional() const noexcept {
-    return state_.phase == spin_phase::entering && run_.length >= rest_before_asking &&
-           !run_.is_lock_bound();
+    return state_.phase == spin_phase::entering && is_rest(run_);
   }
 
   [[nodiscard]] bool may_spin_long() const noexcept {
@@ -244,7 +243,7 @@ class adaptive_wait : adaptive_tuning {
     }
     if (state_.yields == 0) {
       // A thread that seldom waits has little to gain, and a whole time slice to lose.
-      return lock_run{state_, memory_}.length <= long_wait + others_turns() &&
+      return run_since_last_spin(state_, memory_).length <= long_wait + others_turns() &&
              exponential_backoff{memory_.yield_backoff}.pass();
     }
     // While sleepers are being woken, an idle core would slow each of those wake-ups, and a crowd
@@ -253,8 +252,8 @@ class adaptive_wait : adaptive_tuning {
   }
 
   void remember_batch() noexcept {
-    const lock_run run{state_, memory_};
-    const bool is_batch = run.locks >= batch_locks && run.is_lock_bound();
+    const lock_run run = run_since_last_spin(state_, memory_);
+    const bool is_batch = run.locks >= batch_locks && is_lock_bound(run);
     memory_.refill_time =
         is_batch ? static_cast<std::uint32_t>(earlier(run.length, longest_refill)) : 0;
   }
@@ -273,6 +272,10 @@ struct adaptive {
   using family = objmon::family::spin;
   /// A monitor that the thread has no memory of starts from its latest of any other.
   using carries_memory = adaptive;
+  /// A thread that seldom meets contention asks for the lock a few times before its first step.
+  using asks_at_once = adaptive;
+  /// Whether a thread is one of those, given what it has done since it last met any.
+  static bool is_occasional(detail::lock_run run) noexcept { return detail::is_rest(run); }
 
   static spin_step next(spin_state& state) noexcept {
     auto memory = std::bit_cast<detail::adaptive_memory>(state.memory);

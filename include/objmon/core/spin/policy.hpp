@@ -40,6 +40,11 @@ concept never_spins = std::same_as<typename Spin::never_spins, Spin>;
 template <class Spin>
 concept carries_memory = std::same_as<typename Spin::carries_memory, Spin>;
 
+/// Nor is this. Such a policy has `static bool is_occasional(lock_run)`, and a thread of which that
+/// is true asks for the lock a few times before the policy's first step.
+template <class Spin>
+concept asks_at_once = std::same_as<typename Spin::asks_at_once, Spin>;
+
 }  // namespace detail
 
 }  // namespace objmon

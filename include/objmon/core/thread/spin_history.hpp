@@ -26,9 +26,23 @@ struct contention_history {
   bool last_wait_was_long = false;
 };
 
+/// What a thread has done between one contention and the next.
+struct lock_run {
+  nanoseconds length;
+  std::uint32_t locks;
+};
+
 template <std::uint32_t Size>
 class history_table {
  public:
+  /// Ends the run that began with the last call, on whichever monitor.
+  [[nodiscard]] lock_run end_run(nanoseconds now, std::uint32_t locks) noexcept {
+    const lock_run ended{now - run_started_, locks - locks_before_run_};
+    run_started_ = now;
+    locks_before_run_ = locks;
+    return ended;
+  }
+
   [[nodiscard]] contention_history& at(const lock_word& word) noexcept {
     return entries_[lock_word::quick_index_of<Size>(&word)];
   }
@@ -40,14 +54,19 @@ class history_table {
   }
 
  private:
-  fixed_array<contention_history, Size> entries_;
+  nanoseconds run_started_ = 0;
+  std::uint32_t locks_before_run_ = 0;
   std::uint32_t latest_ = 0;
+  fixed_array<contention_history, Size> entries_;
 };
 
 /// Remembers nothing: each use gets a new history.
 template <>
 class history_table<0> {
  public:
+  [[nodiscard]] static lock_run end_run(nanoseconds /*now*/, std::uint32_t /*locks*/) noexcept {
+    return {};
+  }
   [[nodiscard]] static contention_history at(const lock_word& /*word*/) noexcept { return {}; }
   [[nodiscard]] static contention_history latest() noexcept { return {}; }
   static void mark_latest(const contention_history& /*used*/) noexcept {}

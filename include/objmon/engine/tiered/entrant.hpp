@@ -10,6 +10,7 @@
 #include <objmon/core/spin/run.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/engine/policy_concepts.hpp>
+#include <objmon/engine/tiered/ask.hpp>
 #include <objmon/engine/tiered/lease.hpp>
 #include <objmon/engine/tiered/sleeper.hpp>
 #include <objmon/engine/tiered/succession.hpp>
@@ -112,12 +113,12 @@ class entrant : public sleeper<Algorithm> {
   }
 
   spin_outcome spin_for_lock(spin_phase phase, role who, lazy_time& start) noexcept {
+    asker request;
     const auto poll = [&](lazy_time now, bool asks) {
       if (Algorithm::has_lease && who == role::successor) {
         renew_lease(now);
       }
-      // A successor may take a reserved lock, and has no need to ask for that.
-      const bool is_asker = asks && !Algorithm::strict && !me_.word.load().reserved();
+      const bool is_asker = asks && !Algorithm::strict && request.prepare(me_.word);
       const take_result result = take(is_asker ? role::asker : who);
       if (result == take_result::held) {
         return poll_result::not_yet;

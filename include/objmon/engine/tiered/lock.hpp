@@ -5,7 +5,9 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
+#include <objmon/arch/cpu.hpp>
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/lazy_time.hpp>
 #include <objmon/core/process/attach.hpp>
 #include <objmon/core/queue/park.hpp>
 #include <objmon/core/thread/context.hpp>
@@ -13,6 +15,7 @@
 #include <objmon/engine/concept.hpp>
 #include <objmon/engine/policy_concepts.hpp>
 #include <objmon/engine/reenter.hpp>
+#include <objmon/engine/tiered/ask.hpp>
 #include <objmon/engine/tiered/entrant.hpp>
 #include <objmon/engine/tiered/epoch.hpp>
 #include <objmon/engine/tiered/holds.hpp>
@@ -107,6 +110,37 @@ OBJMON_OUT_OF_LINE attempt try_lock_slow(lock_word& word, bool recursive,
   return result == take_result::taken ? attempt::acquired : attempt::contended;
 }
 
+/// A thread that seldom contends finds this library's code out of its caches, and fetching all of a
+/// spin's would take longer than a short hold. So it first asks a few times with as little as it
+/// can.
+template <class Algorithm>
+OBJMON_INLINE bool try_ask_at_once(context& self, lock_word& word, lazy_time& now,
+                                   deadline& limit) noexcept {
+  using spin = typename Algorithm::spin;
+  if constexpr (asks_at_once<spin> && !Algorithm::strict) {
+    constexpr int most_polls = 16;
+    if (!spin::is_occasional(self.histories.end_run(now.get(), self.thin_holds.locks()))) {
+      return false;
+    }
+    asker request;
+    for (int polls = 0; polls < most_polls && request.prepare(word); ++polls) {
+      if (try_take<Algorithm>(self, word, role::asker, limit) == take_result::taken) {
+        count_event(slow_event::spin_won);
+        return true;
+      }
+      arch::cpu::pause();
+    }
+  }
+  return false;
+}
+
+template <class Algorithm>
+OBJMON_OUT_OF_LINE bool spin_or_queue(context& self, const monitor_ref& monitor, lazy_time now,
+                                      deadline& limit) noexcept {
+  const scoped_activity blocked{self, activity::entering, monitor.word};
+  return entrant<Algorithm>{self, monitor, limit}.enter(now);
+}
+
 /// After `attempt::contended`. False if the deadline passes first.
 template <class Algorithm>
 OBJMON_OUT_OF_LINE bool lock_contended(monitor_ref monitor, deadline limit) noexcept {
@@ -114,8 +148,9 @@ OBJMON_OUT_OF_LINE bool lock_contended(monitor_ref monitor, deadline limit) noex
     return false;
   }
   context& self = current_context();
-  const scoped_activity blocked{self, activity::entering, monitor.word};
-  return entrant<Algorithm>{self, monitor, limit}.enter();
+  lazy_time now;
+  return try_ask_at_once<Algorithm>(self, monitor.word, now, limit) ||
+         spin_or_queue<Algorithm>(self, monitor, now, limit);
 }
 
 }  // namespace objmon::detail

@@ -13,6 +13,7 @@
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/queue/locked_record.hpp>
 #include <objmon/core/queue/park.hpp>
+#include <objmon/core/spin/brief.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/engine/policy_concepts.hpp>
@@ -27,6 +28,7 @@ enum class revoke_result : std::uint8_t {
   taken_expired,  ///< The bias had expired, and may be granted anew.
   held,           ///< The mark stays, so the owner's unlock is its last by this bias.
   changed,        ///< The word moved on: try again.
+  marked,         ///< The owner may yet see the mark by itself, which would save the fence.
   unsettled,      ///< Nothing proves that the owner will see the mark.
 };
 
@@ -86,6 +88,9 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
       is_in_burst = seen.owner() != self.id && Bias::is_in_burst();
     }
     expired = announce_mark<Bias>(self, word, seen);
+    if (expires_by_owner<Bias> && !expired && !is_in_burst && seen.owner() != self.id) {
+      return revoke_result::marked;
+    }
   }
   if (!seen.is(tag::marked)) {
     return revoke_result::changed;
@@ -110,12 +115,21 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
   return expired ? revoke_result::taken_expired : revoke_result::taken;
 }
 
+/// An owner that keeps locking the monitor sees the mark at once, and makes the word thin itself.
+inline void await_answer(const lock_word& word) noexcept {
+  spin_briefly([&word] { return !word.load().is(tag::marked); });
+}
+
 /// Where the fence is refused, waits for the owner to answer, sleep in objmon, or exit.
 template <bias_policy Bias>
 OBJMON_COLD revoke_result revoke(context& self, lock_word& word, deadline& limit) noexcept {
   constexpr int naps_before_reporting = 2'000;
   for (int naps = 1;; ++naps) {
-    const revoke_result result = try_revoke<Bias>(self, word);
+    revoke_result result = try_revoke<Bias>(self, word);
+    while (result == revoke_result::marked) {
+      await_answer(word);
+      result = word.load().is(tag::marked) ? try_revoke<Bias>(self, word) : revoke_result::changed;
+    }
     if (result != revoke_result::unsettled) {
       return result;
     }

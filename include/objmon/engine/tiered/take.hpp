@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
-#include <objmon/arch/cpu.hpp>
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/engine/policy_concepts.hpp>
+#include <objmon/engine/tiered/ask.hpp>
 #include <objmon/engine/tiered/grant.hpp>
 #include <objmon/engine/tiered/lease.hpp>
 #include <objmon/engine/tiered/owner.hpp>
@@ -65,30 +65,6 @@ revoke_result take_biased(context& self, lock_word& word, word_value seen,
     grant_bias<Bias>(self, word, move.stamp);
   }
   return revoke_result::taken;
-}
-
-[[nodiscard]] inline bool is_free_and_wanted(const lock_word& word) noexcept {
-  const word_value seen = word.load();
-  return seen.is(tag::free) && seen.is_wanted();
-}
-
-/// Leaves a wanted lock to whoever asked for it, which is running and takes it within a few cache
-/// misses. A caller that may wait also sits out a short hold, so that its spin policy does not take
-/// an occasional visit for a rival's turn.
-OBJMON_OUT_OF_LINE inline void defer_to_asker(const lock_word& word, bool may_wait) noexcept {
-  constexpr nanoseconds longest = 2 * microsecond;
-  constexpr int most_polls = 1024;  // For a port whose clock moves in ticks.
-  if (!spin_state::multiprocessor()) {
-    return;
-  }
-  const nanoseconds end = platform::now() + longest;
-  for (int polls = 0; polls < most_polls && platform::now() < end; ++polls) {
-    const word_value seen = word.load();
-    if (seen.is(tag::free) ? !seen.is_wanted() : !may_wait) {
-      return;
-    }
-    arch::cpu::pause();
-  }
 }
 
 template <class Algorithm>
