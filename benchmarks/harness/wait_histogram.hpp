@@ -37,11 +37,29 @@ class wait_histogram {
     for (std::uint64_t seen = counts_[0]; seen < total_ - (total_ / 100);) {
       seen += counts_[++bin];
     }
+    return upper_edge(bin);
+  }
+
+  // The mean of the waits beyond the 99th percentile. A thread that starves waits only once, so it
+  // shows here and not in the percentile.
+  double tail_mean() const {
+    const std::uint64_t size = std::max<std::uint64_t>(total_ / 100, 1);
+    double sum = 0;
+    std::uint64_t left = size;
+    for (std::size_t bin = counts_.size(); left != 0 && bin-- != 0;) {
+      const std::uint64_t taken = std::min(left, counts_[bin]);
+      sum += taken == 0 ? 0 : static_cast<double>(taken) * static_cast<double>(upper_edge(bin));
+      left -= taken;
+    }
+    return sum / static_cast<double>(size);
+  }
+
+ private:
+  std::uint64_t upper_edge(std::size_t bin) const {
     const std::uint64_t leading_bits = bin % (1U << kept_bits);
     return std::min(worst_, ((leading_bits + 1) << (bin >> kept_bits)) - 1);
   }
 
- private:
   static constexpr std::size_t kept_bits = 4;
 
   std::array<std::uint64_t, (64U << kept_bits)> counts_{};

@@ -108,10 +108,14 @@ int hunt(const std::vector<workload>& loads, const options& chosen) {
     }
   }
   print_worst_first(cliffs);
+  const auto fairer = std::ranges::count_if(cliffs, [](const cliff& each) {
+    return std::ranges::all_of(each.findings, &finding::is_fairer);
+  });
   std::cout << "\nA cliff costs over " << tolerated_factor << " times what std does. "
             << describe_floors() << '\n'
             << loads.size() << " workload(s), " << cliffs.size() << " cliff(s), " << failures
-            << " failure(s)\n";
+            << " failure(s)\n"
+            << fairer << " of the cliffs are only in a p99 beyond which std's waits are longer\n";
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

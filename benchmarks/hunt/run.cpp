@@ -98,7 +98,7 @@ class team {
 };
 
 tail tail_of(const wait_histogram& waits) {
-  return {static_cast<double>(waits.p99()), waits.count()};
+  return {static_cast<double>(waits.p99()), waits.tail_mean(), waits.count()};
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ namespace bench::hunt {
 
 struct tail {
   double p99_ns = 0;
+  double beyond_ns = 0;  // the mean of the slowest hundredth
   std::uint64_t samples = 0;
 };
 

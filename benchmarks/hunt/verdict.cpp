@@ -17,6 +17,9 @@ struct comparison {
   double ours_ns = 0;
   double theirs_ns = 0;
   double factor = 0;  // 0 where there is too little to compare
+  // For waits: the means of the slowest hundredths.
+  double ours_beyond_ns = 0;
+  double theirs_beyond_ns = 0;
 };
 
 double per_operation(double seconds, const figures& run) {
@@ -42,9 +45,13 @@ comparison compare_cpu(const pair_of_runs& pair) {
 
 template <tail figures::* Waits>
 comparison compare_waits(const pair_of_runs& pair) {
+  const tail& ours = pair.ours.*Waits;
   const tail& theirs = pair.theirs.*Waits;
-  return compare((pair.ours.*Waits).p99_ns, theirs.p99_ns, wait_floor_ns,
-                 static_cast<double>(theirs.samples));
+  comparison result =
+      compare(ours.p99_ns, theirs.p99_ns, wait_floor_ns, static_cast<double>(theirs.samples));
+  result.ours_beyond_ns = ours.beyond_ns;
+  result.theirs_beyond_ns = theirs.beyond_ns;
+  return result;
 }
 
 struct cost {
@@ -64,7 +71,11 @@ finding finding_from(const cost& judged, const comparison& median) {
   text.precision(1);
   text << std::fixed << median.factor << "x " << judged.name << ": "
        << duration_text(median.ours_ns) << ", std " << duration_text(median.theirs_ns);
-  return {median.factor, text.str()};
+  if (median.theirs_beyond_ns > 0) {
+    text << "; beyond it " << duration_text(median.ours_beyond_ns) << ", std "
+         << duration_text(median.theirs_beyond_ns);
+  }
+  return {median.factor, text.str(), median.ours_beyond_ns < median.theirs_beyond_ns};
 }
 
 }  // namespace

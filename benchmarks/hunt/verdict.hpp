@@ -19,6 +19,9 @@ struct pair_of_runs {
 struct finding {
   double factor;  // ours over the standard library's, or over the noise floor if that is higher
   std::string text;
+  // A higher p99, but shorter waits beyond it: the standard library made a few threads wait for
+  // all.
+  bool is_fairer;
 };
 
 // Whether a cost is over the limit in all of the pairs but at most `excused`, and in at least one.

@@ -357,7 +357,7 @@ const add_row added[]{
         .target = 0.5,
         .judged_by = metric::p90_wait,
         .size = {.threads = 2, .section_ns = 10, .outside_ns = 8'000'000},
-        .run_length = 5,
+        .run_length = 12,
         .contestants = occasional_contenders(role::peer),
     }},
     add_row{{

@@ -17,6 +17,7 @@
 #include <objmon/monitor/hooks.hpp>
 #include <objmon/monitor/observation.hpp>
 #include <objmon/monitor/sanitized_holds.hpp>
+#include <objmon/monitor/std_lock_guard.hpp>
 #include <objmon/monitor/wait_forms.hpp>
 #include <objmon/policy/select.hpp>
 

@@ -1,6 +1,7 @@
 behaviour = executable(
   'behaviour',
   'adaptive_spin.cpp',
+  'broadcast.cpp',
   'header.cpp',
   'locking.cpp',
   'policies.cpp',

@@ -137,6 +137,28 @@ TEST_CASE("a request for the lock outlasts the unlock, but keeps nobody out for 
   asking_spin::may_go_on.set();
 }
 
+TEST_CASE("a spinner whose request is overwritten makes a wake request, until its spin ends") {
+  thin_monitor monitor;
+  auto& word = reinterpret_cast<detail::lock_word&>(monitor);
+  const std::lock_guard hold{monitor};
+  const auto requests = [&own = detail::current_context().slot_for(&word)] {
+    return own.wake_requests.load(arch::relaxed) & ~detail::slot::must_fence;
+  };
+  {
+    detail::asker spinner;
+    CHECK(spinner.prepare(word));
+    const detail::word_value held = word.load();
+    word.amend([](detail::word_value seen) { return seen.as_wanted(); });
+    CHECK(spinner.prepare(word));
+    CHECK(requests() == 0);
+    word.amend([held](detail::word_value) { return held; });
+    CHECK(spinner.prepare(word));
+    CHECK(spinner.prepare(word));
+    CHECK(requests() == 1);
+  }
+  CHECK(requests() == 0);
+}
+
 /// Halts a contender at the end of its first spin, which must be in that phase.
 template <class Inflate>
 inflation_cause cause_during_first_spin(spin_phase phase) {

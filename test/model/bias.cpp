@@ -193,6 +193,13 @@ struct expiring_bias : objmon::bias::earned<1> {
 };
 using expiring_monitor = sleeper<expiring_bias>;
 
+/// No revocation does, so each waits for the owner's answer between its mark and its fence.
+struct answering_bias : objmon::bias::earned<1> {
+  using expires_by_owner = answering_bias;
+  static bool is_in_burst() noexcept { return false; }
+};
+using answering_monitor = sleeper<answering_bias>;
+
 /// The owner gives its bias up by waiting, and earns it again as its epoch ends. The word may then
 /// return to the value that another thread saw.
 struct regrant_against_epoch : epoch<expiring_monitor, 3> {
@@ -296,6 +303,8 @@ const std::array added{
     add<revoke<biased_monitor, 2, 1>>("bias/revoke", heavy_or_refused),
     add<revoke<biased_monitor, 2, 2>>("bias/revoke, owner returns", heavy_or_refused),
     add<revoke<biased_monitor, 3, 1>>("bias/two revokers", heavy_or_refused),
+    add<revoke<answering_monitor, 2, 2>>("bias/owner may answer", heavy_or_refused),
+    add<revoke<answering_monitor, 3, 1>>("bias/owner may answer two revokers"),
     add<grant>("bias/grant", every_platform),
     add<streak>("bias/streak"),
     add<revoke_recursive>("bias/recursive", heavy_or_refused),

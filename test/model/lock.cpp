@@ -315,10 +315,10 @@ struct remade_while_held : scenario {
   }
 };
 
-/// Asks for the lock once, and then queues.
+/// Asks for the lock twice, and then queues. If the first request is lost, the second insists.
 struct asking_spin : objmon::spin::none {
   static objmon::spin_step next(objmon::spin_state& state) noexcept {
-    const bool asks = state.steps == 0 && !state.watches_own_line();
+    const bool asks = state.steps < 2 && !state.watches_own_line();
     return asks ? objmon::spin_step::look().asking() : objmon::spin_step::stop();
   }
 };

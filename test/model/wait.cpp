@@ -281,6 +281,48 @@ struct paused_waiter : scenario {
   }
 };
 
+/// Both waiters expect a `notify_all`, and so sleep in their bucket's group. The first may time
+/// out.
+template <objmon::notify_kind Kind, bool Timed>
+struct group_sleep : scenario {
+  static constexpr int threads = 3;
+  spinning_monitor monitor;
+  plain ready;
+  counter count;
+
+  group_sleep() {
+    const auto& word = reinterpret_cast<const objmon::detail::lock_word&>(monitor);
+    for (const int waiter : {0, 1}) {
+      context_of(waiter).histories.at(word) = {
+          .monitor = &word,
+          .policy = &objmon::detail::spin_identity<spinning_monitor::policies::spin>,
+          .last_wait_was_long = true,  // No timer then rescues a lost wake-up.
+          .last_wait_was_broadcast = true};
+    }
+  }
+
+  void run(int thread) {
+    if (thread == 2) {
+      await_sleep(1);
+    }
+    const std::lock_guard hold{monitor};
+    const auto is_ready = [this] { return ready.get() == 1; };
+    if (thread == 2) {
+      ready.set(1);
+    } else if (thread == 0 && Timed) {
+      (void)monitor.wait_for(short_time, is_ready);
+    } else {
+      monitor.wait(is_ready);
+    }
+    count.increment();
+    if (Kind == objmon::notify_kind::one) {
+      monitor.notify_one();
+    } else if (thread == 2) {
+      monitor.notify_all();
+    }
+  }
+};
+
 using thin_waits = own_wait_set<thin_monitor>;
 using thin_condition = condition_wait_set<thin_monitor>;
 
@@ -291,6 +333,9 @@ const std::array added{
     add<release_all<spinning_monitor, 3>>("wait/notify all, spinning"),
     add<wake_ahead<false>>("wait/wake ahead", heavy_or_absent),
     add<wake_ahead<true>>("wait/wake ahead, timed"),
+    add<group_sleep<objmon::notify_kind::all, false>>("wait/in a group"),
+    add<group_sleep<objmon::notify_kind::all, true>>("wait/in a group, timed"),
+    add<group_sleep<objmon::notify_kind::one, false>>("wait/in a group, one at a time"),
     add<paused_waiter>("wait/paused waiter"),
     add<wait_on_bias>("wait/on a bias", heavy_or_refused),
     add<ping_pong<thin_monitor>>("wait/ping-pong"),

@@ -363,6 +363,13 @@ BIAS = [
         "  const word_value bias = new_bias<Bias>(self, stamp);\n  own.enter(&word);\n",
     ),
     Rule(
+        "A spinner cancels the wake request that it has made",
+        "lock",
+        "engine/tiered/ask.hpp",
+        "~asker() { cancel_wake_request(); }",
+        "~asker() {}",
+    ),
+    Rule(
         "A request for the lock never overwrites spilled levels",
         "lock",
         "engine/tiered/take.hpp",
@@ -440,4 +447,28 @@ CASCADES = [
     ),
 ]
 
-RULES = SUCCESSION + FAIRNESS + LEASES + REMADE + RECURSION + BIAS + WAITING + CASCADES
+GROUPS = [
+    Rule(
+        "A waker wakes the bit of every sleeper that it signals",
+        "wait",
+        "core/queue/locked_record.hpp",
+        "group_bits_ |= thread.group_bit();",
+        "group_bits_ = thread.group_bit();",
+    ),
+    Rule(
+        "A sleeper in a group uses the ticket that it got under the bucket lock",
+        "wait",
+        "core/queue/park.hpp",
+        "park_in(*group_, ticket_,",
+        "park_in(*group_, group_->ticket(),",
+    ),
+    Rule(
+        "A sleeper that leaves its group says so",
+        "wait",
+        "core/queue/park.hpp",
+        "me.try_change_signal(wake_signal::in_group, wake_signal::parked);",
+        "",
+    ),
+]
+
+RULES = SUCCESSION + FAIRNESS + LEASES + REMADE + RECURSION + BIAS + WAITING + CASCADES + GROUPS

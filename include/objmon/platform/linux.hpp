@@ -15,6 +15,7 @@
 #include <objmon/platform/linux/modules.hpp>
 #include <objmon/platform/linux/pi_futex.hpp>
 #include <objmon/platform/linux/robust_life.hpp>
+#include <objmon/platform/linux/semaphore.hpp>
 #include <objmon/platform/linux/system.hpp>
 #include <objmon/platform/module.hpp>
 #include <objmon/platform/posix/fork_watch.hpp>
@@ -28,7 +29,7 @@ class linux_port : public forking_system<linux_port> {
   static constexpr platform_limits limits{.fibers = true};
 
   using lock = address_lock<linux_system>;
-  using semaphore = address_semaphore<linux_system>;
+  using semaphore = futex_semaphore;
   using life = robust_life;
   using inheritor = pi_futex;
 

@@ -168,8 +168,9 @@ class adaptive_entry : adaptive_tuning {
     return state_.phase == spin_phase::entering && is_rest(run_);
   }
 
+  /// A thread that is back from a wait has just woken, and may have preempted the owner.
   [[nodiscard]] bool may_spin_long() const noexcept {
-    return is_occasional() && run_.length >= rest_before_long_spin;
+    return is_occasional() && run_.locks != 0 && run_.length >= rest_before_long_spin;
   }
 
   const spin_state& state_;

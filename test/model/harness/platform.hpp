@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -57,8 +58,44 @@ class port {
   };
   using lock = lock_type;
 
+  /// Each bit has a futex of its own, so that a wake-up with the wrong bits is lost.
+  class sleep_group {
+   public:
+    [[nodiscard]] std::uint32_t ticket() const noexcept { return wakes_.load(arch::relaxed); }
+
+    void sleep_until(std::uint32_t ticket, std::uint32_t bit, objmon::nanoseconds at,
+                     site where = site::current()) noexcept {
+      const bool returns_early = engine::deviate();
+      const auto index = static_cast<std::size_t>(std::countr_zero(bit));
+      if (!returns_early && ticket == latest_ticket_) {
+        engine::sleep_while(doors_[index].cell(), openings_[index], at, where);
+      }
+    }
+
+    void wake(std::uint32_t bits, site where = site::current()) noexcept {
+      wakes_.fetch_add(1, arch::relaxed);
+      ++latest_ticket_;
+      for (std::size_t index = 0; index < doors_.size(); ++index) {
+        if ((bits >> index & 1) != 0) {
+          ++openings_[index];
+          doors_[index].fetch_add(1, arch::relaxed);
+          engine::wake_all(doors_[index].cell(), where);
+        }
+      }
+    }
+
+   private:
+    arch::atomic<std::uint32_t> wakes_;
+    std::array<arch::atomic<std::uint32_t>, max_threads + 1> doors_;
+    // What the kernel sees of those: always the latest values.
+    std::uint32_t latest_ticket_ = 0;
+    std::array<std::uint32_t, max_threads + 1> openings_{};
+  };
+
   class semaphore {
    public:
+    using group = sleep_group;
+
     void wait_until(objmon::nanoseconds at, site where = site::current()) noexcept {
       const bool returns_early = engine::deviate();
       if (!returns_early) {

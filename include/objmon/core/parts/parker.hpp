@@ -7,10 +7,14 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
+#include <objmon/platform/group_sleep.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
 namespace objmon::detail {
+
+using port_group = group_of<platform::semaphore>::type;
+inline constexpr bool has_sleep_groups = !std::is_same_v<port_group, no_sleep_group>;
 
 /// What a fiber scheduler supplies. It lives in the context_storage.
 struct scheduler_hooks {
@@ -35,6 +39,12 @@ class thread_parker {
   }
 
   void unpark() noexcept { semaphore.post(); }
+
+  /// May return early. Only the group's `wake` ends it, and `unpark` does not.
+  void park_in(port_group& group, std::uint32_t ticket, std::uint32_t bit,
+               nanoseconds at) noexcept {
+    while_asleep([&] { group.sleep_until(ticket, bit, at); });
+  }
 
   /// If true, the caller sees all that the sleeper did, and the sleeper will see all that the
   /// caller has done: as good as a heavy fence, and far cheaper.

@@ -9,6 +9,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/parts/inheritance.hpp>
+#include <objmon/core/parts/parker.hpp>
 #include <objmon/core/process/bias_ban.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
@@ -125,6 +126,7 @@ struct alignas(arch::cpu::cache_line) bucket {
   record_chain first{};
   arch::atomic<spread_chains*> more{};
   OBJMON_NO_UNIQUE_ADDRESS bias_ban ban{};
+  OBJMON_NO_UNIQUE_ADDRESS port_group sleepers{};  ///< Waiters that expect a `notify_all`.
 };
 
 template <bool Inherits>

@@ -32,6 +32,9 @@ class locked_record {
 
   ~locked_record() {
     bucket_.lock.unlock();
+    if (has_sleep_groups && group_bits_ != 0) [[unlikely]] {
+      bucket_.sleepers.wake(group_bits_);
+    }
     unpark(earlier_sleeper_);
     unpark(sleeper_);
     if (cascade_ != nullptr) [[unlikely]] {
@@ -92,10 +95,13 @@ class locked_record {
     }
   }
 
-  /// Raises the node's signal. The last two that were parked are unparked only once the bucket is
-  /// unlocked, since they will need it.
+  /// Raises the node's signal. The group, and the last two that were parked, are woken only once
+  /// the bucket is unlocked, since they will need it.
   void wake(wait_node& thread, std::uint32_t signal) noexcept {
-    if (thread.signal.exchange(signal, arch::relaxed) == wake_signal::parked) {
+    const std::uint32_t before = thread.signal.exchange(signal, arch::relaxed);
+    if (has_sleep_groups && before == wake_signal::in_group) {
+      group_bits_ |= thread.group_bit();
+    } else if (before == wake_signal::parked) {
       unpark(earlier_sleeper_);
       earlier_sleeper_ = sleeper_;
       sleeper_ = &thread.self;
@@ -137,6 +143,7 @@ class locked_record {
   record* previous_ = nullptr;
   context* earlier_sleeper_ = nullptr;
   context* sleeper_ = nullptr;
+  std::uint32_t group_bits_ = 0;
   void (*cascade_)(const lock_word*) noexcept = nullptr;
 };
 

@@ -5,6 +5,7 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/process/bucket.hpp>
 #include <objmon/core/queue/wait_node.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/platform/platform.hpp>
@@ -20,13 +21,47 @@ inline void sleep_until(context& self, nanoseconds at) noexcept {
   self.parker.park_until(at);
 }
 
-/// Sleeps until `is_woken()`, the deadline, or the platform's clock reaches `cap`.
+/// A thread's place in its bucket's group. It lasts until the next wake-up there, so the thread is
+/// woken for another's sake at most once.
+class group_membership {
+ public:
+  /// Under the bucket lock, which orders the ticket before any `wake` for this thread.
+  void join(bucket& home) noexcept {
+    group_ = &home.sleepers;
+    ticket_ = group_->ticket();
+  }
+
+  [[nodiscard]] bool is_current() const noexcept {
+    return has_sleep_groups && group_ != nullptr && group_->ticket() == ticket_;
+  }
+
+  /// May return early.
+  void sleep_until(wait_node& me, nanoseconds at) const noexcept {
+    if (me.try_change_signal(wake_signal::parked, wake_signal::in_group)) {
+      count_event(slow_event::park);
+      me.self.parker.park_in(*group_, ticket_, me.group_bit(), at);
+      me.try_change_signal(wake_signal::in_group, wake_signal::parked);
+    }
+  }
+
+ private:
+  port_group* group_ = nullptr;
+  std::uint32_t ticket_ = 0;
+};
+
+/// Sleeps until `is_woken()`, the deadline, or the platform's clock reaches `cap`. Nothing but the
+/// node's signal wakes a member of a group.
 template <class IsWoken>
-void park(wait_node& me, deadline& limit, nanoseconds cap, IsWoken is_woken) noexcept {
-  std::uint32_t signal = wake_signal::spinning;
-  me.signal.compare_exchange_strong(signal, wake_signal::parked, arch::relaxed, arch::relaxed);
+void park(wait_node& me, deadline& limit, nanoseconds cap, IsWoken is_woken,
+          const group_membership& group = {}) noexcept {
+  me.try_change_signal(wake_signal::spinning, wake_signal::parked);
   while (!is_woken() && !limit.expired()) {
-    sleep_until(me.self, earlier(cap, limit.next_check()));
+    const nanoseconds at = earlier(cap, limit.next_check());
+    if (group.is_current()) {
+      group.sleep_until(me, at);
+    } else {
+      sleep_until(me.self, at);
+    }
     if (cap < forever && !is_woken() && platform::now() >= cap) {
       return;
     }

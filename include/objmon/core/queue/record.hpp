@@ -25,6 +25,7 @@ struct wait_node;
 /// An entrant that sleeps with no timer, and so would not notice a successor that cannot run.
 struct untimed_sleeper : ring_link<untimed_sleeper> {
   bool is_untimed = false;
+  bool was_in_group = false;  ///< When it was notified.
 };
 
 /// When the last few successors were woken. Times are modulo 2^32, which is four seconds.

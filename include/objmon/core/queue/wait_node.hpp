@@ -18,6 +18,7 @@
 //   signal       set by      the thread then
 //   spinning     itself      polls the signal
 //   parked       itself      sleeps, so whoever raises the signal also unparks it
+//   in_group     itself      sleeps in its bucket's group, which whoever raises the signal wakes
 //   deputy       a waker     checks on the successor, and parks again
 //   woken_early  a waker     tries for the lock as any spinner might, and keeps its place
 //   successor    a waker     must try for the lock, and see to the next wake-up if it fails
@@ -59,10 +60,11 @@ using notify_reporter = void (*)(const lock_word*, notify_kind, std::uint32_t) n
 struct wake_signal {
   static constexpr std::uint32_t spinning = 0;
   static constexpr std::uint32_t parked = 1;
-  static constexpr std::uint32_t deputy = 2;
-  static constexpr std::uint32_t woken_early = 3;
-  static constexpr std::uint32_t successor = 4;
-  static constexpr std::uint32_t notified = 5;
+  static constexpr std::uint32_t in_group = 2;
+  static constexpr std::uint32_t deputy = 3;
+  static constexpr std::uint32_t woken_early = 4;
+  static constexpr std::uint32_t successor = 5;
+  static constexpr std::uint32_t notified = 6;
 };
 
 struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
@@ -81,6 +83,14 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
     return signal_now() >= wake_signal::successor;
   }
 
+  /// Threads that share a bit only wake each other in vain.
+  [[nodiscard]] std::uint32_t group_bit() const noexcept { return 1U << self.id % 32; }
+
+  /// For the node's own thread. False if a waker has raised the signal meanwhile.
+  bool try_change_signal(std::uint32_t from, std::uint32_t to) noexcept {
+    return signal.compare_exchange_strong(from, to, arch::relaxed, arch::relaxed);
+  }
+
   /// Under the bucket lock, so that no other signal is lost.
   void lower_signal() noexcept { signal.store(wake_signal::spinning, arch::relaxed); }
 
@@ -93,9 +103,10 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   }
 
   place where = place::detached;
-  bool may_give_up = false;  ///< It will not wait for the lock for ever.
-  bool may_stop = false;     ///< It takes part in safepoints.
-  bool wakes_soon = false;   ///< It sleeps in a wait set, but only for a few milliseconds.
+  bool may_give_up = false;    ///< It will not wait for the lock for ever.
+  bool may_stop = false;       ///< It takes part in safepoints.
+  bool wakes_soon = false;     ///< It sleeps in a wait set, but only for a few milliseconds.
+  bool was_broadcast = false;  ///< A `notify_all` has chosen it.
   std::uint8_t times_passed_over = 0;
   std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
   context& self;
@@ -118,13 +129,22 @@ inline void number_arrival(record& inflated, wait_node& entrant) noexcept {
   entrant.arrival = inflated.arrivals++;
 }
 
-inline void set_untimed(record& inflated, untimed_sleeper& thread, bool is_untimed) noexcept {
-  if (is_untimed && !thread.is_untimed) {
+/// Those that sleep in a group go in front, where a waker finds them together.
+inline void add_untimed(record& inflated, wait_node& thread) noexcept {
+  thread.is_untimed = true;
+  thread.was_in_group = has_sleep_groups && thread.signal_now() == wake_signal::in_group;
+  if (thread.was_in_group) {
+    inflated.untimed.push_front(thread);
+  } else {
     inflated.untimed.push_back(thread);
-  } else if (!is_untimed && thread.is_untimed) {
-    inflated.untimed.remove(thread);
   }
-  thread.is_untimed = is_untimed;
+}
+
+inline void remove_untimed(record& inflated, untimed_sleeper& thread) noexcept {
+  if (thread.is_untimed) {
+    inflated.untimed.remove(thread);
+    thread.is_untimed = false;
+  }
 }
 
 }  // namespace objmon::detail

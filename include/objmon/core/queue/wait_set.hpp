@@ -111,13 +111,16 @@ inline std::uint32_t notify_waiters(locked_record& inflated, waiter_list& waiter
     ++chosen;
     auto& oldest = static_cast<wait_node&>(*waiters.front());
     waiters.remove(oldest);
+    oldest.was_broadcast = kind == notify_kind::all;
     // Readying a fiber is about as cheap as signalling a spinner.
     oldest.awake =
         oldest.signal_now() == wake_signal::spinning || oldest.self.parker.scheduler() != nullptr;
     if (discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
       number_arrival(*inflated, oldest);
       const bool can_wait_its_turn = kind == notify_kind::one && oldest.wakes_soon;
-      set_untimed(*inflated, oldest, discipline.wakes_ahead && !can_wait_its_turn);
+      if (discipline.wakes_ahead && !can_wait_its_turn) {
+        add_untimed(*inflated, oldest);
+      }
     } else {
       oldest.where = wait_node::place::unqueued;
       inflated.wake(oldest, wake_signal::notified);

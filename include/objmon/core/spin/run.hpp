@@ -88,4 +88,16 @@ void remember_waking(context& self, const lock_word& word) noexcept {
   return history.monitor == &word && !history.last_wait_was_long;
 }
 
+inline void remember_broadcast(context& self, const lock_word& word, bool was_broadcast) noexcept {
+  if (auto&& history = self.histories.at(word); history.monitor == &word) {
+    history.last_wait_was_broadcast = was_broadcast;
+  }
+}
+
+/// Whether the thread's last wait on the monitor was ended by `notify_all`.
+[[nodiscard]] inline bool expects_broadcast(context& self, const lock_word& word) noexcept {
+  const contention_history& history = self.histories.at(word);
+  return history.monitor == &word && history.last_wait_was_broadcast;
+}
+
 }  // namespace objmon::detail

@@ -24,6 +24,7 @@ struct contention_history {
   nanoseconds last_contended = 0;
   spin_memory memory{};
   bool last_wait_was_long = false;
+  bool last_wait_was_broadcast = false;
 };
 
 /// What a thread has done between one contention and the next.

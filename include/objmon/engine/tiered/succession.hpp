@@ -61,7 +61,7 @@ inline void cancel_wake(record& inflated) noexcept {
 
 /// For an entrant that will not sleep in the queue any longer.
 inline void drop_sleeper_roles(record& inflated, wait_node& entrant) noexcept {
-  set_untimed(inflated, entrant, false);
+  remove_untimed(inflated, entrant);
   if (inflated.deputy == &entrant) {
     inflated.deputy = nullptr;
   }
@@ -108,6 +108,12 @@ inline void appoint_deputy(locked_record& inflated) noexcept {
   }
 }
 
+inline void wake_first_untimed(locked_record& inflated) noexcept {
+  auto& sleeper = static_cast<wait_node&>(*inflated->untimed.front());
+  remove_untimed(*inflated, sleeper);
+  inflated.wake(sleeper, wake_signal::woken_early);
+}
+
 /// Wakes the untimed sleepers one at a time, so that none is woken under the lock that it needs.
 /// It stops after as many as were there at first, however many more are notified meanwhile.
 OBJMON_OUT_OF_LINE inline void cascade(const lock_word* word) noexcept {
@@ -117,9 +123,19 @@ OBJMON_OUT_OF_LINE inline void cascade(const lock_word* word) noexcept {
       return;
     }
     left = left < inflated->node_count ? left : inflated->node_count;
-    auto& sleeper = static_cast<wait_node&>(*inflated->untimed.front());
-    set_untimed(*inflated, sleeper, false);
-    inflated.wake(sleeper, wake_signal::woken_early);
+    wake_first_untimed(inflated);
+  }
+}
+
+/// Those in a group take one system call between them, so the first to run cannot preempt the
+/// waker before it has woken the rest.
+inline void wake_untimed(locked_record& inflated) noexcept {
+  while (!inflated->untimed.empty()) {
+    if (!has_sleep_groups || !inflated->untimed.front()->was_in_group) {
+      inflated.then(&cascade);
+      return;
+    }
+    wake_first_untimed(inflated);
   }
 }
 
@@ -138,9 +154,7 @@ inline void wake_successor(locked_record& inflated) noexcept {
     make_successor(inflated, static_cast<wait_node&>(next));
   }
   appoint_deputy(inflated);
-  if (!inflated->untimed.empty()) {
-    inflated.then(&cascade);
-  }
+  wake_untimed(inflated);
 }
 
 inline void wake_successor(const lock_word* word) noexcept {

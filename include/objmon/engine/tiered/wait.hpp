@@ -37,6 +37,9 @@ class waiting_thread {
     crowd_ = inflated->node_count - 1U;
     me_.wakes_soon =
         Algorithm::wakes_ahead && crowd_ != 0 && expects_brief_wait(me_.self, me_.word);
+    if (may_sleep_in_group() && expects_broadcast(me_.self, me_.word)) {
+      group_.join(inflated.home());
+    }
     release_and_wake(inflated, me_.self, me_.word, Algorithm::at_rest);
     return true;
   }
@@ -61,12 +64,21 @@ class waiting_thread {
     } else {
       enter_afresh(may_run, notified);
     }
+    if (may_sleep_in_group()) {
+      remember_broadcast(me_.self, me_.word, me_.was_broadcast);
+    }
     return notified;
   }
 
  private:
   /// Where waits are brief, a timer that seldom fires is cheaper than a wake-up for each notify.
   static constexpr nanoseconds brief_sleep = 5 * millisecond;
+
+  /// An interrupt and a fiber scheduler both go through the context's own parker.
+  [[nodiscard]] bool may_sleep_in_group() const noexcept {
+    return has_sleep_groups && Algorithm::wakes_ahead && request_.interrupt == nullptr &&
+           me_.self.parker.scheduler() == nullptr;
+  }
 
   /// False if the thread now has to stop for a safepoint.
   [[nodiscard]] OBJMON_INLINE bool await_signal() noexcept {
@@ -102,7 +114,7 @@ class waiting_thread {
 
   template <class IsWoken>
   [[nodiscard]] bool sleeps_on_after(nanoseconds length, IsWoken is_woken) noexcept {
-    park(me_, request_.limit, platform::now() + length, is_woken);
+    park(me_, request_.limit, platform::now() + length, is_woken, group_);
     if (is_woken() || request_.limit.expired()) {
       return false;
     }
@@ -128,6 +140,7 @@ class waiting_thread {
   wait_node& me_ = entrant_.node();
   wait_request& request_;
   std::uint32_t crowd_ = 0;
+  group_membership group_;
   local_spin_result spun_;
 };
 
