@@ -105,7 +105,7 @@ PAGES = [
         """platform ports::linux_port ports::posix_port ports::windows_port ports::bare_metal_port
         ports::bare_metal_kernel ports::freertos_port ports::freertos_config
         ports::microcontroller_limits platform_limits platform_port internal_lock sleep_semaphore
-        thread_life begins_unlocked default_policies forking_port interruptible_port
+        sleep_group thread_life begins_unlocked default_policies forking_port interruptible_port
         inheriting_port priority_inheritor kernel_word kernel_verdict""",
     ),
     Page(

@@ -56,9 +56,18 @@ class audience {
     }
   }
 
+  [[nodiscard]] std::uint32_t in_group() const {
+    const detail::locked_record inflated{word()};
+    std::uint32_t count = 0;
+    for (auto* each = inflated->nodes.front(); each != nullptr;
+         each = inflated->nodes.after(*each)) {
+      count += each->signal_now() == detail::wake_signal::in_group ? 1U : 0U;
+    }
+    return count;
+  }
+
   [[nodiscard]] std::uint32_t group_wakes() const {
-    return detail::bucket_for(reinterpret_cast<const detail::lock_word*>(&monitor))
-        .sleepers.ticket();
+    return detail::bucket_for(word()).sleepers.ticket();
   }
 
   void join() { threads_.clear(); }
@@ -67,6 +76,10 @@ class audience {
   std::atomic<std::uint32_t> returned{0};
 
  private:
+  [[nodiscard]] const detail::lock_word* word() const {
+    return reinterpret_cast<const detail::lock_word*>(&monitor);
+  }
+
   std::atomic<std::uint32_t> between_waits_{0};
   std::atomic<std::uint32_t> waiting_again_{0};
   event may_wait_again_;
@@ -80,7 +93,7 @@ constexpr std::uint32_t large_audience = 40;
 TEST_CASE("one wake-up serves all the sleepers of a second notify_all" *
           doctest::skip(!detail::has_sleep_groups) * doctest::description("needs sleep groups")) {
   audience waiters{large_audience, [](object_monitor& monitor) { monitor.wait(); }};
-  waiters.await_sleep();
+  REQUIRE(happens([&] { return waiters.in_group() == large_audience; }));
   const std::uint32_t before = waiters.group_wakes();
   waiters.notify(notify_kind::all);
   waiters.join();

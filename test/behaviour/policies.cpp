@@ -137,6 +137,29 @@ TEST_CASE("a request for the lock outlasts the unlock, but keeps nobody out for 
   asking_spin::may_go_on.set();
 }
 
+/// Takes no step, so only the library can ask for the lock.
+template <bool Occasional>
+struct stepless_spin : spin::none {
+  using asks_at_once = stepless_spin;
+  static bool is_occasional(detail::lock_run /*run*/) noexcept { return Occasional; }
+};
+
+template <class... Policies>
+bool asks_before_it_queues() {
+  basic_object_monitor<bias::none, Policies...> monitor;
+  monitor.lock();
+  const std::jthread contender = start_entrant(monitor, [&] { lock_and_unlock(monitor); });
+  const bool has_asked = reinterpret_cast<const detail::lock_word&>(monitor).load().is_wanted();
+  monitor.unlock();
+  return has_asked;
+}
+
+TEST_CASE("an occasional contender asks before its policy's first step, if it may spin") {
+  CHECK(asks_before_it_queues<stepless_spin<true>>());
+  CHECK_FALSE(asks_before_it_queues<stepless_spin<false>>());
+  CHECK_FALSE(asks_before_it_queues<stepless_spin<true>, inflate::on_contention>());
+}
+
 TEST_CASE("a spinner whose request is overwritten makes a wake request, until its spin ends") {
   thin_monitor monitor;
   auto& word = reinterpret_cast<detail::lock_word&>(monitor);

@@ -323,16 +323,6 @@ void data_under_another_lock() {
 // Says: requires holding mutex 'world' exclusively
 // Flag: -Wthread-safety
 // Only: clang
-int lights OBJMON_GUARDED_BY(world);
-void data_under_a_standard_guard() {
-  WRONG(const std::lock_guard hold{audio});
-  RIGHT(const std::lock_guard hold{world});
-  lights = 1;
-}
-
-// Says: requires holding mutex 'world' exclusively
-// Flag: -Wthread-safety
-// Only: clang
 int terrain OBJMON_GUARDED_BY(world);
 void data_after_the_scope() {
   WRONG({ monitor_locker hold{world}; });

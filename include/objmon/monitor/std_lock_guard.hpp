@@ -13,6 +13,14 @@
 #ifdef __cpp_lib_jthread
 #include <mutex>
 
+// Clang's analysis sees it only where it sees the library's own.
+#if defined(_LIBCPP_ENABLE_THREAD_SAFETY_ANNOTATIONS) || \
+    (defined(_LIBCPP_VERSION) && _LIBCPP_VERSION >= 210000)
+#define OBJMON_STD_TSA(attribute) OBJMON_TSA(attribute)
+#else
+#define OBJMON_STD_TSA(attribute)
+#endif
+
 namespace objmon {
 template <class... Policies>
 class basic_object_monitor;
@@ -20,23 +28,25 @@ class basic_object_monitor;
 
 template <class... Policies>
 // NOLINTNEXTLINE(cert-dcl58-cpp): a program may specialize it for a type of its own
-class OBJMON_TSA(scoped_lockable) std::lock_guard<objmon::basic_object_monitor<Policies...>> {
+class OBJMON_STD_TSA(scoped_lockable) std::lock_guard<objmon::basic_object_monitor<Policies...>> {
  public:
   using mutex_type = objmon::basic_object_monitor<Policies...>;
 
-  OBJMON_INLINE explicit lock_guard(mutex_type& monitor) noexcept
-      OBJMON_TSA(acquire_capability(monitor))
+  [[nodiscard]] OBJMON_INLINE explicit lock_guard(mutex_type& monitor) noexcept
+      OBJMON_STD_TSA(acquire_capability(monitor))
       : monitor_{monitor} {
     monitor_.lock();
   }
   lock_guard(mutex_type& monitor, std::adopt_lock_t /*held*/) noexcept
-      OBJMON_TSA(requires_capability(monitor))
+      OBJMON_STD_TSA(requires_capability(monitor))
       : monitor_{monitor} {}
   lock_guard(const lock_guard&) = delete;
   lock_guard& operator=(const lock_guard&) = delete;
-  OBJMON_INLINE ~lock_guard() OBJMON_TSA(release_capability()) { monitor_.unlock(); }
+  OBJMON_INLINE ~lock_guard() OBJMON_STD_TSA(release_capability()) { monitor_.unlock(); }
 
  private:
   mutex_type& monitor_;
 };
+
+#undef OBJMON_STD_TSA
 #endif

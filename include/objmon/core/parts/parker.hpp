@@ -40,7 +40,7 @@ class thread_parker {
 
   void unpark() noexcept { semaphore.post(); }
 
-  /// May return early. Only the group's `wake` ends it, and `unpark` does not.
+  /// May return early. The group's `wake` ends it, and `unpark` does not.
   void park_in(port_group& group, std::uint32_t ticket, std::uint32_t bit,
                nanoseconds at) noexcept {
     while_asleep([&] { group.sleep_until(ticket, bit, at); });

@@ -21,8 +21,8 @@ inline void sleep_until(context& self, nanoseconds at) noexcept {
   self.parker.park_until(at);
 }
 
-/// A thread's place in its bucket's group. It lasts until the next wake-up there, so the thread is
-/// woken for another's sake at most once.
+/// A thread's place in its bucket's group. Once the group has had a wake-up, the thread's next
+/// sleep is outside it, so it is woken for another's sake at most once.
 class group_membership {
  public:
   /// Under the bucket lock, which orders the ticket before any `wake` for this thread.

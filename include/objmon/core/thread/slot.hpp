@@ -74,8 +74,9 @@ class slot {
 
   [[nodiscard]] bool shows(const lock_word* word) const noexcept { return shown() == word; }
 
-  /// How many monitors have sleepers that rely on this context's unlock to wake one. It lives here
-  /// because the unlock reads it after the release, when the monitor may already be freed.
+  /// How many monitors have sleepers that rely on this context's unlock to wake one, and how many
+  /// spinners want it slowed. It lives here because the unlock reads it after the release, when the
+  /// monitor may already be freed.
   arch::atomic<std::uint32_t> wake_requests{0};
 
  private:

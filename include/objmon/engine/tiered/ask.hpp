@@ -40,8 +40,8 @@ class asker {
 
  private:
   OBJMON_OUT_OF_LINE void insist(const lock_word& word, context_id holder) noexcept {
-    catch_up_with_fork();  // Which would otherwise forget the request before it is cancelled.
     cancel_wake_request();
+    forks_ = process().forks;
     holder_ = holder;
     if (context* found = process().contexts.find(holder)) {
       asked_ = &found->slot_for(&word);
@@ -50,14 +50,16 @@ class asker {
   }
 
   void cancel_wake_request() noexcept {
-    if (asked_ != nullptr) {
+    // The child of a fork has forgotten it already.
+    if (asked_ != nullptr && forks_ == process().forks) {
       asked_->wake_requests.fetch_sub(1, arch::relaxed);
-      asked_ = nullptr;
     }
+    asked_ = nullptr;
   }
 
   bool has_asked_ = false;
   context_id holder_ = 0;
+  std::uint32_t forks_ = 0;
   slot* asked_ = nullptr;
 };
 

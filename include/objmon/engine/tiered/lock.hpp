@@ -119,7 +119,8 @@ OBJMON_INLINE bool try_ask_at_once(context& self, lock_word& word, lazy_time& no
   using spin = typename Algorithm::spin;
   if constexpr (asks_at_once<spin> && !Algorithm::strict) {
     constexpr int most_polls = 16;
-    if (!spin::is_occasional(self.histories.end_run(now.get(), self.thin_holds.locks()))) {
+    if (!spin::is_occasional(self.histories.end_run(now.get(), self.thin_holds.locks())) ||
+        self.parker.has_siblings() || Algorithm::inflate::should_inflate(contention{0, 0})) {
       return false;
     }
     asker request;

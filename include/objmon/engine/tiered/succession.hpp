@@ -130,12 +130,19 @@ OBJMON_OUT_OF_LINE inline void cascade(const lock_word* word) noexcept {
 /// Those in a group take one system call between them, so the first to run cannot preempt the
 /// waker before it has woken the rest.
 inline void wake_untimed(locked_record& inflated) noexcept {
-  while (!inflated->untimed.empty()) {
-    if (!has_sleep_groups || !inflated->untimed.front()->was_in_group) {
-      inflated.then(&cascade);
-      return;
+  ring<untimed_sleeper>& untimed = inflated->untimed;
+  while (has_sleep_groups && !untimed.empty() && untimed.front()->was_in_group) {
+    auto& sleeper = static_cast<wait_node&>(*untimed.front());
+    if (sleeper.signal_now() == wake_signal::in_group) {
+      wake_first_untimed(inflated);
+    } else {
+      untimed.remove(sleeper);
+      sleeper.was_in_group = false;
+      untimed.push_back(sleeper);
     }
-    wake_first_untimed(inflated);
+  }
+  if (!untimed.empty()) {
+    inflated.then(&cascade);
   }
 }
 

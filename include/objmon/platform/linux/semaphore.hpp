@@ -14,16 +14,12 @@
 
 namespace objmon::ports {
 
-#ifdef __i386__
-// A group's calls have six arguments, which is one more than `linux_system::call` takes here.
-using futex_semaphore = address_semaphore<linux_system>;
-#else
 class futex_group {
  public:
   [[nodiscard]] std::uint32_t ticket() const noexcept { return wakes_.load(arch::relaxed); }
 
+#if defined(OBJMON_DIRECT_CALLS) && OBJMON_SYSTEM_CALL_ARGUMENTS == 6
   void sleep_until(std::uint32_t ticket, std::uint32_t bit, nanoseconds at) noexcept {
-    // Unlike FUTEX_WAIT, this takes a point on the monotonic clock.
     const linux_system::kernel_time end{at};
     linux_system::call(SYS_futex, &wakes_, FUTEX_WAIT_BITSET_PRIVATE, ticket,
                        at < forever ? &end : nullptr, nullptr, bit);
@@ -34,6 +30,18 @@ class futex_group {
     linux_system::call(SYS_futex, &wakes_, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, nullptr, nullptr,
                        bits);
   }
+#else
+  // Those calls have six arguments, and one is a point on the kernel's own clock, which the C
+  // library's may not match. Without the bits, every wake-up is for the whole group.
+  void sleep_until(std::uint32_t ticket, std::uint32_t /*bit*/, nanoseconds at) noexcept {
+    linux_system::wait(wakes_, ticket, at);
+  }
+
+  void wake(std::uint32_t /*bits*/) noexcept {
+    wakes_.fetch_add(1, arch::relaxed);
+    linux_system::call(SYS_futex, &wakes_, FUTEX_WAKE_PRIVATE, INT_MAX);
+  }
+#endif
 
  private:
   arch::atomic<std::uint32_t> wakes_{0};
@@ -42,6 +50,5 @@ class futex_group {
 struct futex_semaphore : address_semaphore<linux_system> {
   using group = futex_group;
 };
-#endif
 
 }  // namespace objmon::ports
