@@ -51,6 +51,7 @@ doctest_main_dep = declare_dependency(
 subdir('lint')
 subdir('behaviour')
 subdir('ranks')
+subdir('shared')
 subdir('compile_fail')
 subdir('runtime')
 subdir('fibers')

@@ -7,6 +7,7 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/queue/awaiter.hpp>
 #include <objmon/core/queue/inspect.hpp>
 #include <objmon/core/queue/wait.hpp>
 #include <objmon/core/queue/wait_set.hpp>
@@ -17,6 +18,7 @@
 #include <objmon/monitor/hooks.hpp>
 #include <objmon/monitor/observation.hpp>
 #include <objmon/monitor/sanitized_holds.hpp>
+#include <objmon/monitor/shared_forms.hpp>
 #include <objmon/monitor/std_lock_guard.hpp>
 #include <objmon/monitor/wait_forms.hpp>
 #include <objmon/policy/select.hpp>
@@ -35,7 +37,8 @@ namespace objmon {
 /// holds it, and its rank no longer counts as held.
 template <class... Policies>
 class OBJMON_TSA(capability("mutex")) basic_object_monitor
-    : public detail::wait_forms<basic_object_monitor<Policies...>> {
+    : public detail::forms_of<basic_object_monitor<Policies...>,
+                              detail::choices<Policies...>::shares> {
  public:
   /// Names the policy in force for each family, as in `policies::spin` and `policies::queue`.
   using policies = detail::select<Policies...>;
@@ -100,22 +103,23 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// nothing.
   [[nodiscard]] OBJMON_INLINE bool try_unlock() noexcept OBJMON_TSA(release_capability()) {
     before_unlock();
-    const bool released =
-        observation::try_unlock_fast(word_) || observation::try_unlock_slow(word_);
+    const bool released = observation::try_unlock_fast(word_) || try_unlock_slow();
     if (released) {
       hooks::after_unlock(&word_);
     }
     return released;
   }
 
-  /// Whether the calling thread or fiber holds the monitor.
+  /// Whether the calling thread or fiber holds the monitor, and not just in shared mode.
   [[nodiscard]] bool held_by_caller() const noexcept {
     return tracker::holds(detail::current_context(), word_);
   }
 
   /// Reports `failure_cause::runtime_misuse`, in every build, unless the caller holds the monitor.
   /// It also tells Clang's `-Wthread-safety` that the monitor is held.
-  void assert_held() const noexcept OBJMON_TSA(assert_capability()) { hooks::require_held(word_); }
+  void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
+    hooks::template require_held<tracker>(word_);
+  }
 
   /// Chooses the thread that has waited longest, if there is one. That thread returns from its wait
   /// once it has the monitor again. The caller must hold the monitor.
@@ -183,11 +187,13 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
  private:
   friend detail::monitor_access;
   friend detail::wait_forms<basic_object_monitor>;
+  friend detail::shared_forms<basic_object_monitor>;
 
+  using algorithm = typename policies::algorithm;
   using engine = typename policies::engine;
   using tracker = typename engine::tracker;
   using hooks = detail::monitor_hooks<typename policies::rank, typename policies::safepoint_check,
-                                      typename policies::ordering, tracker>;
+                                      typename policies::ordering, typename engine::order_tracker>;
   using observation = detail::observation<engine, typename policies::observe>;
   using call_site = detail::call_site;
   using safepoint_mode = detail::safepoint_mode;
@@ -273,8 +279,23 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return observation::lock_contended(ref(mode), make_deadline());
   }
 
+  /// For a writer that is about to give the monitor up.
+  void test_awaiters() noexcept {
+    if (engine::may_have_awaiters(word_)) {
+      detail::wake_an_awaiter(engine::home(word_), word_);
+    }
+  }
+
+  bool try_unlock_slow() noexcept {
+    if (engine::may_have_awaiters(word_) && held_by_caller() &&
+        tracker::extra_levels(detail::current_context(), word_) == 0) {
+      test_awaiters();
+    }
+    return observation::try_unlock_slow(word_);
+  }
+
   OBJMON_COLD void unlock_slow() noexcept {
-    if (observation::try_unlock_slow(word_)) {
+    if (try_unlock_slow()) {
       hooks::after_unlock(&word_);
     } else {
       detail::report(failure_cause::unlock_by_non_owner, this);
@@ -323,8 +344,16 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     }
   }
 
+  [[nodiscard]] bool may_wait_as_reader() const noexcept {
+    if constexpr (policies::shares) {
+      return engine::may_wait_as_reader(word_);
+    } else {
+      return false;
+    }
+  }
+
   [[nodiscard]] bool prepare_wait(safepoint_mode mode) const noexcept {
-    if (!check_owner(failure_cause::wait_by_non_owner)) {
+    if (!may_wait_as_reader() && !check_owner(failure_cause::wait_by_non_owner)) {
       return false;
     }
     hooks::check_wait(word_, mode);
@@ -338,6 +367,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   wait_status wait_once(detail::wait_request& request,
                         safepoint_mode mode = hooks::plain_mode) noexcept {
+    if (request.tests_awaiters && (!policies::shares || held_by_caller())) {
+      test_awaiters();
+    }
     const wait_status status = observation::wait(ref(hooks::before_wait(mode)), request);
     hooks::after_wait();
     return status;
@@ -360,7 +392,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     }
   }
 
-  detail::lock_word word_;
+  typename engine::word_type word_;
   OBJMON_NO_UNIQUE_ADDRESS mutable header_storage header_;
   OBJMON_NO_UNIQUE_ADDRESS
   std::conditional_t<policies::embeds_record, embedded_storage, lent_storage> storage_;
@@ -372,6 +404,14 @@ using object_monitor = basic_object_monitor<>;
 /// A plain lock, in the place of `std::mutex`. It is not recursive and has no `wait` of its own,
 /// but a `condition` works with it.
 using mutex = basic_object_monitor<recursion::forbidden, waiting::forbidden>;
+
+/// A reader/writer lock of 8 bytes, in the place of `std::shared_timed_mutex`. A writer cannot lock
+/// again, and it has no `wait` of its own, but a `condition` works with it.
+using shared_mutex =
+    basic_object_monitor<sharing::allowed, recursion::forbidden, waiting::forbidden>;
+
+/// An `object_monitor` with a shared mode. It is 8 bytes.
+using shared_monitor = basic_object_monitor<sharing::allowed>;
 
 /// The monitor for the header of an object that a garbage collector manages. It is 8 bytes, has a
 /// hash, an age and a mark, and always checks for safepoints.

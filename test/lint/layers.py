@@ -22,6 +22,7 @@ LAYERS = [
     ["core/spin"],
     ["engine"],
     ["engine/tiered", "engine/inherit"],
+    ["engine/shared"],
     ["policy"],
     ["monitor+condition+this_context"],
     ["lockers"],

@@ -106,7 +106,23 @@ class deadline {
     return limit;
   }
 
+  /// Expires once `source.time_left()` is zero, and asks again after as long as that says. The
+  /// source must outlive it.
+  template <class Source>
+  static deadline set_by(const Source& source, bool may_give_up) noexcept {
+    deadline limit{0};
+    limit.time_point_ = &source;
+    limit.time_left_ = [](const void* erased) noexcept {
+      return static_cast<const Source*>(erased)->time_left();
+    };
+    limit.is_retried_ = !may_give_up;
+    return limit;
+  }
+
   [[nodiscard]] bool is_never() const noexcept { return next_check_ >= forever; }
+
+  /// False if the thread will not go on without what it waits for, even once this has expired.
+  [[nodiscard]] bool may_give_up() const noexcept { return !is_never() && !is_retried_; }
 
   /// When, on the platform's clock, to ask `expired` again.
   [[nodiscard]] nanoseconds next_check() const noexcept { return next_check_; }
@@ -137,6 +153,7 @@ class deadline {
   nanoseconds unstarted_length_ = 0;
   const void* time_point_ = nullptr;
   nanoseconds (*time_left_)(const void*) noexcept = nullptr;
+  bool is_retried_ = false;
 };
 
 }  // namespace detail

@@ -19,7 +19,7 @@ enum class failure_cause : std::uint8_t {
   /// level, so that paired unlocks stay right, and the try forms return false.
   forbidden_recursion,
   /// A thread locks one monitor more deeply than `platform_limits` allows. `lock` counts the level,
-  /// and the try forms return false.
+  /// and the try forms return false. Past 65,535 shared levels of one monitor, the process aborts.
   depth_limit,
   /// Threads wait on one `condition` with two different monitors at once. The later wait returns at
   /// once, as if it had timed out.
@@ -40,6 +40,8 @@ enum class failure_cause : std::uint8_t {
   /// - If a `gc_worker_scope` outlives its `stop_the_world`, the mutators resume all the same.
   /// - A fiber scheduler that needs a monitor which one of its suspended fibers holds goes on
   ///   waiting, and so does a fiber that was blocked on a monitor across a `fork`.
+  /// - If a reader or an upgrader locks the same monitor to write, a timed lock returns false, and
+  ///   otherwise the process aborts. It also does if `lock_upgrade` or an upgrade is misused.
   /// - If a fiber locks a `queue::priority_inherit` monitor, the process aborts.
   runtime_misuse,
   /// A thread with no time limit is blocked on a monitor whose owner has exited without unlocking

@@ -17,7 +17,9 @@
 //
 // `reserved` keeps everyone but the successor off the lock. It changes only under the bucket lock,
 // except that an unlock already under way may overwrite it; the starving waiter sets it again.
-// Strict queues unlock by compare-and-swap, and so never lose it.
+// Strict queues unlock by compare-and-swap, and so never lose it. The bit is also set, keeping
+// nobody off, while a thread awaits a predicate. That thread sets it as it releases, so it is never
+// lost.
 //
 // Wanted is a spinner's request that the holder not take the lock straight back. It is only a hint:
 // it may be lost, and is ignored after a moment.

@@ -1,6 +1,7 @@
 // The seam between a monitor and what runs it.
 //
-// There are two engines: tiered/ for the library's own word, and inherit/ for the kernel's.
+// There are two engines: tiered/ for the library's own word, and inherit/ for the kernel's. shared/
+// adds readers to the first.
 #pragma once
 
 #include <concepts>
@@ -37,6 +38,10 @@ template <class E>
 concept monitor_engine =
     hold_tracker<typename E::tracker> && requires(lock_word& word, slot& own, monitor_ref monitor,
                                                   deadline limit, wait_request& request) {
+      // What the monitor stores, and what tells the checks of lock order of a hold in any mode.
+      requires std::derived_from<typename E::word_type, lock_word>;
+      typename E::order_tracker;
+
       // Each step of locking follows the failure of the one before. Only the last may block.
       { E::template try_lock_fast<true>(word) } -> std::same_as<bool>;
       { E::try_lock_slow(word, true, acquire_mode::may_fail) } -> std::same_as<attempt>;
@@ -50,6 +55,8 @@ concept monitor_engine =
 
       // For the holder.
       { E::wait(monitor, request) } -> std::same_as<wait_status>;
+      // While there are any, the fast unlock of the last level fails.
+      { E::may_have_awaiters(word) } -> std::same_as<bool>;
 
       // For anyone. `holder` may be null for "unknown", and `state` leaves inflation aside.
       { E::home(word) } -> std::same_as<bucket&>;

@@ -36,6 +36,21 @@ struct monitor_access {
     lock.acquire_shared(site);
   }
 
+  template <class Lock>
+  OBJMON_INLINE static void acquire_shared(Lock& lock, safepoint_mode mode, call_site site) {
+    lock.acquire_shared(mode, site);
+  }
+
+  template <class Monitor>
+  static void acquire_upgrade(Monitor& monitor, safepoint_mode mode, call_site site) noexcept {
+    monitor.acquire_upgrade(mode, site);
+  }
+
+  template <class Monitor>
+  static void upgrade(Monitor& monitor, safepoint_mode mode) noexcept {
+    monitor.upgrade(mode);
+  }
+
   /// For the holder: gives up all levels but one, and returns how many that was.
   template <class Lock>
   OBJMON_INLINE static std::uint32_t drop_extra_levels(Lock& lock) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/queue/safepoint_gate.hpp>
@@ -10,6 +11,7 @@
 #include <objmon/engine/tiered/holds.hpp>
 #include <objmon/monitor/call_site.hpp>
 #include <objmon/monitor/order_check.hpp>
+#include <objmon/policy/ordering.hpp>
 
 namespace objmon::detail {
 
@@ -50,6 +52,11 @@ struct monitor_hooks {
     }
   }
 
+  /// False if `before_unlock` would do nothing.
+  OBJMON_INLINE static bool acts_before_unlock() noexcept {
+    return !std::is_same_v<Ordering, ordering::acquire_release> || may_be_listed();
+  }
+
   /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
   OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
     if (may_be_listed()) {
@@ -78,6 +85,11 @@ struct monitor_hooks {
   /// Returns the mode to block in. The hold stays listed and counted, as the caller runs nothing.
   static safepoint_mode before_wait(safepoint_mode mode) noexcept {
     Ordering::before_unlock();
+    return mode_to_block_in(mode);
+  }
+
+  /// For a caller that holds the monitor already.
+  static safepoint_mode mode_to_block_in(safepoint_mode mode) noexcept {
     return is_forbidden(mode) ? safepoint_mode::unchecked : mode;
   }
 
@@ -100,8 +112,9 @@ struct monitor_hooks {
   }
 
   /// The body of `assert_held`.
+  template <class Exclusive = Holds>
   static void require_held(const lock_word& word) noexcept {
-    if (!Holds::holds(current_context(), word)) {
+    if (!Exclusive::holds(current_context(), word)) {
       report({failure_cause::runtime_misuse, &word,
               "assert_held by a thread that does not hold the lock"});
     }

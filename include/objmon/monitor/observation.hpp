@@ -31,16 +31,31 @@ class observation {
     return result;
   }
 
+  /// The same around a reader's attempt.
+  template <auto Try>
+  OBJMON_INLINE static bool try_read(lock_word& word) noexcept {
+    start_counts();
+    const bool result = Try(word);
+    report_counts(&word);
+    return result;
+  }
+
   OBJMON_INLINE static bool lock_contended(monitor_ref monitor, deadline limit) noexcept {
+    return contend(monitor, limit, Engine::lock_contended);
+  }
+
+  /// `lock(monitor, limit)` blocks for the monitor, in whichever mode.
+  template <class Lock>
+  OBJMON_INLINE static bool contend(monitor_ref monitor, deadline limit, Lock& lock) noexcept {
     if constexpr (Observe::is_empty) {
-      return Engine::lock_contended(monitor, limit);
+      return lock(monitor, limit);
     } else {
       const context* holder = Engine::holder(monitor.word);
       const context_id owner = holder != nullptr ? holder->id : 0;
       raise(lock_event::contended_enter{&monitor.word, owner, !limit.is_never()});
       const nanoseconds began = now_for<lock_event::contended_entered>();
       start_counts();
-      const bool acquired = Engine::lock_contended(monitor, limit);
+      const bool acquired = lock(monitor, limit);
       const nanoseconds lost = now_for<lock_event::contended_entered>() - began;
       report_counts(&monitor.word);
       raise(lock_event::contended_entered{&monitor.word, owner, lost, !acquired});
@@ -95,13 +110,22 @@ class observation {
         request.on_notify = report_notify;
       }
       raise(lock_event::wait{&monitor.word, !request.limit.is_never()});
-      giving_up(monitor.word);
+      const bool is_reader = !tracker::holds(current_context(), monitor.word);
+      if (is_reader) {
+        sanitized_holds::releasing_shared(monitor.word);
+      } else {
+        giving_up(monitor.word);
+      }
       const nanoseconds began = now_for<lock_event::waited>();
       start_counts();
       const wait_status status = Engine::wait(monitor, request);
       const nanoseconds duration = now_for<lock_event::waited>() - began;
       report_counts(&monitor.word);
-      gained(monitor.word, entry_kind::blocking);
+      if (is_reader) {
+        sanitized_holds::acquired_shared(monitor.word, entry_kind::blocking);
+      } else {
+        gained(monitor.word, entry_kind::blocking);
+      }
       raise(lock_event::waited{&monitor.word, status, duration});
       return status;
     }

@@ -40,30 +40,26 @@ class sanitized_holds {
   }
 
   static void acquired(const lock_word& word, entry_kind kind) noexcept {
-    auto& own = current_context().observers;
-    if (own.sanitized_count < observer_part::most_sanitized_holds) {
-      own.sanitized_holds[own.sanitized_count++] = &word;
-      const unsigned flags = kind == entry_kind::trying ? __tsan_mutex_try_lock : 0;
-      __tsan_mutex_pre_lock(address(word), flags);
-      __tsan_mutex_post_lock(address(word), flags, 0);
+    show(word, &word, flags_of(kind));
+  }
+
+  static void releasing(const lock_word& word) noexcept { withdraw(word, &word, 0); }
+
+  /// For every level, since the sanitizer cannot be shown a second.
+  static void acquired_shared(const lock_word& word, entry_kind kind) noexcept {
+    if (find(&word) == nullptr && find(shared_key(word)) == nullptr) {
+      show(word, shared_key(word), flags_of(kind) | __tsan_mutex_read_lock);
     }
   }
 
-  static void releasing(const lock_word& word) noexcept {
-    auto& own = current_context().observers;
-    for (std::uint32_t index = 0; index < own.sanitized_count; ++index) {
-      if (own.sanitized_holds[index] == &word) {
-        own.sanitized_holds[index] = own.sanitized_holds[--own.sanitized_count];
-        __tsan_mutex_pre_unlock(address(word), 0);
-        __tsan_mutex_post_unlock(address(word), 0);
-        return;
-      }
-    }
+  static void releasing_shared(const lock_word& word) noexcept {
+    withdraw(word, shared_key(word), __tsan_mutex_read_lock);
   }
 
   /// Monitors have no destructor, so each ends the history of whichever had its address before.
   static void forget(const lock_word& word) noexcept {
     releasing(word);
+    releasing_shared(word);
     // The bracket hides the destruction's pretended write from threads that still read the word.
     __tsan_mutex_pre_signal(address(word), 0);
     __tsan_mutex_destroy(address(word), 0);
@@ -84,6 +80,43 @@ class sanitized_holds {
   }
 
  private:
+  static unsigned flags_of(entry_kind kind) noexcept {
+    return kind == entry_kind::trying ? __tsan_mutex_try_lock : 0;
+  }
+
+  /// No monitor has this address.
+  static const void* shared_key(const lock_word& word) noexcept {
+    return reinterpret_cast<const char*>(&word) + 1;
+  }
+
+  static const void** find(const void* key) noexcept {
+    auto& own = current_context().observers;
+    for (std::uint32_t index = 0; index < own.sanitized_count; ++index) {
+      if (own.sanitized_holds[index] == key) {
+        return &own.sanitized_holds[index];
+      }
+    }
+    return nullptr;
+  }
+
+  static void show(const lock_word& word, const void* key, unsigned flags) noexcept {
+    auto& own = current_context().observers;
+    if (own.sanitized_count < observer_part::most_sanitized_holds) {
+      own.sanitized_holds[own.sanitized_count++] = key;
+      __tsan_mutex_pre_lock(address(word), flags);
+      __tsan_mutex_post_lock(address(word), flags, 0);
+    }
+  }
+
+  static void withdraw(const lock_word& word, const void* key, unsigned flags) noexcept {
+    if (const void** shown = find(key)) {
+      auto& own = current_context().observers;
+      *shown = own.sanitized_holds[--own.sanitized_count];
+      __tsan_mutex_pre_unlock(address(word), flags);
+      __tsan_mutex_post_unlock(address(word), flags);
+    }
+  }
+
   /// Addresses that share an entry lose their history to each other, which invents no inversion.
   static arch::static_atomic<std::uint64_t>& tenant_of(const lock_word& word) noexcept {
     constexpr std::uint32_t size = 1U << 16;
@@ -106,6 +139,9 @@ struct sanitized_holds {
   OBJMON_INLINE static void about_to_block(const lock_word& /*word*/) noexcept {}
   OBJMON_INLINE static void acquired(const lock_word& /*word*/, entry_kind /*kind*/) noexcept {}
   OBJMON_INLINE static void releasing(const lock_word& /*word*/) noexcept {}
+  OBJMON_INLINE static void acquired_shared(const lock_word& /*word*/,
+                                            entry_kind /*kind*/) noexcept {}
+  OBJMON_INLINE static void releasing_shared(const lock_word& /*word*/) noexcept {}
   OBJMON_INLINE static void forget(const lock_word& /*word*/) noexcept {}
   static bool owns_history(const lock_word& /*word*/, std::uint32_t /*hash*/) noexcept {
     return true;

@@ -16,6 +16,9 @@ concept wait_predicate = requires(P ready) { static_cast<bool>(ready()); };
 
 namespace detail {
 
+template <class Self>
+class await_forms;
+
 /// `Self` provides `may_wait()`, which reports misuse and returns false for it, and
 /// `wait_once(wait_request&)`.
 ///
@@ -101,6 +104,7 @@ class wait_forms {
 
  private:
   friend Self;
+  friend await_forms<Self>;
   wait_forms() = default;
 
   Self& self() noexcept { return static_cast<Self&>(*this); }

@@ -1,4 +1,4 @@
-// Policies that allow or forbid re-entry and waiting.
+// Policies that allow or forbid re-entry, waiting and sharing.
 #pragma once
 
 namespace objmon {
@@ -8,6 +8,8 @@ namespace family {
 struct recursion;
 /// The family of policies that say whether a monitor has a wait and notify of its own.
 struct waiting;
+/// The family of policies that say whether several threads may hold a monitor at once, to read.
+struct sharing;
 }  // namespace family
 
 namespace detail {
@@ -34,5 +36,13 @@ struct allowed : detail::capability<family::waiting, true> {};
 /// The monitor's own `wait` and `notify` do not compile. A `condition` still works with it.
 struct forbidden : detail::capability<family::waiting, false> {};
 }  // namespace waiting
+
+namespace sharing {
+/// The default: one thread holds the monitor at a time.
+struct forbidden : detail::capability<family::sharing, false> {};
+/// The monitor has `lock_shared` and the other members of shared mode, and takes 4 more bytes. It
+/// cannot be combined with `inflate::never` or `queue::priority_inherit`.
+struct allowed : detail::capability<family::sharing, true> {};
+}  // namespace sharing
 
 }  // namespace objmon

@@ -6,6 +6,7 @@
 
 #include <objmon/engine/inherit/engine.hpp>
 #include <objmon/engine/policy_concepts.hpp>
+#include <objmon/engine/shared/engine.hpp>
 #include <objmon/engine/tiered/engine.hpp>
 #include <objmon/policy/bias.hpp>
 #include <objmon/policy/capability.hpp>
@@ -27,7 +28,7 @@ concept has_known_family =
     policy_of<P, family::inflate> || policy_of<P, family::recursion> ||
     policy_of<P, family::waiting> || policy_of<P, family::header> || policy_of<P, family::rank> ||
     policy_of<P, family::safepoint_check> || policy_of<P, family::ordering> ||
-    policy_of<P, family::observe>;
+    policy_of<P, family::observe> || policy_of<P, family::sharing>;
 
 /// Instantiated for its assertions, so that the error names the type at fault.
 template <class P>
@@ -142,9 +143,13 @@ struct choices_under<default_policies<PortDefaults...>, Policies...> {
   using safepoint_check = chosen_or<family::safepoint_check, objmon::safepoint_check::per_call>;
   using ordering = chosen_or<family::ordering, objmon::ordering::acquire_release>;
   using observe = chosen_or<family::observe, objmon::observe<>>;
+  using sharing = chosen_or<family::sharing, objmon::sharing::forbidden>;
+  static constexpr bool shares = sharing::is_allowed;
 
   using algorithm = detail::algorithm<spin, queue, bias, inflate>;
-  using engine = std::conditional_t<inherits, inheriting_engine, tiered_engine<algorithm>>;
+  using engine =
+      std::conditional_t<shares, sharing_engine<algorithm>,
+                         std::conditional_t<inherits, inheriting_engine, tiered_engine<algorithm>>>;
 
   static constexpr bool has_duplicates = !(is_alone_in_family<Policies, Policies...> && ...);
   static constexpr bool bias_overtakes_queue = biases && strict;
@@ -157,11 +162,14 @@ struct choices_under<default_policies<PortDefaults...>, Policies...> {
       inherits && !(std::same_as<spin, objmon::spin::none> &&
                     std::same_as<inflate, objmon::inflate::on_contention>);
   static constexpr bool lacks_kernel = inherits && !inheriting_port<platform>;
+  static constexpr bool shares_without_queue = shares && (inherits || !inflates);
+  static constexpr bool lacks_seats = shares && platform::limits.reader_seats == 0;
 
   static constexpr bool valid = (well_formed_policy<Policies> && ...) && !has_duplicates &&
                                 !bias_overtakes_queue && !bias_bypasses_record &&
                                 !waits_without_queue && !orders_without_queue &&
-                                !neither_spins_nor_queues && !bypasses_kernel && !lacks_kernel;
+                                !neither_spins_nor_queues && !bypasses_kernel && !lacks_kernel &&
+                                !shares_without_queue && !lacks_seats;
 };
 
 /// A port's own defaults stand together, unless one of them conflicts with what was chosen.
@@ -201,6 +209,12 @@ struct select : choices<Policies...> {
   static_assert(!chosen::lacks_kernel,
                 "objmon: this port has no mutex with priority inheritance, so it has no "
                 "queue::priority_inherit. queue::priority orders entrants without it");
+  static_assert(
+      !chosen::shares_without_queue,
+      "objmon: conflicting policies. sharing::allowed needs the library's own queue: drop "
+      "inflate::never or queue::priority_inherit");
+  static_assert(!chosen::lacks_seats,
+                "objmon: this port leaves no room for shared mode (platform_limits::reader_seats)");
 };
 
 }  // namespace objmon::detail

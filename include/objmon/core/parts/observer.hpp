@@ -58,7 +58,7 @@ struct observer_state {
   bool in_observer = false;
   /// The holds that ThreadSanitizer knows of. Present in every build, so that all share a layout.
   std::uint32_t sanitized_count = 0;
-  fixed_array<const lock_word*, most_sanitized_holds> sanitized_holds{};
+  fixed_array<const void*, most_sanitized_holds> sanitized_holds{};
 };
 
 template <>

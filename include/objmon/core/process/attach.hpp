@@ -124,7 +124,8 @@ inline constexpr std::uint32_t protocol_version = 3;
 constexpr std::uint32_t shared_layout(platform_limits limits = platform::limits) noexcept {
   return ports::hash_layout(protocol_version, sizeof(context), sizeof(process_state),
                             limits.contexts, limits.contexts_per_chunk, limits.depth, limits.slots,
-                            limits.buckets, limits.spin_memories, limits.bias_classes);
+                            limits.buckets, limits.spin_memories, limits.bias_classes,
+                            limits.reader_seats);
 }
 
 }  // namespace objmon::detail

@@ -8,6 +8,7 @@
 #include <objmon/core/failure.hpp>
 #include <objmon/core/process/bucket.hpp>
 #include <objmon/core/process/processors.hpp>
+#include <objmon/core/process/reader_seats.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/thread/registry.hpp>
 #include <objmon/platform/platform.hpp>
@@ -52,6 +53,7 @@ struct process_state {
   std::uint32_t forks = 0;
   context_registry contexts;
   shared_biases biases;
+  OBJMON_NO_UNIQUE_ADDRESS reader_seats seats;
   fixed_array<bucket_of_kind<false>, platform::limits.buckets> buckets;
   static constexpr std::uint32_t inheriting_count = (platform::limits.buckets + 15) / 16;
   fixed_array<bucket_of_kind<true>, inheriting_count> inheriting_buckets;

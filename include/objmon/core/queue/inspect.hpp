@@ -44,7 +44,8 @@ namespace detail {
   for (; each != nullptr; each = inflated->nodes.after(*each)) {
     if (each->where == wait_node::place::wait_set) {
       ++lengths.waiters;
-    } else if (each->where == wait_node::place::entry_queue || each->discipline.inherits) {
+    } else if (each->where == wait_node::place::entry_queue || each->discipline.inherits ||
+               each == inflated->draining) {
       ++lengths.entrants;
     }
   }

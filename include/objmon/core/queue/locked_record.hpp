@@ -71,6 +71,9 @@ class locked_record {
     if (thread.where == wait_node::place::detached) {
       record_->nodes.push_back(thread);
       ++record_->node_count;
+      if (thread.awaits != nullptr) {
+        ++record_->awaiters;
+      }
       thread.where = wait_node::place::unqueued;
     }
   }
@@ -79,6 +82,9 @@ class locked_record {
   void detach(wait_node& thread) noexcept {
     record_->nodes.remove(thread);
     --record_->node_count;
+    if (thread.awaits != nullptr) {
+      --record_->awaiters;
+    }
     thread.where = wait_node::place::detached;
     if (record_->nodes.empty()) {
       if (record_->cause != inflation_cause::none) {

@@ -57,6 +57,7 @@ struct record {
   inflation_cause cause = inflation_cause::none;
   bool has_renewed_lease = false;  ///< For a late successor, since the last release.
   std::uint16_t node_count = 0;    ///< Contexts have 16-bit ids.
+  std::uint16_t awaiters = 0;      ///< How many of the nodes have a predicate for others to test.
 
   // The rest is for the tiered engine. The kernel queues the entrants of the other.
   std::uint32_t arrivals = 0;  ///< Numbers the entrants. It wraps.
@@ -66,6 +67,7 @@ struct record {
   wait_node* deputy = nullptr;     ///< An entrant that checks soon whether the successor has run.
   context* waker = nullptr;        ///< The holder in whose slot the wake request is counted.
   wait_node* confirmer = nullptr;  ///< The entrant that must find out if that request was missed.
+  wait_node* draining = nullptr;   ///< The holder, if it is asleep until the readers have left.
   ring<untimed_sleeper> untimed;   ///< They are all woken along with the next successor.
   succession_pace pace;
 };

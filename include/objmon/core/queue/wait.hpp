@@ -38,7 +38,15 @@ struct wait_request {
   condition_queue* condition = nullptr;  ///< Null for the monitor's own wait set.
   interrupt_flag* interrupt = nullptr;   ///< Null for a wait that cannot be interrupted.
   notify_reporter on_notify = nullptr;
+  awaiter* awaits = nullptr;   ///< Null unless others test its predicate.
+  bool tests_awaiters = true;  ///< False if it has changed nothing that their predicates read.
 };
+
+/// Gives the node what notifiers need to know of the wait.
+inline void describe_wait(wait_node& me, const wait_request& request) noexcept {
+  me.on_notify = platform::limits.observable ? request.on_notify : nullptr;
+  me.awaits = request.awaits;
+}
 
 /// For the monitor's holder. Gives `timeout` after reporting a mismatched condition.
 ///

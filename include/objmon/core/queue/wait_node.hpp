@@ -22,7 +22,7 @@
 //   deputy       a waker     checks on the successor, and parks again
 //   woken_early  a waker     tries for the lock as any spinner might, and keeps its place
 //   successor    a waker     must try for the lock, and see to the next wake-up if it fails
-//   notified     a notifier  starts to lock afresh
+//   notified     a notifier  starts to lock afresh or, as a writer, looks for readers again
 #pragma once
 
 #include <cstdint>
@@ -39,6 +39,7 @@
 namespace objmon::detail {
 
 class locked_record;
+struct awaiter;
 
 /// What the queues need of a monitor's engine and queue policy, with their types erased. A
 /// condition's notifier does not know the monitor's type, and by the time an unlock wakes a
@@ -106,6 +107,7 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   bool may_give_up = false;    ///< It will not wait for the lock for ever.
   bool may_stop = false;       ///< It takes part in safepoints.
   bool wakes_soon = false;     ///< It sleeps in a wait set, but only for a few milliseconds.
+  bool is_reader = false;      ///< It waits in shared mode, so a notification never queues it.
   bool was_broadcast = false;  ///< A `notify_all` has chosen it.
   std::uint8_t times_passed_over = 0;
   std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
@@ -114,6 +116,7 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   const queue_discipline& discipline;
   record* storage;  ///< Where the record goes if this node has to provide it.
   notify_reporter on_notify = nullptr;
+  awaiter* awaits = nullptr;  ///< Null unless it waits for a predicate that others test.
   record lent;
 
   /// It carries no data: the word and the bucket lock order everything else. It has its own cache

@@ -115,7 +115,8 @@ inline std::uint32_t notify_waiters(locked_record& inflated, waiter_list& waiter
     // Readying a fiber is about as cheap as signalling a spinner.
     oldest.awake =
         oldest.signal_now() == wake_signal::spinning || oldest.self.parker.scheduler() != nullptr;
-    if (discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
+    if (!oldest.is_reader &&
+        discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
       number_arrival(*inflated, oldest);
       const bool can_wait_its_turn = kind == notify_kind::one && oldest.wakes_soon;
       if (discipline.wakes_ahead && !can_wait_its_turn) {
@@ -138,15 +139,16 @@ OBJMON_OUT_OF_LINE inline std::uint32_t notify_monitor(bucket& home, const lock_
 }
 
 /// For any thread. No waiter can return, and so destroy the condition, until this is done with it.
-OBJMON_OUT_OF_LINE inline void notify_condition(condition_queue& condition,
-                                                notify_kind kind) noexcept {
+/// Returns how many it chose.
+OBJMON_OUT_OF_LINE inline std::uint32_t notify_condition(condition_queue& condition,
+                                                         notify_kind kind) noexcept {
   const lock_word* word = nullptr;
   notify_reporter on_notify = nullptr;
   std::uint32_t chosen = 0;
   while (chosen == 0) {
     bucket* home = condition.home();
     if (home == nullptr || condition.predates_fork()) {
-      return;
+      return 0;
     }
     if (locked_record inflated{*home}; condition.is_guarded_by(*home)) {
       word = &condition.oldest().word;
@@ -159,6 +161,7 @@ OBJMON_OUT_OF_LINE inline void notify_condition(condition_queue& condition,
   if (on_notify != nullptr && platform::limits.observable) {
     on_notify(word, kind, chosen);
   }
+  return chosen;
 }
 
 }  // namespace objmon::detail

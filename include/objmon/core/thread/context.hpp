@@ -19,6 +19,7 @@
 #include <objmon/core/parts/observer.hpp>
 #include <objmon/core/parts/parker.hpp>
 #include <objmon/core/parts/rank.hpp>
+#include <objmon/core/parts/reader.hpp>
 #include <objmon/core/parts/safepoint.hpp>
 #include <objmon/core/thread/slot.hpp>
 #include <objmon/core/thread/spin_history.hpp>
@@ -60,6 +61,7 @@ struct alignas(arch::cpu::cache_line) context {
 
   thin_counts thin_holds;
   context_id id = 0;
+  OBJMON_NO_UNIQUE_ADDRESS reader_part reader;
   published<std::uint32_t> activity_code;
   published<const lock_word*> pending_monitor;
   spill_table spilled_levels;

@@ -70,7 +70,7 @@ class context_registry {
   }
 
   void vacate(context& ended) noexcept {
-    bool holds_any = ended.thin_holds.held() != 0;
+    bool holds_any = ended.thin_holds.held() != 0 || ended.reader.holds_any();
     // The caller has acquired all that its thread did. Reading every slot shows as much to
     // ThreadSanitizer, which matters because the next thread inherits its biases.
     for (const slot& each : ended.slots) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <objmon/arch/compiler.hpp>
+#include <objmon/core/reader_word.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
@@ -13,6 +14,30 @@ namespace objmon::detail {
 
 OBJMON_UNSANITIZED inline word_value peek(const lock_word* word) noexcept {
   return word->load();
+}
+
+OBJMON_UNSANITIZED inline reader_value peek_readers(const lock_word* word) noexcept {
+  return readers_of(*word).peek();
+}
+
+/// False if the monitor's two words belie a shared hold that its context has listed.
+[[nodiscard]] OBJMON_INLINE bool may_be_live(context& reader, share hold, const lock_word* word,
+                                             reader_value readers) noexcept {
+  switch (hold.kind) {
+    case share_kind::in_slot:
+      return readers.may_have_slot_readers() && readers.epoch() == hold.epoch;
+    case share_kind::counted:
+      return readers.count() != 0;
+    case share_kind::nested:
+      break;
+  }
+  return reader.shows_hold(word, peek(word));
+}
+
+[[nodiscard]] inline bool is_live_share(context& reader, const lock_word* word) noexcept {
+  reader_table* table = reader.reader.table();
+  const share hold = table != nullptr ? table->find(word) : share{};
+  return hold.levels != 0 && may_be_live(reader, hold, word, peek_readers(word));
 }
 
 template <class Port>
@@ -31,6 +56,7 @@ template <class Port>
   }
   const word_value seen = peek(word);
   return seen != word_value::shared() && !self.shows_hold(word, seen) &&
+         !is_live_share(self, word) &&
          !self.inheritance.holds(self.spilled_levels.entry_of(word), seen);
 }
 

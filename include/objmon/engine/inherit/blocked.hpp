@@ -134,7 +134,7 @@ class kernel_waiter : kernel_entrant {
   kernel_waiter(context& self, const monitor_ref& monitor, wait_request& request) noexcept
       : kernel_entrant{self, monitor}, request_{request} {
     me_.ticket = platform::priority();
-    me_.on_notify = request.on_notify;
+    describe_wait(me_, request);
   }
 
   [[nodiscard]] bool join_wait_set() noexcept {

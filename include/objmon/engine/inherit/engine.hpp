@@ -21,6 +21,8 @@ namespace objmon::detail {
 
 struct inheriting_engine {
   using tracker = listed_holds;
+  using order_tracker = tracker;
+  using word_type = lock_word;
 
   static constexpr bool deflates = true;
 
@@ -80,6 +82,10 @@ struct inheriting_engine {
 
   [[nodiscard]] static bucket& home(const lock_word& word) noexcept {
     return inheriting_bucket_for(&word);
+  }
+
+  [[nodiscard]] static bool may_have_awaiters(const lock_word& word) noexcept {
+    return home(word).may_have_record(&word);
   }
 
   [[nodiscard]] static const context* holder(const lock_word& /*word*/) noexcept { return nullptr; }

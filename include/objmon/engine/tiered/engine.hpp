@@ -17,6 +17,8 @@ namespace objmon::detail {
 template <class Algorithm>
 struct tiered_engine {
   using tracker = word_holds;
+  using order_tracker = tracker;
+  using word_type = lock_word;
 
   static constexpr bool deflates =
       !std::is_same_v<typename Algorithm::inflate::storage, embedded_storage>;
@@ -39,6 +41,10 @@ struct tiered_engine {
 
   OBJMON_INLINE static bucket& home(const lock_word& word) noexcept { return bucket_for(&word); }
   static constexpr auto& holder = holder_of;
+
+  OBJMON_INLINE static bool may_have_awaiters(const lock_word& word) noexcept {
+    return word.load().reserved();
+  }
 
   [[nodiscard]] static lock_state state(const lock_word& word) noexcept {
     const word_value seen = word.load();

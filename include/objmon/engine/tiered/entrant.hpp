@@ -34,7 +34,7 @@ class entrant : public sleeper<Algorithm> {
       if (so_far.spins != 0 && try_after_nap()) {
         return leave_unqueued(true);
       }
-      if (Algorithm::inflates && me_.word.load().reserved()) {
+      if (Algorithm::inflates && is_reserved(me_.word)) {
         break;
       }
       lazy_time later;
@@ -56,6 +56,15 @@ class entrant : public sleeper<Algorithm> {
       return await_turn();
     }
     return leave_unqueued(false);
+  }
+
+  /// For a thread that has given the lock up because its gate would not let it out. Its node is
+  /// attached. It has had its turn once, so it counts as starving. False if the deadline passes.
+  [[nodiscard]] bool enter_after_safepoint() noexcept {
+    since_ = lazy_time{platform::now() - (Algorithm::has_lease ? queue::patience : 0)};
+    arrive();
+    stop_for_safepoint();
+    return await_turn();
   }
 
   /// For a thread in the entry queue. False if the deadline passes first.

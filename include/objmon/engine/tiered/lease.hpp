@@ -89,9 +89,12 @@ inline void renew_late_lease(record& inflated) noexcept {
                                                                  const lock_word& word,
                                                                  bool may_block) noexcept {
   locked_record inflated{&word};
-  // After a fork, the thread that a word is reserved for may not exist.
-  if (!inflated.exists() || !discipline_of(*inflated).has_lease) {
-    return inflated.exists();
+  // The bit may be there for awaiters or, after a fork, for a thread that does not exist.
+  if (!inflated.exists() || !is_reserved(*inflated)) {
+    return false;
+  }
+  if (!discipline_of(*inflated).has_lease) {
+    return true;
   }
   if (inflated->starving != nullptr && !may_run(*inflated->starving)) {
     // The reservation outlasts a stop of the world, or whoever woke first would always win.

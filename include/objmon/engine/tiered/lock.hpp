@@ -110,6 +110,13 @@ OBJMON_OUT_OF_LINE attempt try_lock_slow(lock_word& word, bool recursive,
   return result == take_result::taken ? attempt::acquired : attempt::contended;
 }
 
+/// For the library's own use of a monitor that the caller does not hold.
+template <class Algorithm>
+OBJMON_INLINE attempt try_lock_plainly(lock_word& word, acquire_mode need) noexcept {
+  return try_lock_fast<Algorithm, false>(word) ? attempt::acquired
+                                               : try_lock_slow<Algorithm>(word, false, need);
+}
+
 /// A thread that seldom contends finds this library's code out of its caches, and fetching all of a
 /// spin's would take longer than a short hold. So it first asks a few times with as little as it
 /// can.

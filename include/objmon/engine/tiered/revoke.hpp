@@ -32,18 +32,24 @@ enum class revoke_result : std::uint8_t {
   unsettled,      ///< Nothing proves that the owner will see the mark.
 };
 
+/// Whether the other context's unfenced entries are sure to see what the caller has stored.
+[[nodiscard]] inline bool is_fence_needless(const context& self, context& other) noexcept {
+  return &other == &self || other.parker.is_asleep() || has_renounced_bias(other);
+}
+
+/// For when the fence is refused. The other context answers when it next checks for wake requests,
+/// on any monitor. True if it has exited instead.
+[[nodiscard]] inline bool settle_without_fence(context& other) noexcept {
+  context_registry& contexts = process().contexts;
+  const scoped_hold hold{contexts.lock};
+  require_fences(other);
+  return contexts.has_ended(other);
+}
+
 /// Ensures that the owner's slot can be believed, by the cheapest means that works.
 [[nodiscard]] inline bool settle_mark(context& self, context& owner) noexcept {
   // The fence is the partner of the one in try_enter_biased.
-  if (&owner == &self || owner.parker.is_asleep() || has_renounced_bias(owner) ||
-      fence_all_threads()) {
-    return true;
-  }
-  // The fence is refused. The owner answers when it next checks for wake requests, on any monitor.
-  context_registry& contexts = process().contexts;
-  const scoped_hold hold{contexts.lock};
-  require_fences(owner);
-  return contexts.has_ended(owner);
+  return is_fence_needless(self, owner) || fence_all_threads() || settle_without_fence(owner);
 }
 
 /// Tells the policy of a bias that has just been marked. True if the mark needs no settling.

@@ -33,9 +33,22 @@ namespace objmon::detail {
          (!inflated.entrants.empty() && discipline_of(inflated).strict);
 }
 
+[[nodiscard]] inline bool is_reserved(const lock_word& word) noexcept {
+  if (!word.load().reserved()) {
+    return false;
+  }
+  const locked_record inflated{&word};
+  return inflated.exists() && is_reserved(*inflated);
+}
+
+/// Awaiters borrow the bit, since they too need every unlock to take its slow path.
+[[nodiscard]] inline bool needs_reserved_bit(const record& inflated) noexcept {
+  return is_reserved(inflated) || inflated.awaiters != 0;
+}
+
 /// Makes the word's reserved bit agree with the record.
 inline void publish_reservation(record& inflated) noexcept {
-  const bool reserved = is_reserved(inflated);
+  const bool reserved = needs_reserved_bit(inflated);
   inflated.word->amend([reserved](word_value seen) { return seen.with_reserved(reserved); });
 }
 

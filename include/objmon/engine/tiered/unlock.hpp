@@ -15,7 +15,7 @@ namespace objmon::detail {
 /// Releases one thin level under the bucket lock, where no reservation or request can be missed.
 inline void release_and_wake(locked_record& inflated, context& self, lock_word& word,
                              word_value at_rest) noexcept {
-  word.release(at_rest.with_reserved(inflated.exists() && is_reserved(*inflated)));
+  word.release(at_rest.with_reserved(inflated.exists() && needs_reserved_bit(*inflated)));
   self.thin_holds.count_unlock();
   if (inflated.exists() && inflated->starving != nullptr) {
     inflated->has_renewed_lease = false;
@@ -89,6 +89,14 @@ OBJMON_OUT_OF_LINE bool try_unlock_slow(lock_word& word) noexcept {
     release_and_wake(inflated, self, word, Algorithm::at_rest);
   }
   return true;
+}
+
+/// For the library's own use of a monitor that the caller holds.
+template <class Algorithm>
+OBJMON_INLINE void unlock_plainly(lock_word& word) noexcept {
+  if (!try_unlock_fast<Algorithm>(word)) [[unlikely]] {
+    (void)try_unlock_slow<Algorithm>(word);
+  }
 }
 
 }  // namespace objmon::detail

@@ -26,7 +26,7 @@ class waiting_thread {
  public:
   waiting_thread(context& self, const monitor_ref& monitor, wait_request& request) noexcept
       : entrant_{self, monitor, no_limit_}, request_{request} {
-    me_.on_notify = platform::limits.observable ? request.on_notify : nullptr;
+    describe_wait(me_, request);
   }
 
   [[nodiscard]] bool join_wait_set() noexcept {

@@ -46,6 +46,7 @@ constexpr platform_limits microcontroller_limits(std::uint32_t tasks) noexcept {
   small.observable = false;
   small.runtimes = false;
   small.failure_texts = false;
+  small.reader_seats = 0;
   return small;
 }
 
