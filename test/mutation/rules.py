@@ -101,7 +101,7 @@ FAIRNESS = [
         "An unlock keeps the reservation",
         "lock",
         "engine/tiered/unlock.hpp",
-        "at_rest.with_reserved(inflated.exists() && is_reserved(*inflated))",
+        "at_rest.with_reserved(inflated.exists() && needs_reserved_bit(*inflated))",
         "at_rest",
     ),
     Rule(
@@ -471,4 +471,120 @@ GROUPS = [
     ),
 ]
 
+SHARING = [
+    Rule(
+        "A writer that has the monitor looks at the readers again",
+        "shared",
+        "engine/shared/engine.hpp",
+        "(OBJMON_USUALLY(readers_of(word).load().is_at_rest()) || end_streak_or_unlock(word))",
+        "true",
+    ),
+    Rule(
+        "A writer that returns from a wait lets the readers leave first",
+        "shared",
+        "engine/shared/engine.hpp",
+        "(void)drain_readers<Algorithm>(target, no_limit, writer_origin::entrant);",
+        "",
+    ),
+    Rule(
+        "A fenced reader looks at the word again",
+        "shared",
+        "engine/shared/enter.hpp",
+        "if (readers_of(word).load().phase() == seen.phase()) [[likely]] {",
+        "if (true) {",
+    ),
+    Rule(
+        "No read is unfenced once bias is disabled",
+        "shared",
+        "engine/shared/enter.hpp",
+        "OBJMON_USUALLY(word_value{self.biased_word.get()}.has_bias())) {",
+        "true) {",
+    ),
+    Rule(
+        "Only a reader with a seat uses its slot",
+        "shared",
+        "engine/shared/enter.hpp",
+        "if (own.is_seated && slot.is_idle())",
+        "if (slot.is_idle())",
+    ),
+    Rule(
+        "A slot serves one monitor at a time",
+        "shared",
+        "engine/shared/enter.hpp",
+        "if (own.is_seated && slot.is_idle())",
+        "if (own.is_seated)",
+    ),
+    Rule(
+        "A reader reads again past a queued writer",
+        "shared",
+        "engine/shared/enter.hpp",
+        "return now.count() != 0; }",
+        "return now.is(reader_state::open); }",
+    ),
+    Rule(
+        "A writer believes an armed slot only after a fence",
+        "shared",
+        "engine/shared/scan.hpp",
+        "has_seen_armed_ = has_seen_armed_ || seen.is_armed;",
+        "",
+    ),
+    Rule(
+        "A writer looks at the slot again after its fence",
+        "shared",
+        "engine/shared/scan.hpp",
+        "    return seems_to_have_left(slot);",
+        "    return true;",
+    ),
+    Rule(
+        "A writer scans a word that another has left half closed",
+        "shared",
+        "engine/shared/scan.hpp",
+        "if (seen.may_have_slot_readers()) {",
+        "if (seen.is(reader_state::open)) {",
+    ),
+    Rule(
+        "A reader stores its count plainly only where nobody else can change it",
+        "shared",
+        "engine/shared/pass.hpp",
+        "if (seen.admits_writer()) [[likely]] {",
+        "if (true) {",
+    ),
+    Rule(
+        "A reader's wait joins the wait set before it releases",
+        "shared",
+        "engine/shared/wait.hpp",
+        "  [[nodiscard]] bool join_wait_set() noexcept {\n",
+        "  [[nodiscard]] bool join_wait_set() noexcept {\n leave_one_level(me_.self, me_.word);\n locked_record early{&me_.word};\n return try_join_wait_set(early, me_, request_.condition);\n",
+    ),
+    Rule(
+        "A writer gives the monitor up before it stops",
+        "shared",
+        "engine/shared/drain.hpp",
+        "return gate.try_exit();",
+        "gate.await_exit();\n return true;",
+    ),
+    Rule(
+        "Awaiters send every unlock to its slow path",
+        "shared",
+        "engine/tiered/succession.hpp",
+        "is_reserved(inflated) || inflated.awaiters != 0;",
+        "is_reserved(inflated);",
+    ),
+    Rule(
+        "A writer that reads is counted once it unlocks",
+        "shared",
+        "engine/shared/holds.hpp",
+        "next = next.with_count(hold.levels);",
+        "",
+    ),
+    Rule(
+        "An upgrader wakes the readers that are queued",
+        "shared",
+        "engine/shared/pass.hpp",
+        "  wake_queued_readers(word);\n",
+        "",
+    ),
+]
+
 RULES = SUCCESSION + FAIRNESS + LEASES + REMADE + RECURSION + BIAS + WAITING + CASCADES + GROUPS
+RULES += SHARING

@@ -24,6 +24,7 @@ SEAMS = [
     '-DOBJMON_PLATFORM="model/harness/platform.hpp"',
 ]
 WEAKER = {"acquire": ["relaxed"], "release": ["relaxed"], "acq_rel": ["acquire", "release"]}
+MODELS_OF_FOLDER = {"runtime": "safepoint", "engine/shared": "shared"}
 
 # Most mutants fall to the first of these. The last is the search that `./dev check` makes.
 SEARCHES = [["--random=300"], ["--random=4000"], []]
@@ -64,7 +65,7 @@ def site_mutants(library):
                 line, (start, end) = lines[site.line - 1], site.columns
                 lines[site.line - 1] = line[:start] + replacement + line[end:]
                 mutant.source = "".join(lines)
-                mutant.models = "safepoint" if site.file.startswith("runtime/") else "bias"
+                mutant.models = MODELS_OF_FOLDER.get(Path(site.file).parent.as_posix(), "bias")
             else:
                 first, last = site.statement_lines
                 mutant.weakening = f"objmon/{site.file}:{first}:{last}:{before}:{after}"

@@ -3,6 +3,8 @@
 #include <deque>
 #include <stdexcept>
 
+#include <objmon/safepoint.hpp>
+
 #include "shared/common.hpp"
 
 namespace shared_tests {
@@ -66,6 +68,25 @@ TEST_CASE("only a thread whose predicate holds is woken, and it wakes the next")
   CHECK(monitor.queued().waiters == 1);
   const std::lock_guard hold{monitor};
   level = 2;
+}
+
+TEST_CASE("an awaiter that is suspended holds up no other") {
+  object_monitor monitor;
+  bool is_ready = false;
+  context_handle handle;
+  const std::jthread mutator = start_waiter(monitor, [&] {
+    const mutator_scope scope;
+    handle = this_context();
+    monitor.lock_when([&] { return is_ready; });
+    monitor.unlock();
+  });
+  std::jthread other = awaiting(monitor, [&] { return is_ready; });
+  CHECK(suspend(handle));
+  monitor.lock();
+  is_ready = true;
+  monitor.unlock();
+  other.join();
+  resume(handle);
 }
 
 TEST_CASE("every way of giving the monitor up tests the predicates") {

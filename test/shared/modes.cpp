@@ -2,7 +2,7 @@
 #include <atomic>
 #include <deque>
 #include <new>
-#include <vector>
+#include <optional>
 
 #include "shared/common.hpp"
 #include "support/child.hpp"
@@ -112,16 +112,42 @@ TEST_CASE("neither readers nor writers starve") {
   check_is_not_starved(write, read);
 }
 
-TEST_CASE("a writer may read, and stays the writer until its last level goes") {
-  shared_mutex monitor;
+TEST_CASE("a writer may read, and is a plain reader once it has unlocked") {
+  failure_log failures;
+  shared_monitor monitor;
   monitor.lock();
   monitor.lock_shared();
   CHECK(monitor.try_lock_shared());
-  monitor.unlock_shared();
+  CHECK(monitor.wait_for(0s) == wait_status::timeout);
+  lock_and_unlock(monitor);
+  CHECK_FALSE(others_can_read(monitor));
   monitor.unlock();
+  CHECK(others_can_read(monitor));
+  monitor.unlock();
+  CHECK(failures.take_only(failure_cause::unlock_by_non_owner, &monitor));
+  monitor.unlock_shared();
   CHECK_FALSE(is_free_for_others(monitor));
   monitor.unlock_shared();
   CHECK(is_free_for_others(monitor));
+}
+
+TEST_CASE("a writer that gives up runs no heavy fence") {
+  shared_mutex monitor;
+  event may_exit;
+  event is_armed;
+  const std::jthread idle{[&] {
+    warm_up(monitor, path::armed);
+    is_armed.set();
+    may_exit.await();
+  }};
+  is_armed.await();
+  const read_elsewhere reader{monitor, path::fenced};
+  const std::uint32_t before = detail::process().heavy_fences.load(arch::relaxed);
+  for (int round = 0; round < 100; ++round) {
+    CHECK_FALSE(monitor.try_lock());
+  }
+  CHECK(detail::process().heavy_fences.load(arch::relaxed) == before);
+  may_exit.set();
 }
 
 TEST_CASE("an upgrader reads beside others, and no writer comes before its upgrade") {
@@ -293,7 +319,7 @@ TEST_CASE("a monitor that is made anew while it is read is a fresh one") {
       ::new (&monitor) shared_mutex;
       // Enough openings for every epoch to come round.
       on_another_thread([&] {
-        for (int opening = 0; opening < 600; ++opening) {
+        for (int opening = 0; opening < 1100; ++opening) {
           monitor.lock_upgrade();
           monitor.unlock_upgrade_and_lock();
           monitor.unlock();
@@ -307,6 +333,24 @@ TEST_CASE("a monitor that is made anew while it is read is a fresh one") {
       lock_and_unlock(monitor);
     });
   }
+}
+
+TEST_CASE("another thread's read does not revive a hold of an earlier monitor") {
+  failure_log failures;
+  shared_mutex monitor;
+  on_another_thread([&] {
+    monitor.lock_shared();
+    const std::uint32_t old_epoch = detail::readers_of(word_of(monitor)).peek().epoch();
+    std::optional<read_elsewhere> reader;
+    do {
+      reader.reset();
+      ::new (&monitor) shared_mutex;
+      reader.emplace(monitor, path::counted);
+    } while (detail::readers_of(word_of(monitor)).peek().epoch() == old_epoch);
+    monitor.unlock_shared();
+    CHECK(failures.take_only(failure_cause::unlock_by_non_owner, &monitor));
+    CHECK_FALSE(monitor.try_lock());
+  });
 }
 
 TEST_CASE("readers never see half of a write") {

@@ -106,43 +106,44 @@ class deadline {
     return limit;
   }
 
-  /// Expires once `source.time_left()` is zero, and asks again after as long as that says. The
-  /// source must outlive it.
-  template <class Source>
-  static deadline set_by(const Source& source, bool may_give_up) noexcept {
-    deadline limit{0};
-    limit.time_point_ = &source;
-    limit.time_left_ = [](const void* erased) noexcept {
-      return static_cast<const Source*>(erased)->time_left();
-    };
-    limit.is_retried_ = !may_give_up;
+  /// The same, but it also counts as expired whenever `test(subject)`. Whoever makes that true
+  /// has to unpark the thread.
+  [[nodiscard]] deadline unless(bool (*test)(const void*) noexcept,
+                                const void* subject) const noexcept {
+    deadline limit = *this;
+    limit.is_moot_ = test;
+    limit.subject_ = subject;
     return limit;
   }
 
   [[nodiscard]] bool is_never() const noexcept { return next_check_ >= forever; }
 
-  /// False if the thread will not go on without what it waits for, even once this has expired.
-  [[nodiscard]] bool may_give_up() const noexcept { return !is_never() && !is_retried_; }
-
   /// When, on the platform's clock, to ask `expired` again.
   [[nodiscard]] nanoseconds next_check() const noexcept { return next_check_; }
 
-  [[nodiscard]] bool expired() noexcept { return !is_never() && expired(platform::now()); }
+  [[nodiscard]] bool expired() noexcept {
+    return is_never() ? is_moot() : expired(platform::now());
+  }
 
   [[nodiscard]] bool expired(nanoseconds now) noexcept {
     if (now < next_check_) {
-      return false;
+      return is_moot();
     }
     const nanoseconds left = time_left_ != nullptr ? time_left_(time_point_) : unstarted_length_;
     unstarted_length_ = 0;
     if (left > 0) {
       next_check_ = later(now, left);
     }
-    return left <= 0;
+    return left <= 0 || is_moot();
   }
 
  private:
   constexpr explicit deadline(nanoseconds at) noexcept : next_check_{at} {}
+
+  /// Only readers have a use for it.
+  [[nodiscard]] bool is_moot() const noexcept {
+    return platform::limits.reader_seats != 0 && is_moot_ != nullptr && is_moot_(subject_);
+  }
 
   static nanoseconds later(nanoseconds now, nanoseconds length) noexcept {
     const nanoseconds margin = length > 0 ? platform::limits.clock_step : 0;
@@ -153,7 +154,8 @@ class deadline {
   nanoseconds unstarted_length_ = 0;
   const void* time_point_ = nullptr;
   nanoseconds (*time_left_)(const void*) noexcept = nullptr;
-  bool is_retried_ = false;
+  bool (*is_moot_)(const void*) noexcept = nullptr;
+  const void* subject_ = nullptr;
 };
 
 }  // namespace detail

@@ -1,25 +1,29 @@
 // The second four bytes of a monitor that has a shared mode.
 //
-//   31    27 26   25 24    16 15     0
-//   | streak | state | epoch  | count  |
+//   31    29 28   27    26    25    16 15     0
+//   | streak | state | moved | epoch  | count  |
 //
-//   state    a new reader                      readers that may be inside   who sets it
-//   closed   passes through the monitor        the counted                  the monitor's holder
-//   open     uses its own slot, or the count   both kinds                   the same
-//   closing  passes through the monitor        both kinds                   a writer that holds it
-//   awaited  passes through the monitor        the counted; the last wakes  a writer that holds it
+//   state    a new reader                 readers that may be inside  who sets it
+//   closed   passes through the monitor   the counted                 the monitor's holder
+//   open     uses its slot, or the count  both kinds                  the same
+//   closing  passes through the monitor   both kinds                  a writer that holds it
+//   awaited  passes through the monitor   the counted                 the same
 //
-// A thread that holds the monitor is an upgrader while the word is open, and a writer once it is
-// closed with a count of zero. A writer that gives up leaves the state for the next holder to mend.
+// In the last two states, the counted reader that leaves last wakes the writer. A writer that gives
+// up leaves the state for the next holder to mend.
+//
+// A thread that holds the monitor is an upgrader while the word is open. It is a writer once the
+// word is closed with a count of zero. A writer that also reads sets `awaited`, to slow its unlock.
 //
 // The count is of levels, so it is never above zero while a writer is inside. Whoever finds it so
 // may add one in any state, which is how a reader reads again past a writer that is queued.
 //
-// The streak counts the readers since the last writer. A long one opens the word.
+// The streak counts the readers since the last writer. The eighth opens the word.
 //
-// The epoch stays the same for as long as anyone reads, and a writer that has waited for readers
-// moves it on. So it tells a slot that matters from one that is left over from an earlier opening,
-// or from an earlier monitor at this address. Zero is a monitor that has never been read.
+// The epoch tells a hold or an armed slot from one that is left over from an earlier opening, or
+// from an earlier monitor at this address. Zero is a monitor that has never been read. A writer
+// that has waited for readers moves it on. An opening does too if a slot shows a hold in this epoch
+// already, and `moved` then says that counted readers may have an earlier one.
 #pragma once
 
 #include <cstdint>
@@ -35,8 +39,8 @@ enum class reader_state : std::uint8_t { closed, open, closing, awaited };
 class reader_value {
  public:
   static constexpr std::uint32_t max_count = 0xFFFF;
-  static constexpr std::uint32_t max_epoch = 0x1FF;
-  static constexpr std::uint32_t max_streak = 0x1F;
+  static constexpr std::uint32_t max_epoch = 0x3FF;
+  static constexpr std::uint32_t max_streak = 7;
 
   constexpr explicit reader_value(std::uint32_t bits) noexcept : bits_{bits} {}
 
@@ -49,6 +53,8 @@ class reader_value {
   [[nodiscard]] constexpr bool is(reader_state state) const noexcept {
     return (bits_ >> state_shift & state_mask) == static_cast<std::uint32_t>(state);
   }
+
+  [[nodiscard]] constexpr bool has_moved() const noexcept { return (bits_ & moved_bit) != 0; }
 
   [[nodiscard]] constexpr bool may_have_slot_readers() const noexcept {
     return is(reader_state::open) || is(reader_state::closing);
@@ -69,11 +75,21 @@ class reader_value {
   [[nodiscard]] constexpr reader_value plus_reader() const noexcept {
     return reader_value{bits_ + 1};
   }
+  [[nodiscard]] constexpr reader_value with_count(std::uint32_t count) const noexcept {
+    return with(max_count, 0, count);
+  }
+  [[nodiscard]] constexpr reader_value as_moved() const noexcept {
+    return reader_value{bits_ | moved_bit};
+  }
   [[nodiscard]] constexpr reader_value with_state(reader_state state) const noexcept {
     return with(state_mask, state_shift, static_cast<std::uint32_t>(state));
   }
   [[nodiscard]] constexpr reader_value with_epoch(std::uint32_t epoch) const noexcept {
     return with(max_epoch, epoch_shift, epoch);
+  }
+  /// Gives a word that has never been read an epoch that is unlikely to be an earlier monitor's.
+  [[nodiscard]] constexpr reader_value with_an_epoch(std::uint32_t seed) const noexcept {
+    return epoch() != 0 ? *this : with_epoch(1 + seed % max_epoch);
   }
   [[nodiscard]] constexpr reader_value with_next_epoch() const noexcept {
     return with_epoch(epoch() == max_epoch ? 1 : epoch() + 1);
@@ -86,9 +102,10 @@ class reader_value {
 
  private:
   static constexpr std::uint32_t state_mask = 3;
+  static constexpr std::uint32_t moved_bit = 1U << 26;
   static constexpr int epoch_shift = 16;
-  static constexpr int state_shift = 25;
-  static constexpr int streak_shift = 27;
+  static constexpr int state_shift = 27;
+  static constexpr int streak_shift = 29;
 
   [[nodiscard]] constexpr reader_value with(std::uint32_t mask, int shift,
                                             std::uint32_t field) const noexcept {

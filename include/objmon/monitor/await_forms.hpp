@@ -15,7 +15,7 @@
 namespace objmon::detail {
 
 /// Whether the caller may have changed what other threads' predicates read.
-enum class section : std::uint8_t { just_entered, under_way };
+enum class section : std::uint8_t { unchanged, changed };
 
 /// One call of `await` or the like, by the monitor's holder.
 template <class Monitor, wait_predicate Ready>
@@ -25,7 +25,7 @@ class conditional_wait : awaiter, wait_forms<conditional_wait<Monitor, Ready>> {
 
  public:
   conditional_wait(Monitor& monitor, Ready& ready, safepoint_mode mode,
-                   section progress = section::under_way) noexcept
+                   section progress = section::changed) noexcept
       : awaiter{&test_and_wake},
         monitor_{monitor},
         ready_{ready},
@@ -54,8 +54,9 @@ class conditional_wait : awaiter, wait_forms<conditional_wait<Monitor, Ready>> {
   wait_status wait_once(wait_request& request) noexcept {
     request.condition = &queue_;
     request.awaits = this;
-    request.tests_awaiters = progress_ == section::under_way;
-    progress_ = section::under_way;  // If it is chosen in vain, it has to choose the next.
+    request.tests_awaiters = progress_ == section::changed;
+    // If it is chosen in vain, whoever has made its predicate false again has chosen the next.
+    progress_ = section::unchanged;
     return monitor_access::wait_once(monitor_, request, mode_);
   }
 
@@ -101,19 +102,19 @@ class OBJMON_TSA(capability("mutex")) await_forms : public wait_forms<Self> {
   /// tests it again. If it throws here, the exception leaves `await` with the monitor held.
   template <wait_predicate Ready>
   void await(Ready ready) {
-    awaiting(ready, section::under_way).await();
+    awaiting(ready, section::changed).await();
   }
 
   /// Like `await`, for at most that long. Returns the predicate's last value.
   template <duration_like Duration, wait_predicate Ready>
   bool await_for(const Duration& length, Ready ready) {
-    return awaiting(ready, section::under_way).await_for(length);
+    return awaiting(ready, section::changed).await_for(length);
   }
 
   /// Like `await`, until that time at the latest. Returns the predicate's last value.
   template <time_point_like TimePoint, wait_predicate Ready>
   bool await_until(const TimePoint& when, Ready ready) {
-    return awaiting(ready, section::under_way).await_until(when);
+    return awaiting(ready, section::changed).await_until(when);
   }
 
   /// `lock` and then `await`. If the predicate throws, the monitor is unlocked again.
@@ -151,7 +152,7 @@ class OBJMON_TSA(capability("mutex")) await_forms : public wait_forms<Self> {
   class entry {
    public:
     explicit entry(Self& monitor) noexcept
-        : progress{monitor.held_by_caller() ? section::under_way : section::just_entered},
+        : progress{monitor.held_by_caller() ? section::changed : section::unchanged},
           held_{&monitor} {
       monitor.lock();
     }

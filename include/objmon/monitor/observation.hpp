@@ -51,7 +51,8 @@ class observation {
       return lock(monitor, limit);
     } else {
       const context* holder = Engine::holder(monitor.word);
-      const context_id owner = holder != nullptr ? holder->id : 0;
+      // A writer that waits for readers is the holder itself.
+      const context_id owner = holder != nullptr && holder != &current_context() ? holder->id : 0;
       raise(lock_event::contended_enter{&monitor.word, owner, !limit.is_never()});
       const nanoseconds began = now_for<lock_event::contended_entered>();
       start_counts();

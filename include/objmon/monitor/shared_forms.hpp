@@ -103,6 +103,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
       OBJMON_TSA(acquire_shared_capability()) {
     if (check_holder(self().held_by_caller() && extra_levels(current_context(), word()) == 0)) {
       stop_writing();
+      count_nested_reads(current_context(), word());
       open_to_readers(word());
     }
   }
@@ -114,21 +115,18 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
     if (!check_holder(self().held_by_caller())) {
       return;
     }
-    reader_table& own = own_reader_table();
-    const share hold = own_share(own, word());
-    if (extra_levels(own.owner, word()) != 0 || hold.levels != 0) {
-      check_room(hold.levels, word());
-      list_share(own, word(), {hold.levels + 1, share_kind::nested, 0});
-    } else {
+    nest_read(own_reader_table(), word());
+    if (extra_levels(current_context(), word()) == 0) {
       stop_writing();
-      pass_through<typename Self::algorithm>(own, word());
     }
+    (void)Self::observation::try_unlock_slow(word());
   }
 
   /// Whether the calling thread or fiber holds the monitor as a reader or as the upgrader.
   [[nodiscard]] bool is_read_by_caller() const noexcept {
     const auto& monitor = static_cast<const Self&>(*this);
-    return Self::engine::is_reading(current_context(), monitor.word_);
+    context& caller = current_context();
+    return own_share(caller, monitor.word_).levels != 0 || is_upgrader(caller, monitor.word_);
   }
 
  private:
@@ -189,20 +187,19 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
     Self::hooks::before_unlock(word());
   }
 
-  OBJMON_OUT_OF_LINE void unlock_shared_slow() noexcept OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+  OBJMON_OUT_OF_LINE void unlock_shared_slow() noexcept {
     reader_table* own = current_context().reader.table();
     const share hold = own != nullptr ? own_share(*own, word()) : share{};
     if (!check_holder(hold.levels != 0)) {
       return;
     }
-    if (hold.kind == share_kind::nested) [[unlikely]] {
-      list_share(*own, word(), {hold.levels - 1, hold.kind, hold.epoch});
-      self().unlock();
-      return;
-    }
     const lock_word* address = &word();
     before_leaving();
-    leave(*own, word(), hold);
+    if (hold.kind == share_kind::nested) [[unlikely]] {
+      set_nested_reads(*own, word(), hold.levels - 1);
+    } else {
+      leave(*own, word(), hold);
+    }
     Self::hooks::after_unlock(address);
   }
 
@@ -228,7 +225,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
       report_fatal({failure_cause::runtime_misuse, &word(),
                     "unlock_upgrade_and_lock by a thread that is not the upgrader"});
     }
-    if (read_levels(caller, word()) != 0) {
+    if (is_reader(caller, word())) {
       report_own_read(word(), deadline::never());
     }
     const safepoint_mode mode = Self::hooks::mode_to_block_in(wanted);

@@ -45,7 +45,7 @@ struct platform_limits {
   bool runtimes = true;
   /// Whether failures have messages. Without them, the default handler prints the cause's number.
   bool failure_texts = true;
-  /// How many contexts may read a monitor with no write to memory that they share, at most 510. A
+  /// How many contexts may read a monitor with no write to memory that they share, at most 1,022. A
   /// writer may have to look at each. Zero leaves shared mode out.
   std::uint32_t reader_seats = 256;
 };

@@ -63,6 +63,9 @@ struct adaptive_tuning {
   static constexpr nanoseconds time_slice = 4 * millisecond;
   /// Yields are counted, not timed: among many threads, most of the time is the others' (barrier).
   static constexpr std::uint32_t yields_per_round = 24;
+  /// A crowd of awaiters is woken one at a time, so most of them have to sleep. A few yields first
+  /// keep the cores from going idle, which would slow each wake-up (await/40).
+  static constexpr std::uint32_t yields_of_awaiter = 4;
   /// A thread that took this many locks in one lock-bound run drained a queue. It gives the
   /// notifier as long to refill it, up to `longest_refill` (queue/1+1).
   static constexpr std::uint32_t batch_locks = 4;
@@ -211,7 +214,7 @@ class adaptive_wait : adaptive_tuning {
     }
     if (has_lost_slice()) {
       exponential_backoff{memory_.yield_backoff}.record(false, lost_slice_failure);
-    } else if (state_.yields != 0) {
+    } else if (state_.yields != 0 && (succeeded || !is_in_crowd_of_awaiters())) {
       exponential_backoff{memory_.yield_backoff}.record(succeeded, yield_failure);
     }
   }
@@ -225,6 +228,10 @@ class adaptive_wait : adaptive_tuning {
 
   [[nodiscard]] nanoseconds others_turns() const noexcept {
     return state_.crowd * spin_state::turn_in_a_crowd;
+  }
+
+  [[nodiscard]] bool is_in_crowd_of_awaiters() const noexcept {
+    return state_.awaits_predicate && state_.crowd >= large_crowd;
   }
 
   [[nodiscard]] bool has_lost_slice() const noexcept {
@@ -246,6 +253,9 @@ class adaptive_wait : adaptive_tuning {
       // A thread that seldom waits has little to gain, and a whole time slice to lose.
       return run_since_last_spin(state_, memory_).length <= long_wait + others_turns() &&
              exponential_backoff{memory_.yield_backoff}.pass();
+    }
+    if (is_in_crowd_of_awaiters()) {
+      return state_.yields < yields_of_awaiter;
     }
     // While sleepers are being woken, an idle core would slow each of those wake-ups, and a crowd
     // that had once gone to sleep could never get back in step.

@@ -30,6 +30,7 @@ class port {
     small.spin_memories = 1;
     small.bias_classes = 2;
     small.page = 64;
+    small.reader_seats = 2;
     // It never comes due. `forever` itself would also turn off the reuse of ids.
     small.abandonment_check = objmon::forever - 1;
     return small;

@@ -35,7 +35,8 @@ class reader_table {
     return spilled_count_ != 0 ? unpack(spilled_.entry_of(word).levels) : share{};
   }
 
-  /// For a hold that is not `in_slot`, or is there already. False when memory has run out.
+  /// Adds a hold that is not `in_slot`, or changes the levels of any. False when memory has run
+  /// out.
   [[nodiscard]] OBJMON_INLINE bool list(const lock_word* word, share hold) noexcept {
     reader_slot& own = slot_for(word);
     if (own.is_for(word) && !own.is_idle()) {

@@ -1,11 +1,11 @@
 // Where a context keeps its shared holds of the monitors whose addresses hash alike.
 //
-//   kind     levels  pass            meaning
-//   -        0       open, unarmed   idle: its next entry needs a fence
-//   -        0       open, armed     idle: it may enter with no fence while the word equals the
-//   pass in_slot  n       open, either    reading, and only this slot says so counted  n closed
-//   reading, and each level is in the word's count nested   n       closed          a writer that
-//   reads: each level is one of the monitor's
+//   kind     levels  pass           meaning
+//   -        0       open, unarmed  idle: its next entry needs a fence
+//   -        0       open, armed    idle: it may enter with no fence while the word is the same
+//   in_slot  n       open, either   reading, and only this slot says so
+//   counted  n       closed         reading, and each level is in the word's count
+//   nested   n       closed         a writer that reads: it is counted when it stops writing
 //
 // A reader raises `levels`, fences, and reads the word again. A writer closes the word, fences, and
 // reads the slot. One of them sees the other. For an armed slot the writer fences for both.
@@ -70,7 +70,7 @@ class alignas(32) reader_slot {
   }
 
   /// For an idle slot. Returns how many times in a row it has been aimed at this phase of the word.
-  std::uint32_t aim(const lock_word* word, reader_value phase) noexcept {
+  OBJMON_INLINE std::uint32_t aim(const lock_word* word, reader_value phase) noexcept {
     if (is_for(word) && (arch::load_own(pass_) | unarmed) == (phase.bits() | unarmed)) {
       return ++streak_;
     }
@@ -82,13 +82,13 @@ class alignas(32) reader_slot {
 
   /// A fenced entry must follow, which makes this known to every later writer.
   void arm() noexcept { set_pass(arch::load_own(pass_) & ~unarmed); }
-  void disarm() noexcept { set_pass(arch::load_own(pass_) | unarmed); }
+  OBJMON_INLINE void disarm() noexcept { set_pass(arch::load_own(pass_) | unarmed); }
 
   /// For any context. Another's may be out of date, but for that of one that is blocked.
   [[nodiscard]] const lock_word* monitor() const noexcept {
     return reinterpret_cast<const lock_word*>(word_.load(arch::relaxed));
   }
-  [[nodiscard]] share held() const noexcept {
+  [[nodiscard]] OBJMON_INLINE share held() const noexcept {
     return share::from(hold_.load(arch::relaxed), reader_value{pass_.load(arch::relaxed)}.epoch());
   }
 
@@ -116,7 +116,7 @@ class alignas(32) reader_slot {
   /// No phase of a word has this bit.
   static constexpr std::uint32_t unarmed = 1;
 
-  void set_pass(std::uint32_t pass) noexcept {
+  OBJMON_INLINE void set_pass(std::uint32_t pass) noexcept {
     pass_.store(pass, arch::release);  // Release: partner of the acquire in `view`.
   }
 

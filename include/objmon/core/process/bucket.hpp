@@ -119,12 +119,15 @@ struct alignas(arch::cpu::cache_line) bucket {
   /// The child of a fork lacks the threads whose stacks held the records.
   void after_fork() noexcept {
     lock.after_fork();
+    awaiters.set(0);
     for_each_chain([](record_chain& each) { each.set(nullptr); });
   }
 
   bucket_lock lock;
   record_chain first{};
   arch::atomic<spread_chains*> more{};
+  /// The sum of its records' own. A monitor's holder may read it without the lock.
+  published<std::uint32_t> awaiters{};
   OBJMON_NO_UNIQUE_ADDRESS bias_ban ban{};
   OBJMON_NO_UNIQUE_ADDRESS port_group sleepers{};  ///< Waiters that expect a `notify_all`.
 };

@@ -17,27 +17,35 @@ namespace objmon::detail {
 struct awaiter {
   /// Tests the predicate, and notifies the thread if it holds. True if that chose the thread.
   bool (*try_wake)(awaiter&) noexcept;
+  const wait_node* node = nullptr;
   awaiter* next_to_test = nullptr;
 };
 
-/// Links those that have yet to be chosen, from the one that has waited longest.
+/// Links those that have yet to be chosen: the highest ticket first, and then the longest wait.
 [[nodiscard]] inline awaiter* list_awaiters(bucket& home, const lock_word& word) noexcept {
   const locked_record inflated{home, &word};
   awaiter* first = nullptr;
-  wait_node* each = inflated.exists() && inflated->awaiters != 0 ? inflated->nodes.back() : nullptr;
+  wait_node* each = inflated.exists() ? inflated->nodes.back() : nullptr;
   for (; each != nullptr; each = inflated->nodes.before(*each)) {
-    if (each->awaits != nullptr && each->where == wait_node::place::wait_set) {
-      each->awaits->next_to_test = first;
-      first = each->awaits;
+    if (each->awaits == nullptr || each->where != wait_node::place::wait_set) {
+      continue;
     }
+    awaiter** place = &first;
+    while (*place != nullptr && (*place)->node->ticket > each->ticket) {
+      place = &(*place)->next_to_test;
+    }
+    each->awaits->node = each;
+    each->awaits->next_to_test = *place;
+    *place = each->awaits;
   }
   return first;
 }
 
-/// For the monitor's holder. One is enough, since that one's release tests the rest.
+/// For the monitor's holder. One is enough, since that one's release tests the rest. But a mutator
+/// may be suspended before it gets that far.
 OBJMON_OUT_OF_LINE inline void wake_an_awaiter(bucket& home, const lock_word& word) noexcept {
   awaiter* each = list_awaiters(home, word);
-  while (each != nullptr && !each->try_wake(*each)) {
+  while (each != nullptr && (!each->try_wake(*each) || each->node->may_stop)) {
     each = each->next_to_test;
   }
 }

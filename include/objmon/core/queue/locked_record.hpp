@@ -71,9 +71,7 @@ class locked_record {
     if (thread.where == wait_node::place::detached) {
       record_->nodes.push_back(thread);
       ++record_->node_count;
-      if (thread.awaits != nullptr) {
-        ++record_->awaiters;
-      }
+      count_awaiter(thread, 1);
       thread.where = wait_node::place::unqueued;
     }
   }
@@ -82,9 +80,7 @@ class locked_record {
   void detach(wait_node& thread) noexcept {
     record_->nodes.remove(thread);
     --record_->node_count;
-    if (thread.awaits != nullptr) {
-      --record_->awaiters;
-    }
+    count_awaiter(thread, -1);
     thread.where = wait_node::place::detached;
     if (record_->nodes.empty()) {
       if (record_->cause != inflation_cause::none) {
@@ -118,6 +114,13 @@ class locked_record {
   void then(void (*cascade)(const lock_word*) noexcept) noexcept { cascade_ = cascade; }
 
  private:
+  void count_awaiter(const wait_node& thread, int change) noexcept {
+    if (thread.awaits != nullptr) {
+      record_->awaiters = static_cast<std::uint16_t>(record_->awaiters + change);
+      bucket_.awaiters.set(bucket_.awaiters.get() + static_cast<std::uint32_t>(change));
+    }
+  }
+
   void search(record_chain& chain) noexcept {
     chain_ = &chain;
     previous_ = nullptr;

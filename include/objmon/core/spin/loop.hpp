@@ -21,6 +21,7 @@ struct spin_request {
   spin_phase phase;
   lazy_time& start;
   std::uint32_t crowd = 0;
+  bool awaits_predicate = false;
 };
 
 /// Its address tells one policy's memories from another's.
@@ -122,6 +123,7 @@ spin_outcome spin_by_policy(context& self, const lock_word& word, const spin_req
   spin_memory& memory = recall<Spin>(self.histories, history, word);
   spin_state state{request.phase, word, memory, self.thin_holds.locks(), now};
   state.crowd = request.crowd;
+  state.awaits_predicate = request.awaits_predicate;
   state.time_left = limit.next_check() - now;
   state.last_awake = history.last_contended;
   history.last_contended = now;

@@ -66,7 +66,8 @@ OBJMON_INLINE local_spin_result local_spin(wait_node& me, spin_phase phase, std:
     latest = now;
     return is_woken() ? poll_result::done : poll_result::not_yet;
   };
-  const spin_outcome outcome = run_spin<Spin>(me.self, me.word, {phase, start, crowd}, limit, poll);
+  const spin_request request{phase, start, crowd, me.awaits != nullptr};
+  const spin_outcome outcome = run_spin<Spin>(me.self, me.word, request, limit, poll);
   return {outcome == spin_outcome::succeeded, latest};
 }
 

@@ -103,6 +103,8 @@ class spin_state {
   /// In `wait`, how many other threads were blocked on the monitor as the wait began. In the other
   /// phases it is zero.
   std::uint32_t crowd = 0;
+  /// Whether the wait is that of `await` or `lock_when`, which no `notify_all` ends.
+  bool awaits_predicate = false;
   /// From `started` to the caller's deadline, or less. With no deadline it is very large.
   nanoseconds time_left = forever;
   /// When the thread last began a spin on this monitor, or woke from a sleep in its `wait`.

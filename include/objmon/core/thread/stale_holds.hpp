@@ -27,7 +27,7 @@ OBJMON_UNSANITIZED inline reader_value peek_readers(const lock_word* word) noexc
     case share_kind::in_slot:
       return readers.may_have_slot_readers() && readers.epoch() == hold.epoch;
     case share_kind::counted:
-      return readers.count() != 0;
+      return readers.count() != 0 && (readers.epoch() == hold.epoch || readers.has_moved());
     case share_kind::nested:
       break;
   }

@@ -85,7 +85,7 @@ struct inheriting_engine {
   }
 
   [[nodiscard]] static bool may_have_awaiters(const lock_word& word) noexcept {
-    return home(word).may_have_record(&word);
+    return home(word).awaiters.get() != 0;
   }
 
   [[nodiscard]] static const context* holder(const lock_word& /*word*/) noexcept { return nullptr; }

@@ -27,7 +27,8 @@ namespace objmon::detail {
   contexts.for_each([&](context& each) {
     if (reader_table* table = each.reader.table(); table != nullptr && contexts.has_ended(each)) {
       const share listed = table->find(&word);
-      found = found || (listed.levels != 0 && listed.epoch == readers_of(word).peek().epoch());
+      found = found ||
+              (listed.levels != 0 && may_be_live(each, listed, &word, readers_of(word).peek()));
     }
   });
   return found;
@@ -82,9 +83,10 @@ class draining_writer {
 
   /// The same for a thread that had the monitor as an upgrader, and goes back to being one.
   void stop_as_upgrader() noexcept {
-    locked_record {
-      &me_.word
-    } -> draining = nullptr;
+    {
+      const locked_record inflated{&me_.word};
+      inflated->draining = nullptr;
+    }
     open_to_readers(me_.word);
     entrant_.gate().await_exit();
     leave_record();

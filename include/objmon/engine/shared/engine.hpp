@@ -4,6 +4,7 @@
 #pragma once
 
 #include <objmon/arch/compiler.hpp>
+#include <objmon/arch/cpu.hpp>
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/queue/wait.hpp>
@@ -52,7 +53,7 @@ struct sharing_engine : tiered_engine<Algorithm> {
     if (is_reading(self, word) || try_lock_plainly<Algorithm>(word, need) != attempt::acquired) {
       return attempt::contended;
     }
-    if (reader_scan{current_context(), word}.has_drained()) {
+    if (drains_at_once(word)) {
       return attempt::acquired;
     }
     if (need == acquire_mode::may_fail) {
@@ -73,12 +74,20 @@ struct sharing_engine : tiered_engine<Algorithm> {
 
   template <auto Answer>
   OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
-    return OBJMON_USUALLY(!readers_of(word).peek().is(reader_state::open)) &&
+    return OBJMON_USUALLY(readers_of(word).peek().admits_writer()) &&
            monitor::template try_unlock_fast<Answer>(word);
   }
 
   static bool try_unlock_slow(lock_word& word) noexcept {
-    return tracker::holds(current_context(), word) && monitor::try_unlock_slow(word);
+    context& self = current_context();
+    if (!tracker::holds(self, word)) {
+      return false;
+    }
+    if (extra_levels(self, word) == 0) {
+      count_nested_reads(self, word);
+    }
+    unlock_plainly<Algorithm>(word);
+    return true;
   }
 
   /// For a writer, or for a reader that is no upgrader.
@@ -89,12 +98,13 @@ struct sharing_engine : tiered_engine<Algorithm> {
     const wait_status status = monitor::wait(target, request);
     deadline no_limit = deadline::never();
     (void)drain_readers<Algorithm>(target, no_limit, writer_origin::entrant);
+    show_nested_reads(target.word, own_share(current_context(), target.word).levels);
     return status;
   }
 
   [[nodiscard]] static bool may_wait_as_reader(const lock_word& word) noexcept {
     context& self = current_context();
-    return read_levels(self, word) != 0 && !holds(self, word);
+    return is_reader(self, word) && !holds(self, word);
   }
 
   [[nodiscard]] static bool is_held(const lock_word& word) noexcept {
@@ -105,10 +115,23 @@ struct sharing_engine : tiered_engine<Algorithm> {
 
   /// As a reader or an upgrader.
   [[nodiscard]] static bool is_reading(context& self, const lock_word& word) noexcept {
-    return read_levels(self, word) != 0 || is_upgrader(self, word);
+    return is_reader(self, word) || is_upgrader(self, word);
   }
 
  private:
+  /// Most reads are over in less time than it would take to start a spin.
+  static bool drains_at_once(lock_word& word) noexcept {
+    constexpr int most_polls = 16;
+    reader_scan scan{current_context(), word};
+    for (int polls = 0; polls < most_polls; ++polls) {
+      if (scan.has_drained()) {
+        return true;
+      }
+      arch::cpu::pause();
+    }
+    return false;
+  }
+
   /// For a caller that has just gained a level. A reader may have come since its first look.
   OBJMON_OUT_OF_LINE static bool end_streak_or_unlock(lock_word& word) noexcept {
     const reader_value seen = readers_of(word).load();

@@ -68,6 +68,9 @@ OBJMON_INLINE bool try_enter_fenced(reader_table& table, lock_word& word,
   if (own.aim(&word, seen.phase()) % reads_to_arm == 0 && Arms && may_arm(table.owner)) {
     own.arm();
   }
+  // So that the spin policy can tell threads that do little but read, and have them take turns.
+  table.owner.thin_holds.count_lock();
+  table.owner.thin_holds.count_unlock();
   own.set_code(share{1}.code());
   arch::full_fence();  // Partner of the full fence in reader_scan::close.
   if (readers_of(word).load().phase() == seen.phase()) [[likely]] {

@@ -54,13 +54,39 @@ OBJMON_INLINE void list_share(reader_table& own, const lock_word& word, share ho
   return listed;
 }
 
-/// The levels that keep a writer out, as far as they are surely of this monitor.
-[[nodiscard]] inline std::uint32_t read_levels(context& self, const lock_word& word) noexcept {
+[[nodiscard]] inline share own_share(context& self, const lock_word& word) noexcept {
   reader_table* own = self.reader.table();
-  const share hold = own != nullptr ? own_share(*own, word) : share{};
-  const bool counts =
-      hold.kind != share_kind::nested && hold.epoch == readers_of(word).peek().epoch();
-  return counts ? hold.levels : 0;
+  return own != nullptr ? own_share(*own, word) : share{};
+}
+
+/// Whether the caller has a hold that keeps writers out.
+[[nodiscard]] inline bool is_reader(context& self, const lock_word& word) noexcept {
+  const share hold = own_share(self, word);
+  return hold.levels != 0 && hold.kind != share_kind::nested;
+}
+
+/// For a writer. While it reads, its unlock has to take the slow path.
+inline void show_nested_reads(lock_word& word, std::uint32_t levels) noexcept {
+  const reader_state state = levels != 0 ? reader_state::awaited : reader_state::closed;
+  readers_of(word).store(readers_of(word).load().with_state(state));
+}
+
+inline void set_nested_reads(reader_table& own, lock_word& word, std::uint32_t levels) noexcept {
+  list_share(own, word, {levels, share_kind::nested, 0});
+  show_nested_reads(word, levels);
+}
+
+/// For a writer that is about to stop being one. Its own reads go on as any reader's.
+inline void count_nested_reads(context& self, lock_word& word) noexcept {
+  reader_value next = readers_of(word).load().with_state(reader_state::closed);
+  if (const share hold = own_share(self, word); hold.levels != 0) {
+    reader_table& own = *self.reader.table();
+    next = next.with_an_epoch(++own.counted_reads);
+    next = next.with_count(hold.levels);
+    list_share(own, word, {});
+    list_share(own, word, {hold.levels, share_kind::counted, next.epoch()});
+  }
+  readers_of(word).store(next);
 }
 
 [[nodiscard]] inline bool is_upgrader(context& self, const lock_word& word) noexcept {
@@ -103,7 +129,7 @@ struct any_mode_holds {
  private:
   [[nodiscard]] static std::uint32_t levels(context& self, const lock_word& word) noexcept {
     const std::uint32_t own = detail::holds(self, word) ? 1 + detail::extra_levels(self, word) : 0;
-    return own + read_levels(self, word);
+    return own + own_share(self, word).levels;
   }
 };
 

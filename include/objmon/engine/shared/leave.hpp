@@ -67,7 +67,8 @@ OBJMON_INLINE void leave(reader_table& own, lock_word& word, share hold) noexcep
   list_share(own, word, hold);
   if (hold.kind == share_kind::counted) {
     const reader_value before = readers_of(word).remove_reader();
-    if (before.count() == 1 && before.is(reader_state::awaited)) [[unlikely]] {
+    if (before.count() == 1 &&
+        (before.is(reader_state::closing) || before.is(reader_state::awaited))) [[unlikely]] {
       wake_draining_writer(&word);
     }
   }

@@ -8,7 +8,6 @@
 #include <objmon/core/queue/wait.hpp>
 #include <objmon/core/spin/brief.hpp>
 #include <objmon/engine/concept.hpp>
-#include <objmon/engine/reenter.hpp>
 #include <objmon/engine/shared/enter.hpp>
 #include <objmon/engine/shared/holds.hpp>
 #include <objmon/engine/shared/pass.hpp>
@@ -24,11 +23,11 @@ OBJMON_INLINE void pass_through(reader_table& own, lock_word& word) noexcept {
   unlock_plainly<Algorithm>(word);
 }
 
-/// For a writer, whose new level is one of the monitor's.
-OBJMON_OUT_OF_LINE inline void nest_read(reader_table& own, lock_word& word, share hold) noexcept {
-  check_room(hold.levels, word);
-  (void)reenter<word_holds>(own.owner, word, true, acquire_mode::must_succeed);
-  list_share(own, word, {hold.levels + 1, share_kind::nested, 0});
+/// For a writer.
+OBJMON_OUT_OF_LINE inline void nest_read(reader_table& own, lock_word& word) noexcept {
+  const std::uint32_t levels = own_share(own, word).levels;
+  check_room(levels, word);
+  set_nested_reads(own, word, levels + 1);
 }
 
 /// Everything short of waiting for another thread.
@@ -45,11 +44,11 @@ OBJMON_OUT_OF_LINE bool try_read_slow(lock_word& word) noexcept {
   if (hold.levels != 0 && hold.kind != share_kind::nested && try_enter_again(own, word, hold)) {
     return true;
   }
-  if (hold.kind != share_kind::nested && try_enter_open<Algorithm::biases>(own, word)) {
+  if (try_enter_open<Algorithm::biases>(own, word)) {
     return true;
   }
   if (holds(own.owner, word)) [[unlikely]] {
-    nest_read(own, word, hold);
+    nest_read(own, word);
     return true;
   }
   if (try_lock_plainly<Algorithm>(word, acquire_mode::may_fail) != attempt::acquired) {
@@ -75,8 +74,8 @@ OBJMON_OUT_OF_LINE bool read_contended(monitor_ref monitor, deadline limit) noex
   own.pending.set(&monitor.word);
   bool has_entered = false;
   do {
-    const opening_watch watch{monitor.word, limit};
-    if (lock_contended<Algorithm>(monitor, deadline::set_by(watch, limit.may_give_up()))) {
+    // An upgrader opens the word, and keeps the monitor for as long as it likes.
+    if (lock_contended<Algorithm>(monitor, limit.unless(&is_open, &monitor.word))) {
       pass_through<Algorithm>(own, monitor.word);
       has_entered = true;
     } else {

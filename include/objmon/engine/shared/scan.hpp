@@ -22,20 +22,23 @@ class reader_scan {
 
   /// True once the caller is a writer. It waits for nobody for more than a moment.
   [[nodiscard]] bool has_drained() noexcept {
-    for (; next_seat_ < seat_count_; ++next_seat_) {
-      if (!has_left(process().seats[next_seat_])) {
+    lacks_fence_ = false;
+    // The readers that show come first, so that a writer which gives up has run no heavy fence.
+    for (; seats_seen_ < seat_count_; ++seats_seen_) {
+      if (!seems_to_have_left(slot_of(seats_seen_))) {
+        return false;
+      }
+    }
+    if (has_counted_readers()) {
+      return false;
+    }
+    for (; has_seen_armed_ && seats_settled_ < seat_count_; ++seats_settled_) {
+      if (!has_left(seats_settled_)) {
         return false;
       }
     }
     reader_word& readers = readers_of(word_);
-    reader_value seen = readers.load();
-    while (seen.count() != 0) {
-      if (seen.is(reader_state::awaited) ||
-          readers.try_change(seen, seen.with_state(reader_state::awaited))) {
-        return false;
-      }
-      seen = readers.load();
-    }
+    const reader_value seen = readers.load();
     const reader_value at_rest = seen.phase().with_state(reader_state::closed);
     readers.store(seen.is(reader_state::closed) ? at_rest : at_rest.with_next_epoch());
     return true;
@@ -62,37 +65,50 @@ class reader_scan {
     }
   }
 
-  [[nodiscard]] bool has_left(reader_table& reader) noexcept {
-    reader_slot& slot = reader.slot_for(&word_);
-    slot_view seen = view(slot);
-    if (may_be_entering(seen) && !has_fenced_) {
-      await_answer(slot, reader.owner);
-      seen = view(slot);
-      if (may_be_entering(seen)) {
-        if (!settle(reader.owner)) {
-          return false;
-        }
-        seen = view(slot);
-      }
+  [[nodiscard]] bool has_counted_readers() noexcept {
+    reader_word& readers = readers_of(word_);
+    reader_value seen = readers.load();
+    while (seen.count() != 0 && seen.is(reader_state::closed)) {
+      (void)readers.try_change(seen, seen.with_state(reader_state::awaited));
+      seen = readers.load();
     }
+    return seen.count() != 0;
+  }
+
+  [[nodiscard]] reader_slot& slot_of(std::uint32_t seat) const noexcept {
+    return process().seats[seat].slot_for(&word_);
+  }
+
+  /// That is certain unless the slot is armed.
+  [[nodiscard]] bool seems_to_have_left(reader_slot& slot) noexcept {
+    const slot_view seen = view(slot);
+    has_seen_armed_ = has_seen_armed_ || seen.is_armed;
     if (seen.is_reading && (seen.is_armed || will_sleep_)) {
       ask(slot);
     }
     return !seen.is_reading;
   }
 
-  [[nodiscard]] slot_view view(const reader_slot& slot) const noexcept {
-    return slot.view(&word_, epoch_);
+  [[nodiscard]] bool has_left(std::uint32_t seat) noexcept {
+    reader_slot& slot = slot_of(seat);
+    context& reader = process().seats[seat].owner;
+    if (!has_fenced_ && view(slot).is_armed) {
+      await_answer(slot, reader);
+      if (view(slot).is_armed && !settle(reader)) {
+        return false;
+      }
+    }
+    return seems_to_have_left(slot);
   }
 
-  [[nodiscard]] static bool may_be_entering(slot_view seen) noexcept {
-    return seen.is_armed && !seen.is_reading;
+  [[nodiscard]] slot_view view(const reader_slot& slot) const noexcept {
+    return slot.view(&word_, epoch_);
   }
 
   /// A reader that keeps reading sees the word at once, and disarms.
   void await_answer(const reader_slot& slot, const context& reader) const noexcept {
     if (&reader != &self_ && !reader.parker.seems_asleep()) {
-      spin_briefly([&] { return !may_be_entering(view(slot)); });
+      spin_briefly([&] { return !view(slot).is_armed; });
     }
   }
 
@@ -121,7 +137,9 @@ class reader_scan {
   lock_word& word_;
   std::uint32_t epoch_ = 0;
   std::uint32_t seat_count_ = 0;
-  std::uint32_t next_seat_ = 0;
+  std::uint32_t seats_seen_ = 0;
+  std::uint32_t seats_settled_ = 0;
+  bool has_seen_armed_ = false;
   bool will_sleep_ = false;
   bool has_fenced_ = false;
   bool lacks_fence_ = false;

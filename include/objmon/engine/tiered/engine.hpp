@@ -43,7 +43,7 @@ struct tiered_engine {
   static constexpr auto& holder = holder_of;
 
   OBJMON_INLINE static bool may_have_awaiters(const lock_word& word) noexcept {
-    return word.load().reserved();
+    return word.load().reserved() && home(word).awaiters.get() != 0;
   }
 
   [[nodiscard]] static lock_state state(const lock_word& word) noexcept {

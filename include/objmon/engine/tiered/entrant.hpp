@@ -141,7 +141,7 @@ class entrant : public sleeper<Algorithm> {
 
   void renew_lease(lazy_time now) noexcept {
     me_.mark_active(now.get());
-    if (this->waited(now) >= queue::patience && !me_.word.load().reserved()) {
+    if (this->waited(now) >= queue::patience && !is_reserved(me_.word)) {
       const locked_record inflated{&me_.word};
       this->reserve_if_starving(*inflated);
     }

@@ -9,10 +9,10 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/failure.hpp>
+#include <objmon/core/process/owner.hpp>
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
-#include <objmon/engine/tiered/owner.hpp>
 
 namespace objmon::detail {
 

@@ -10,6 +10,7 @@
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/process/fence.hpp>
+#include <objmon/core/process/owner.hpp>
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/queue/locked_record.hpp>
 #include <objmon/core/queue/park.hpp>
@@ -18,7 +19,6 @@
 #include <objmon/core/word.hpp>
 #include <objmon/engine/policy_concepts.hpp>
 #include <objmon/engine/tiered/epoch.hpp>
-#include <objmon/engine/tiered/owner.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
 namespace objmon::detail {

@@ -38,7 +38,7 @@ class sleeper {
     if constexpr (hook::ticket<queue>) {
       me_.ticket = queue::ticket();
     }
-    me_.may_give_up = limit.may_give_up();
+    me_.may_give_up = !limit.is_never();
     me_.may_stop = gate_.can_stop();
   }
 

@@ -34,8 +34,9 @@ namespace objmon::detail {
 }
 
 [[nodiscard]] inline bool is_reserved(const lock_word& word) noexcept {
-  if (!word.load().reserved()) {
-    return false;
+  const bool has_bit = word.load().reserved();
+  if (!has_bit || bucket_for(&word).awaiters.get() == 0) {
+    return has_bit;
   }
   const locked_record inflated{&word};
   return inflated.exists() && is_reserved(*inflated);

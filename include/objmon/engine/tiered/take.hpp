@@ -4,13 +4,13 @@
 #include <cstdint>
 
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/process/owner.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/engine/policy_concepts.hpp>
 #include <objmon/engine/tiered/ask.hpp>
 #include <objmon/engine/tiered/grant.hpp>
 #include <objmon/engine/tiered/lease.hpp>
-#include <objmon/engine/tiered/owner.hpp>
 #include <objmon/engine/tiered/revoke.hpp>
 #include <objmon/platform/platform.hpp>
 
