@@ -5,6 +5,7 @@ model_files = [
   'wait',
   'safepoint',
   'parts',
+  'async_mutex',
 ]
 
 # Relacy switches stacks with longjmp, which a fortified build takes for corruption.
