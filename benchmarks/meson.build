@@ -22,6 +22,7 @@ policies = [
 
 # Rows with contestants of their own. Each file registers itself.
 single_purpose_rows = files(
+  'rows/async_mutex.cpp',
   'rows/bias_churn.cpp',
   'rows/interfaces.cpp',
   'rows/runtime_services.cpp',
@@ -59,6 +60,16 @@ if add_languages('java', required: false, native: false)
       dependencies: jvm_dep,
     )
   endif
+endif
+
+# Debian has no folly, but conda-forge does.
+folly_dep = dependency('libfolly', method: 'pkg-config', required: false, include_type: 'system')
+if folly_dep.found()
+  peer_deps += declare_dependency(
+    # Its pkg-config file leaves out the second, which glog's headers need.
+    compile_args: ['-DBENCH_WITH_FOLLY', '-DGLOG_USE_GLOG_EXPORT'],
+    dependencies: folly_dep,
+  )
 endif
 
 row_library = shared_library(
