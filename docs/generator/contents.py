@@ -25,7 +25,7 @@ PAGES = [
         "monitors.md",
         "Monitors and conditions",
         "Include `<objmon/objmon.hpp>`. The [guide](../guide.md) shows these in use.",
-        """object_monitor mutex basic_object_monitor condition wait_status interruptible
+        """object_monitor mutex shared_monitor shared_mutex basic_object_monitor condition wait_status interruptible
         interruptible_t lock_state inflation_cause queue_lengths disable_bias monitor_type
         monitor_lock wait_predicate interrupt_source duration_like time_point_like""",
     ),
@@ -51,7 +51,7 @@ PAGES = [
         "Include `<objmon/objmon.hpp>`. [Choosing policies](../policies.md) compares them. Their "
         "members are the [hooks](hooks.md) that the library calls.",
         """spin::adaptive spin::* queue::barging queue::* bias::earned bias::* inflate::after_spin
-        inflate::* recursion::* waiting::* header::none header::* ordering::* valid_policies""",
+        inflate::* recursion::* waiting::* sharing::* header::none header::* ordering::* valid_policies""",
     ),
     Page(
         "hooks.md",
@@ -76,6 +76,13 @@ PAGES = [
         "[Fibers](../fibers.md) shows those in use.",
         """this_context context_handle context_status context_name context_storage switch_context
         fiber_parker adopt_thread adopt_thread_t with_fiber_contexts fiber_*""",
+    ),
+    Page(
+        "coroutines.md",
+        "Coroutines",
+        "`<objmon/coroutine.hpp>` has the async mutex, and `<objmon/objmon.hpp>` has "
+        "`assert_no_locks_held`. [Coroutines](../coroutines.md) shows these in use.",
+        "async_mutex basic_async_mutex async_hold coroutine_scheduler assert_no_locks_held",
     ),
     Page(
         "runtime.md",

@@ -5,6 +5,7 @@ model_files = [
   'wait',
   'safepoint',
   'parts',
+  'shared',
   'async_mutex',
 ]
 

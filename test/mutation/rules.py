@@ -586,5 +586,43 @@ SHARING = [
     ),
 ]
 
+COROUTINES = [
+    Rule(
+        "An async arrival that finds the mutex free takes it, and does not queue",
+        "async_mutex",
+        "coroutine/async_word.hpp",
+        "if (seen == unlocked) {\n        if (try_lock()) {",
+        "if (false) {\n        if (try_lock()) {",
+    ),
+    Rule(
+        "An async mutex stays locked while it passes to a waiter",
+        "async_mutex",
+        "coroutine/async_word.hpp",
+        "bits_.exchange(locked,",
+        "bits_.exchange(unlocked,",
+    ),
+    Rule(
+        "An async unlock takes the arrivals in one step",
+        "async_mutex",
+        "coroutine/async_word.hpp",
+        "bits_.exchange(locked, arch::acquire));",
+        "bits_.load(arch::acquire)); bits_.store(locked, arch::relaxed);",
+    ),
+    Rule(
+        "Async arrivals are served oldest first",
+        "async_mutex",
+        "coroutine/async_word.hpp",
+        "    oldest->next = later;\n    resume_owner(*oldest);",
+        "    oldest->next = later;\n    if (later) { oldest->next = later->next; later->next = oldest; oldest = later; }\n    resume_owner(*oldest);",
+    ),
+    Rule(
+        "An async unlock does not touch the mutex after it has passed it on",
+        "async_mutex",
+        "coroutine/async_word.hpp",
+        "resume_owner(*oldest);",
+        "resume_owner(*oldest); (void)bits_.load(arch::relaxed);",
+    ),
+]
+
 RULES = SUCCESSION + FAIRNESS + LEASES + REMADE + RECURSION + BIAS + WAITING + CASCADES + GROUPS
-RULES += SHARING
+RULES += SHARING + COROUTINES

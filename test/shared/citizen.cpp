@@ -101,6 +101,21 @@ TEST_CASE("readers obey the order of ranks") {
   }
 }
 
+TEST_CASE("assert_no_locks_held sees a reader") {
+  failure_log failures;
+  for (const path way : every_path) {
+    shared_mutex monitor;
+    on_another_thread([&] {
+      warm_up(monitor, way);
+      assert_no_locks_held();
+      CHECK(failures.empty());
+      const std::shared_lock hold{monitor};
+      assert_no_locks_held();
+      CHECK(failures.take_only(failure_cause::runtime_misuse, &monitor));
+    });
+  }
+}
+
 TEST_CASE("a writer that awaits readers does not keep the monitor while it is stopped") {
   for (const path way : every_path) {
     shared_mutex monitor;

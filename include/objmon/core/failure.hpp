@@ -42,6 +42,8 @@ enum class failure_cause : std::uint8_t {
   ///   waiting, and so does a fiber that was blocked on a monitor across a `fork`.
   /// - If a reader or an upgrader locks the same monitor to write, a timed lock returns false, and
   ///   otherwise the process aborts. It also does if `lock_upgrade` or an upgrade is misused.
+  /// - `assert_no_locks_held` returns. If a coroutine is destroyed while it waits for an async
+  ///   mutex, or two await the result of one `lock_async`, the process aborts.
   /// - If a fiber locks a `queue::priority_inherit` monitor, the process aborts.
   runtime_misuse,
   /// A thread with no time limit is blocked on a monitor whose owner has exited without unlocking

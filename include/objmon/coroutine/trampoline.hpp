@@ -5,16 +5,10 @@
 // belongs to a context and not to a mutex, because a chain of owners may run through many mutexes.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/process/attach.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/coroutine/waiter.hpp>
-#include <objmon/platform/platform.hpp>
-#include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {
 
@@ -51,51 +45,18 @@ class trampoline {
   bool began_with_scheduler_;
 };
 
-/// The innermost trampoline of one context. Only that context uses it, and it orders nothing.
-class running_trampoline {
- public:
-  [[nodiscard]] trampoline* get(const context& self) const noexcept {
-    const bool is_own = generation_.load(arch::relaxed) == self.lifecycle.generation;
-    return is_own ? innermost_.load(arch::relaxed) : nullptr;
-  }
-
-  void set(const context& self, trampoline* innermost) noexcept {
-    generation_.store(self.lifecycle.generation, arch::relaxed);
-    innermost_.store(innermost, arch::relaxed);
-  }
-
- private:
-  arch::static_atomic<trampoline*> innermost_{};
-  /// An earlier fiber with this id may have been discarded in the middle of a trampoline.
-  arch::static_atomic<std::uint32_t> generation_{};
-};
-
-/// Indexed by context: a `thread_local` would go wrong when a fiber moves to another thread. Each
-/// module has its own table, so a stack has at most two trampolines for each module, and nothing
-/// points into a module that has been unloaded. Only the pages in use take up memory.
-OBJMON_MODULE_LOCAL inline running_trampoline& running_trampoline_of(const context& self) noexcept {
-  // Keeps neighbouring ids off each other's cache lines. As it does not divide the size and is
-  // prime, no two ids share an entry.
-  constexpr std::size_t stride = 11;
-  constexpr std::size_t ids = platform::limits.contexts;
-  constexpr std::size_t size = ids % stride != 0 ? ids : ids + 1;
-  static constinit fixed_array<running_trampoline, size> table;
-  return table[self.id * stride % size];
-}
-
 /// For a waiter that has just become the owner of its mutex.
-OBJMON_MODULE_LOCAL OBJMON_OUT_OF_LINE inline void resume_owner(async_waiter& owner) noexcept {
-  const context& self = attached_context();
-  running_trampoline& running = running_trampoline_of(self);
-  trampoline* const outer = running.get(self);
+OBJMON_OUT_OF_LINE inline void resume_owner(async_waiter& owner) noexcept {
+  trampoline*& running = attached_context().coroutines.running;
+  trampoline* const outer = running;
   if (outer != nullptr && outer->takes(owner)) {
     outer->add(owner);
     return;
   }
   trampoline own{owner};
-  running.set(self, &own);
+  running = &own;
   own.run();
-  running.set(self, outer);
+  running = outer;
 }
 
 }  // namespace objmon::detail

@@ -57,6 +57,12 @@ class hold_search {
     }
   }
 
+  void search_shares() noexcept {
+    if (const reader_table* table = self_.reader.table()) {
+      table->for_each_hold([this](const lock_word* word, share) { examine(word, false); });
+    }
+  }
+
   /// What the check of lock order has listed, which includes foreign locks.
   void search_ranks() noexcept {
     if (self_.ranks.held != nullptr && named_ == nullptr) {
@@ -96,8 +102,8 @@ OBJMON_COLD inline void report_held_lock(const void* lock, std::source_location 
 }  // namespace detail
 
 /// Reports `failure_cause::runtime_misuse`, in every build, if the calling thread or fiber holds a
-/// monitor. Call it before a coroutine suspends, and between jobs. The failure has the monitor's
-/// address where that is known, which for a thin hold it usually is not.
+/// monitor in any mode. Call it before a coroutine suspends, and between jobs. The failure has the
+/// monitor's address where that is known, which for a thin hold it usually is not.
 ///
 /// It does not see async mutexes, which belong to no thread, or other libraries' locks, unless they
 /// are `ranked` and were taken with `OBJMON_CHECK_RANKS` on.
@@ -112,9 +118,9 @@ inline void assert_no_locks_held(
     return;
   }
   detail::hold_search search{self};
-  // One line for each place in which a context records holds.
   search.search_slots();
   search.search_depth_table();
+  search.search_shares();
   search.search_ranks();
   if (search.has_found()) [[unlikely]] {
     detail::report_held_lock(search.named(), where);

@@ -14,6 +14,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/depth_table.hpp>
+#include <objmon/core/parts/coroutine.hpp>
 #include <objmon/core/parts/fiber.hpp>
 #include <objmon/core/parts/inheritance.hpp>
 #include <objmon/core/parts/observer.hpp>
@@ -69,6 +70,7 @@ struct alignas(arch::cpu::cache_line) context {
   OBJMON_NO_UNIQUE_ADDRESS history_table<platform::limits.spin_memories> histories;
 
   rank_part ranks;
+  coroutine_part coroutines;
   OBJMON_NO_UNIQUE_ADDRESS observer_part observers;
   OBJMON_NO_UNIQUE_ADDRESS inheritance_part inheritance;
 
@@ -142,6 +144,7 @@ struct alignas(arch::cpu::cache_line) context {
   template <class Visit>
   void for_each_part(Visit visit) noexcept {
     visit(ranks);
+    visit(coroutines);
     visit(observers);
     visit(inheritance);
     visit(parker);
