@@ -169,10 +169,14 @@ def with_arguments(declaration, base, template):
     return declaration
 
 
+# Aliases that choose a base by the policies, each with the choice that has every member.
+FULLEST_BASES = {"detail::forms_of": "detail::shared_forms"}
+
+
 def inherit_from_detail(name, classes):
     """Replaces each base in `detail` with the members that it gives."""
     for base in list(name.bases):
-        path = look_up(base, name.scope, classes)
+        path = look_up(FULLEST_BASES.get(base.split("<")[0], base), name.scope, classes)
         if path is None or not is_detail(path):
             continue
         name.bases.remove(base)
