@@ -11,12 +11,22 @@
 
 namespace objmon {
 
-/// A locker or a `std::unique_lock` that holds a monitor.
+/// What a `condition` can wait with: a monitor, or a locker or a `std::unique_lock` that holds one.
 template <class Lock>
-concept monitor_lock =
-    requires(Lock& lock) { requires monitor_type<std::remove_pointer_t<decltype(lock.mutex())>>; };
+concept monitor_lock = monitor_type<Lock> || requires(Lock& lock) {
+  requires monitor_type<std::remove_pointer_t<decltype(lock.mutex())>>;
+};
 
 namespace detail {
+
+template <monitor_lock Lock>
+auto* monitor_of(Lock& lock) noexcept {
+  if constexpr (monitor_type<Lock>) {
+    return &lock;
+  } else {
+    return lock.mutex();
+  }
+}
 
 template <monitor_type Monitor>
 class condition_wait : public wait_forms<condition_wait<Monitor>> {
@@ -46,14 +56,14 @@ class condition_wait : public wait_forms<condition_wait<Monitor>> {
   safepoint_mode mode_;
 };
 
-/// A locker waits as it locked, and a std::unique_lock as the monitor's own members do.
+/// A locker waits as it locked, and anything else as the monitor's own members do.
 template <monitor_lock Lock>
 constexpr safepoint_mode wait_mode_of() noexcept {
   if constexpr (requires { safepoint_mode{Lock::mode}; }) {
     return Lock::mode;
   } else {
     return monitor_access::plain_mode<
-        std::remove_pointer_t<decltype(std::declval<Lock&>().mutex())>>;
+        std::remove_pointer_t<decltype(monitor_of(std::declval<Lock&>()))>>;
   }
 }
 
@@ -76,8 +86,8 @@ class condition {
   /// Chooses every thread that is waiting. The caller need not hold the lock.
   void notify_all() noexcept { notify(notify_kind::all); }
 
-  /// Waits on this condition. After the lock it takes the arguments of any
-  /// `basic_object_monitor::wait`, and has the same rules and result.
+  /// Waits on this condition. `lock` is a monitor that the caller holds, or its locker. After that
+  /// it takes the arguments of any `basic_object_monitor::wait`, and has the same rules and result.
   template <monitor_lock Lock, class... Args>
   auto wait(Lock& lock, Args&&... args) {
     return with(lock).wait(static_cast<Args&&>(args)...);
@@ -98,7 +108,7 @@ class condition {
  private:
   template <class Lock>
   auto with(Lock& lock) noexcept {
-    return detail::condition_wait{lock.mutex(), queue_, detail::wait_mode_of<Lock>()};
+    return detail::condition_wait{detail::monitor_of(lock), queue_, detail::wait_mode_of<Lock>()};
   }
 
   void notify(notify_kind kind) noexcept {

@@ -5,6 +5,7 @@
 #include <objmon/lockers/multi.hpp>
 #include <objmon/lockers/proof.hpp>
 #include <objmon/lockers/ranked.hpp>
+#include <objmon/lockers/releasable.hpp>
 #include <objmon/lockers/runtime.hpp>
 #include <objmon/lockers/scoped.hpp>
 #include <objmon/lockers/shared.hpp>

@@ -132,6 +132,30 @@ void guarded_data(guarded<int, decltype(assets)>& data) {
 }
 
 // Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 25>
+void guarded_data_in_a_multi_locker(guarded<int, decltype(assets)>& data) {
+  WRONG(mutex_locker outer{audio});
+  RIGHT(mutex_locker outer{world});
+  multi_locker inner{logbook, data, outer};
+}
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 25>
+void under_a_released_locker() {
+  releasable_locker outer{audio};
+  outer.unlock();
+  WRONG(mutex_locker inner{assets, outer});
+  RIGHT(mutex_locker inner{logbook, outer});
+}
+
+// Says: unlock
+void guarded_data_unlocked_early() {
+  WRONG(guarded<int> data; auto hold = data.lock());
+  RIGHT(releasable_locker hold{plain});
+  hold.unlock();
+}
+
+// Says: The rank wanted must be below the rank held
 // Shows: rank_violation<20, 20>
 void locker_as_argument() {
   WRONG(mutex_locker outer{audio});
@@ -368,6 +392,17 @@ void data_written_by_a_reader() {
   WRONG(shared_locker hold{foreign});
   RIGHT(mutex_locker_ex hold{&foreign});
   textures = 1;
+}
+
+// Says: requires holding mutex 'world' exclusively
+// Flag: -Wthread-safety
+// Only: clang
+int rivers OBJMON_GUARDED_BY(world);
+void data_after_an_early_unlock() {
+  releasable_locker hold{world};
+  WRONG(hold.unlock());
+  rivers = 1;
+  RIGHT(hold.unlock());
 }
 
 // Says: 'world' is still held

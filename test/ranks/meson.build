@@ -6,6 +6,7 @@ test(
   'ranks and lockers',
   executable(
     'ranks',
+    'everyday.cpp',
     'lockers.cpp',
     'order.cpp',
     dependencies: doctest_main_dep,

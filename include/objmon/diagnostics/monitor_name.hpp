@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <objmon/diagnostics/name_table.hpp>
+#include <objmon/lockers/guarded.hpp>
 #include <objmon/monitor.hpp>
 
 namespace objmon {
@@ -15,6 +16,7 @@ namespace objmon {
 /// and Tracy keep its first 47 bytes, and mark a cut with three dots.
 class monitor_name {
  public:
+  /// Names a monitor.
   template <monitor_type Monitor>
   [[nodiscard]] monitor_name(const Monitor& monitor, std::string text)
       : entry_{std::make_unique<entry>()} {
@@ -22,6 +24,11 @@ class monitor_name {
     entry_->link.attach(detail::monitor_access::word(monitor), entry_->text.c_str(),
                         Monitor::policies::inherits);
   }
+
+  /// Names the monitor of a `guarded` value.
+  template <class T, monitor_type Monitor>
+  [[nodiscard]] monitor_name(const guarded<T, Monitor>& data, std::string text)
+      : monitor_name{detail::guarded_access::lock(data), std::move(text)} {}
 
  private:
   struct entry {

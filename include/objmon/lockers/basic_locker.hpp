@@ -2,6 +2,7 @@
 #pragma once
 
 #include <objmon/arch/compiler.hpp>
+#include <objmon/lockers/holds.hpp>
 #include <objmon/lockers/rules.hpp>
 #include <objmon/monitor.hpp>
 
@@ -24,11 +25,12 @@
 namespace objmon::detail {
 
 /// Holds a lock for a scope, or nothing if it is given null.
-template <class Lock, class Options, order Order = order::by_rank>
+template <class Lock, class Options, class Hold = exclusive_hold, order Order = order::by_rank>
 class basic_locker {
  public:
   using proof_type = narrowed<inherited<Options>, Lock>;
   static constexpr safepoint_mode mode = Options::mode;
+  static constexpr bool is_exclusive = Hold::is_exclusive;
 
   basic_locker(const basic_locker&) = delete;
   basic_locker& operator=(const basic_locker&) = delete;
@@ -42,24 +44,28 @@ class basic_locker {
   OBJMON_INLINE basic_locker(Lock* lock, call_site site) : lock_{lock} {
     obeys_rules<Options, Order, Lock>();
     if (lock != nullptr) {
-      monitor_access::acquire(*lock, mode, Order == order::any ? site.in_any_order() : site);
+      Hold::acquire(*lock, mode, Order == order::any ? site.in_any_order() : site);
     }
   }
 
   OBJMON_INLINE ~basic_locker() {
     if (lock_ != nullptr) {
-      lock_->unlock();
+      hold_.release(*lock_);
     }
   }
 
+  [[nodiscard]] Hold& hold() noexcept { return hold_; }
+  [[nodiscard]] const Hold& hold() const noexcept { return hold_; }
+
  private:
   Lock* const lock_;
+  OBJMON_NO_UNIQUE_ADDRESS Hold hold_;
 };
 
 /// Adds wait and notify, in the locker's own mode. With null, a wait times out at once.
-template <class Lock, class Options>
-class waiting_locker : public basic_locker<Lock, Options>,
-                       public wait_forms<waiting_locker<Lock, Options>> {
+template <class Lock, class Options, class Hold = exclusive_hold>
+class waiting_locker : public basic_locker<Lock, Options, Hold>,
+                       public wait_forms<waiting_locker<Lock, Options, Hold>> {
  public:
   /// Wakes the thread that has waited longest on the monitor, if there is one.
   OBJMON_INLINE void notify_one() const noexcept {
@@ -79,7 +85,7 @@ class waiting_locker : public basic_locker<Lock, Options>,
   using base = waiting_locker;
 
   OBJMON_INLINE waiting_locker(Lock* lock, call_site site)
-      : basic_locker<Lock, Options>{lock, site} {}
+      : basic_locker<Lock, Options, Hold>{lock, site} {}
   OBJMON_INLINE ~waiting_locker() = default;
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <type_traits>
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/lockers/basic_locker.hpp>
@@ -11,8 +12,35 @@ namespace objmon {
 template <class T, lockable Lock>
 class guarded;
 
+namespace detail {
+
+template <class T>
+inline constexpr bool is_guarded = false;
+template <class T, class Lock>
+inline constexpr bool is_guarded<guarded<T, Lock>> = true;
+
+/// The library's other parts reach into a `guarded` through this.
+struct guarded_access {
+  template <class Guarded>
+  static auto& lock(Guarded& data) noexcept {
+    return data.lock_;
+  }
+
+  template <class Guarded>
+  static auto& value(Guarded& data) noexcept {
+    return data.value_;
+  }
+};
+
+}  // namespace detail
+
+/// Any `guarded`, const or not.
+template <class T>
+concept guarded_type = detail::is_guarded<std::remove_const_t<T>>;
+
 /// What `guarded::lock` returns. It holds the lock for its lifetime and points to the data. It is a
-/// `lock_proof`, and if the lock is a monitor it can wait and notify as a `monitor_locker` does.
+/// `lock_proof`, and if the lock is a monitor it can wait and notify as a `monitor_locker` does. It
+/// has no `unlock`, because it would then point to data that is not locked.
 template <class T, lockable Lock, class... Options>
 class [[nodiscard]] guarded_locker
     : public detail::waiting_locker<Lock, detail::options<Options...>> {
@@ -32,8 +60,8 @@ class [[nodiscard]] guarded_locker
   T* value_;
 };
 
-/// A `T` and the lock that protects it. The only way to the data is through `lock`, so it cannot be
-/// used unlocked. It cannot be copied or moved.
+/// A `T` and the lock that protects it. The only way to the data is through a locker, from `lock`
+/// or a `multi_locker`, so it cannot be used unlocked. It cannot be copied or moved.
 template <class T, lockable Lock = object_monitor>
 class guarded {
   template <class Value, class First, class Second>
@@ -68,6 +96,8 @@ class guarded {
   }
 
  private:
+  friend detail::guarded_access;
+
   mutable Lock lock_;
   T value_;
 };

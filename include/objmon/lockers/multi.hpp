@@ -4,14 +4,34 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include <objmon/arch/compiler.hpp>
+#include <objmon/lockers/guarded.hpp>
+#include <objmon/lockers/multi_data.hpp>
 #include <objmon/lockers/rules.hpp>
 #include <objmon/util/fixed_array.hpp>
 
 namespace objmon {
 
+/// What a `multi_locker` can take: a lock, or a `guarded` value.
+template <class T>
+concept multi_lockable = lockable<T> || guarded_type<T>;
+
 namespace detail {
+
+/// The lock of a `guarded` value. Any other argument stands for itself.
+template <class Argument>
+OBJMON_INLINE auto& lock_in(Argument& argument) noexcept {
+  if constexpr (guarded_type<Argument>) {
+    return guarded_access::lock(argument);
+  } else {
+    return argument;
+  }
+}
+
+template <class Argument>
+using lock_in_t = std::remove_reference_t<decltype(detail::lock_in(std::declval<Argument&>()))>;
 
 /// Below every rank for what has none.
 template <class Argument>
@@ -175,14 +195,19 @@ struct multi_arguments {
   using proof_type = inherited<trailing>;
 };
 
-template <lockable Lock, class... Rest>
+template <multi_lockable Lock, class... Rest>
 struct multi_arguments<Lock, Rest...> {
   using trailing = typename multi_arguments<Rest...>::trailing;
-  using proof_type = narrowed<typename multi_arguments<Rest...>::proof_type, Lock>;
+  using proof_type = narrowed<typename multi_arguments<Rest...>::proof_type, lock_in_t<Lock>>;
 };
 
 template <class Argument>
-using multi_parameter = std::conditional_t<lockable<Argument>, Argument&, const Argument&>;
+using multi_parameter = std::conditional_t<multi_lockable<Argument>, Argument&, const Argument&>;
+
+/// A `guarded` value keeps its const, which decides whether its data may be changed.
+template <class Argument>
+using multi_argument_t =
+    std::conditional_t<guarded_type<Argument>, Argument, option_t<std::remove_cv_t<Argument>>>;
 
 }  // namespace detail
 
@@ -193,7 +218,10 @@ using multi_parameter = std::conditional_t<lockable<Argument>, Argument&, const 
 ///
 /// `no_safepoint_check` and then a `lock_proof` may follow the locks. The locker is itself a proof
 /// for ranks below its lowest.
-template <lockable First, lockable Second, class... Rest>
+///
+/// A `guarded` value may take the place of any lock. A structured binding of the locker then names
+/// the data of those values, in the order given: `auto [from, to] = multi_locker{one, two}`.
+template <multi_lockable First, multi_lockable Second, class... Rest>
 class OBJMON_TSA(scoped_lockable) multi_locker {
   using arguments = detail::multi_arguments<First, Second, Rest...>;
   using options = typename arguments::trailing;
@@ -206,15 +234,24 @@ class OBJMON_TSA(scoped_lockable) multi_locker {
   /// Clang's thread-safety analysis sees only the first two, as its attribute cannot name a pack.
   [[nodiscard]] OBJMON_INLINE explicit multi_locker(
       First& one, Second& two, detail::multi_parameter<Rest>... rest,
-      detail::call_site site = detail::call_site::here()) OBJMON_TSA(acquire_capability(one, two)) {
-    add(one, site);
-    add(two, site);
-    (add(rest, site), ...);
+      detail::call_site site = detail::call_site::here()) OBJMON_TSA(acquire_capability(one, two))
+      : data_{one, two, rest...} {
+    add(detail::lock_in(one), site);
+    add(detail::lock_in(two), site);
+    (add(detail::lock_in(rest), site), ...);
     // Each was compared with what the caller held before, and need not be with the others.
     locks_.acquire_all(options::mode, site.in_any_order());
   }
   /// Unlocks them in the opposite order.
   OBJMON_INLINE ~multi_locker() OBJMON_TSA(release_capability()) = default;
+
+  /// The data of a `guarded` value. `Index` counts only those, from zero. Do not keep the reference
+  /// beyond the locker's life.
+  template <std::size_t Index>
+    requires(Index < detail::guarded_count<First, Second, Rest...>)
+  [[nodiscard]] auto& get() const noexcept {
+    return data_.template get<Index>();
+  }
 
  private:
   template <class Argument>
@@ -227,12 +264,27 @@ class OBJMON_TSA(scoped_lockable) multi_locker {
     }
   }
 
-  detail::sequence_for<First, Second, Rest...> locks_;
+  detail::sequence_for<detail::lock_in_t<First>, detail::lock_in_t<Second>,
+                       detail::lock_in_t<Rest>...>
+      locks_;
+  OBJMON_NO_UNIQUE_ADDRESS detail::multi_data<First, Second, Rest...> data_;
 };
 
 /// Deduces the template arguments.
-template <lockable First, lockable Second, class... Arguments>
-multi_locker(First&, Second&, const Arguments&...)
-    -> multi_locker<First, Second, detail::option_t<Arguments>...>;
+template <multi_lockable First, multi_lockable Second, class... Arguments>
+multi_locker(First&, Second&, Arguments&&...)
+    -> multi_locker<First, Second, detail::multi_argument_t<std::remove_reference_t<Arguments>>...>;
 
 }  // namespace objmon
+
+// For structured bindings. The elements are references, so a const locker leaves the data writable.
+
+template <class First, class Second, class... Rest>
+struct std::tuple_size<objmon::multi_locker<First, Second, Rest...>>
+    : std::integral_constant<std::size_t, objmon::detail::guarded_count<First, Second, Rest...>> {};
+
+template <std::size_t Index, class First, class Second, class... Rest>
+struct std::tuple_element<Index, objmon::multi_locker<First, Second, Rest...>> {
+  using type =
+      decltype(std::declval<objmon::multi_locker<First, Second, Rest...>&>().template get<Index>());
+};

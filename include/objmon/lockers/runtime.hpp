@@ -39,7 +39,8 @@ OBJMON_LOCKER_GUIDE(gc_mutex_locker, lockable, Lock&);
 /// `lock_proof` may follow the lock.
 template <lockable Lock, class... Options>
 class OBJMON_TSA(scoped_lockable) verify_mutex_locker
-    : public detail::basic_locker<Lock, detail::options<Options...>, detail::order::any> {
+    : public detail::basic_locker<Lock, detail::options<Options...>, detail::exclusive_hold,
+                                  detail::order::any> {
   static_assert(detail::may_verify<Lock>,
                 "objmon: verify_mutex_locker can deadlock, so it does not compile with NDEBUG. Put "
                 "it under #ifndef NDEBUG");

@@ -13,7 +13,7 @@ namespace objmon {
 
 /// A locker that holds one lock exclusively: any but `multi_locker` and `shared_locker`.
 template <class Locker>
-concept single_locker = lock_proof<Locker> && requires(const Locker& locker) { locker.mutex(); };
+concept single_locker = lock_proof<Locker> && Locker::is_exclusive;
 
 namespace detail {
 
