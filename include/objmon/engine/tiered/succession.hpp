@@ -33,9 +33,22 @@ namespace objmon::detail {
          (!inflated.entrants.empty() && discipline_of(inflated).strict);
 }
 
+[[nodiscard]] inline bool is_reserved(const lock_word& word) noexcept {
+  if (!word.load().reserved()) {
+    return false;
+  }
+  const locked_record inflated{&word};
+  return inflated.exists() && is_reserved(*inflated);
+}
+
+/// Awaiters borrow the bit, since they too need every unlock to take its slow path.
+[[nodiscard]] inline bool needs_reserved_bit(const record& inflated) noexcept {
+  return is_reserved(inflated) || inflated.awaiters != 0;
+}
+
 /// Makes the word's reserved bit agree with the record.
 inline void publish_reservation(record& inflated) noexcept {
-  const bool reserved = is_reserved(inflated);
+  const bool reserved = needs_reserved_bit(inflated);
   inflated.word->amend([reserved](word_value seen) { return seen.with_reserved(reserved); });
 }
 
@@ -130,12 +143,19 @@ OBJMON_OUT_OF_LINE inline void cascade(const lock_word* word) noexcept {
 /// Those in a group take one system call between them, so the first to run cannot preempt the
 /// waker before it has woken the rest.
 inline void wake_untimed(locked_record& inflated) noexcept {
-  while (!inflated->untimed.empty()) {
-    if (!has_sleep_groups || !inflated->untimed.front()->was_in_group) {
-      inflated.then(&cascade);
-      return;
+  ring<untimed_sleeper>& untimed = inflated->untimed;
+  while (has_sleep_groups && !untimed.empty() && untimed.front()->was_in_group) {
+    auto& sleeper = static_cast<wait_node&>(*untimed.front());
+    if (sleeper.signal_now() == wake_signal::in_group) {
+      wake_first_untimed(inflated);
+    } else {
+      untimed.remove(sleeper);
+      sleeper.was_in_group = false;
+      untimed.push_back(sleeper);
     }
-    wake_first_untimed(inflated);
+  }
+  if (!untimed.empty()) {
+    inflated.then(&cascade);
   }
 }
 
