@@ -11,7 +11,8 @@
 
 namespace objmon {
 
-/// What a `condition` can wait with: a monitor, or a locker or a `std::unique_lock` that holds one.
+/// What a `condition` can wait with: a monitor, or a locker, `std::unique_lock` or
+/// `std::shared_lock` that holds one.
 template <class Lock>
 concept monitor_lock = monitor_type<Lock> || requires(Lock& lock) {
   requires monitor_type<std::remove_pointer_t<decltype(lock.mutex())>>;

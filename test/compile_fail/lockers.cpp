@@ -317,6 +317,36 @@ void wait_on_a_foreign_lock() {
   data.lock().wait();
 }
 
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 25>
+void reading_a_monitor(basic_object_monitor<rank<25>, sharing::allowed>& table) {
+  WRONG(mutex_locker outer{audio});
+  RIGHT(mutex_locker outer{world});
+  shared_locker inner{table, no_safepoint_check, outer};
+}
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<25, 30>
+void under_an_upgrader(basic_object_monitor<rank<25>, sharing::allowed>& table) {
+  upgrade_locker outer{table};
+  WRONG(mutex_locker inner{world, outer});
+  RIGHT(mutex_locker inner{audio, outer});
+}
+
+// Says: a reader cannot notify a monitor
+void notified_by_a_reader(shared_monitor& table) {
+  WRONG(shared_locker hold{table});
+  RIGHT(monitor_locker hold{table});
+  hold.notify_all();
+}
+
+// Says: const
+void guarded_data_written_by_a_reader(guarded<int, shared_mutex>& data) {
+  WRONG(int& value = *data.lock_shared());
+  RIGHT(int& value = *data.lock());
+  (void)value;
+}
+
 // Says: deleted
 // Errors: 2
 void copied_locker() {
@@ -393,6 +423,19 @@ void data_after_an_early_unlock() {
   WRONG(hold.unlock());
   rivers = 1;
   RIGHT(hold.unlock());
+}
+
+// Says: requires holding mutex 'atlas' exclusively
+// Flag: -Wthread-safety
+// Only: clang
+extern shared_mutex atlas;
+int tiles OBJMON_GUARDED_BY(atlas);
+void data_written_before_an_upgrade() {
+  upgrade_locker hold{atlas};
+  const int more = tiles + 1;
+  RIGHT(hold.upgrade());
+  tiles = more;
+  RIGHT(hold.downgrade());
 }
 
 // Says: 'world' is still held

@@ -9,6 +9,7 @@ test(
     'everyday.cpp',
     'lockers.cpp',
     'order.cpp',
+    'readers.cpp',
     dependencies: doctest_main_dep,
     # The cases instantiate many lockers, and optimizing them all is slow.
     override_options: with_asserts + together + unoptimized,

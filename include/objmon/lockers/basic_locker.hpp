@@ -1,6 +1,8 @@
 // What the lockers of a single lock share.
 #pragma once
 
+#include <type_traits>
+
 #include <objmon/arch/compiler.hpp>
 #include <objmon/lockers/holds.hpp>
 #include <objmon/lockers/rules.hpp>
@@ -10,12 +12,17 @@
 // lock taken. Nor can it be an alias, whose arguments Clang deduces only from version 19.
 
 // A constructor from `Parameter lock` and the options, which locks `taken` unless that is null.
-#define OBJMON_LOCKER_CONSTRUCTOR(locker, Parameter, taken)                            \
+#define OBJMON_ANNOTATED_CONSTRUCTOR(locker, Parameter, taken, annotation)             \
   [[nodiscard]] OBJMON_INLINE explicit locker(                                         \
       Parameter lock, const Options&... /*options*/,                                   \
       detail::call_site site = detail::call_site::here()) noexcept(monitor_type<Lock>) \
-      OBJMON_TSA(acquire_capability(lock))                                             \
+      OBJMON_TSA(annotation(lock))                                                     \
       : locker::base{taken, site} {}
+
+#define OBJMON_LOCKER_CONSTRUCTOR(locker, Parameter, taken) \
+  OBJMON_ANNOTATED_CONSTRUCTOR(locker, Parameter, taken, acquire_capability)
+#define OBJMON_READER_CONSTRUCTOR(locker) \
+  OBJMON_ANNOTATED_CONSTRUCTOR(locker, Lock&, &lock, acquire_shared_capability)
 
 // The deduction guide for such a constructor.
 #define OBJMON_LOCKER_GUIDE(locker, Concept, Parameter) \
@@ -69,14 +76,14 @@ class waiting_locker : public basic_locker<Lock, Options, Hold>,
  public:
   /// Wakes the thread that has waited longest on the monitor, if there is one.
   OBJMON_INLINE void notify_one() const noexcept {
-    if (auto* held = monitor()) {
+    if (auto* held = monitor_to_notify()) {
       held->notify_one();
     }
   }
 
   /// Wakes every thread that is waiting on the monitor.
   OBJMON_INLINE void notify_all() const noexcept {
-    if (auto* held = monitor()) {
+    if (auto* held = monitor_to_notify()) {
       held->notify_all();
     }
   }
@@ -99,6 +106,12 @@ class waiting_locker : public basic_locker<Lock, Options, Hold>,
     } else {
       return static_cast<object_monitor*>(nullptr);  // Spares the user further errors.
     }
+  }
+
+  [[nodiscard]] auto* monitor_to_notify() const noexcept {
+    static_assert(!std::is_same_v<Hold, shared_hold>,
+                  "objmon: a reader cannot notify a monitor. Lock it to write, or use a condition");
+    return monitor();
   }
 
   [[nodiscard]] bool may_wait() const noexcept {

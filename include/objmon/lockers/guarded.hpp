@@ -6,6 +6,7 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/lockers/basic_locker.hpp>
+#include <objmon/lockers/shared.hpp>
 
 namespace objmon {
 
@@ -32,6 +33,24 @@ struct guarded_access {
   }
 };
 
+template <class T, class Lock, class Options, class Hold>
+class data_locker : public waiting_locker<Lock, Options, Hold> {
+ public:
+  /// The data. Do not keep the reference beyond the locker's life.
+  T& operator*() const noexcept { return *value_; }
+  /// The same, for a member of the data.
+  T* operator->() const noexcept { return value_; }
+
+ private:
+  template <class, lockable>
+  friend class objmon::guarded;
+
+  OBJMON_INLINE data_locker(T& value, Lock& lock, call_site site)
+      : data_locker::waiting_locker{&lock, site}, value_{__builtin_addressof(value)} {}
+
+  T* value_;
+};
+
 }  // namespace detail
 
 /// Any `guarded`, const or not.
@@ -43,21 +62,15 @@ concept guarded_type = detail::is_guarded<std::remove_const_t<T>>;
 /// has no `unlock`, because it would then point to data that is not locked.
 template <class T, lockable Lock, class... Options>
 class [[nodiscard]] guarded_locker
-    : public detail::waiting_locker<Lock, detail::options<Options...>> {
- public:
-  /// The data. Do not keep the reference beyond the locker's life.
-  T& operator*() const noexcept { return *value_; }
-  /// The same, for a member of the data.
-  T* operator->() const noexcept { return value_; }
+    : public detail::data_locker<T, Lock, detail::options<Options...>, detail::exclusive_hold> {
+  using guarded_locker::data_locker::data_locker;
+};
 
- private:
-  template <class, lockable>
-  friend class guarded;
-
-  OBJMON_INLINE guarded_locker(T& value, Lock& lock, detail::call_site site)
-      : guarded_locker::waiting_locker{&lock, site}, value_{__builtin_addressof(value)} {}
-
-  T* value_;
+/// What `guarded::lock_shared` returns. It is a `shared_locker` that points to the data, as const.
+template <class T, shared_lockable Lock, class... Options>
+class [[nodiscard]] shared_guarded_locker
+    : public detail::data_locker<const T, Lock, detail::options<Options...>, detail::shared_hold> {
+  using shared_guarded_locker::data_locker::data_locker;
 };
 
 /// A `T` and the lock that protects it. The only way to the data is through a locker, from `lock`
@@ -93,6 +106,16 @@ class guarded {
       const First& /*option*/ = {}, const Second& /*proof*/ = {},
       detail::call_site site = detail::call_site::here()) const {
     return {value_, lock_, site};
+  }
+
+  /// Blocks until it shares the lock, and returns a `shared_guarded_locker`. It takes the same
+  /// arguments as `lock`.
+  template <class First = detail::omitted, class Second = detail::omitted>
+    requires shared_lockable<Lock>
+  OBJMON_INLINE auto lock_shared(const First& /*option*/ = {}, const Second& /*proof*/ = {},
+                                 detail::call_site site = detail::call_site::here()) const {
+    return shared_guarded_locker<T, Lock, detail::option_t<First>, detail::option_t<Second>>{
+        value_, lock_, site};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/monitor/access.hpp>
 #include <objmon/monitor/annotations.hpp>
+#include <objmon/monitor/order_check.hpp>
 
 // Each has `acquire`, and a `release` for the end of the scope. Clang's analysis learns of the hold
 // from the locker's constructor and destructor instead.
@@ -41,13 +42,42 @@ struct shared_hold {
   static constexpr bool is_exclusive = false;
 
   template <class Lock>
-  OBJMON_INLINE static void acquire(Lock& lock, safepoint_mode /*mode*/, call_site site) {
-    monitor_access::acquire_shared(lock, site);
+  OBJMON_INLINE static void acquire(Lock& lock, safepoint_mode mode, call_site site) {
+    monitor_access::acquire_shared(lock, mode, site);
   }
 
   template <class Lock>
   OBJMON_INLINE static void release(Lock& lock) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
     lock.unlock_shared();
+  }
+};
+
+/// The monitor knows whether its upgrader has upgraded.
+struct upgrade_hold {
+  static constexpr bool is_exclusive = false;
+
+  template <class Monitor>
+  static void acquire(Monitor& monitor, safepoint_mode mode, call_site site) noexcept {
+    monitor_access::acquire_upgrade(monitor, mode, site);
+  }
+
+  /// Like a wait, it blocks under every other lock that the caller holds.
+  template <class Monitor>
+  static void upgrade(Monitor& monitor, safepoint_mode mode) noexcept {
+    using rank = typename Monitor::policies::rank;
+    if (rank::is_ranked && current_context().ranks.held != nullptr) {
+      check_wait_rank(monitor_access::word(monitor), rank::value);
+    }
+    monitor_access::upgrade(monitor, mode);
+  }
+
+  template <class Monitor>
+  static void release(Monitor& monitor) noexcept OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+    if (monitor.held_by_caller()) {
+      monitor.unlock();
+    } else {
+      monitor.unlock_upgrade();
+    }
   }
 };
 

@@ -99,7 +99,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   OBJMON_INLINE OBJMON_TSA(acquire_shared_capability()) void lock_shared()
     requires requires(Lockable& foreign) { foreign.lock_shared(); }
   {
-    acquire_shared(call_site::unknown());
+    acquire_shared(detail::safepoint_mode::unchecked, call_site::unknown());
   }
 
   /// As `try_lock`, in shared mode.
@@ -161,7 +161,8 @@ class OBJMON_TSA(capability("mutex")) ranked {
     own_if(true, site);
   }
 
-  void acquire_shared(call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
+  void acquire_shared(detail::safepoint_mode /*mode*/,
+                      call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
     hooks::check_order(word_, site);
     lock_.lock_shared();
     share_if(true, site);

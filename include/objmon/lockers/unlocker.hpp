@@ -11,7 +11,7 @@
 
 namespace objmon {
 
-/// A locker that holds one lock exclusively: any but `multi_locker` and `shared_locker`.
+/// A locker that holds one lock exclusively: any but a `multi_locker`, a reader's or an upgrader's.
 template <class Locker>
 concept single_locker = lock_proof<Locker> && Locker::is_exclusive;
 
