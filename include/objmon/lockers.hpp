@@ -10,3 +10,4 @@
 #include <objmon/lockers/scoped.hpp>
 #include <objmon/lockers/shared.hpp>
 #include <objmon/lockers/unlocker.hpp>
+#include <objmon/lockers/when.hpp>

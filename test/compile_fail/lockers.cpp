@@ -333,7 +333,22 @@ void under_an_upgrader(basic_object_monitor<rank<25>, sharing::allowed>& table) 
   RIGHT(mutex_locker inner{audio, outer});
 }
 
-// Says: a reader cannot notify a monitor
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 30>
+void conditional_section(bool (*ready)()) {
+  mutex_locker outer{audio};
+  WRONG(monitor_locker inner{world, when(ready), outer});
+  RIGHT(monitor_locker inner{logbook, when(ready), outer});
+}
+
+// Says: a reader cannot notify or await
+void awaited_by_a_reader(shared_monitor& table, bool (*ready)()) {
+  WRONG(shared_locker hold{table});
+  RIGHT(monitor_locker hold{table});
+  hold.await(ready);
+}
+
+// Says: a reader cannot notify or await
 void notified_by_a_reader(shared_monitor& table) {
   WRONG(shared_locker hold{table});
   RIGHT(monitor_locker hold{table});
@@ -436,6 +451,16 @@ void data_written_before_an_upgrade() {
   RIGHT(hold.upgrade());
   tiles = more;
   RIGHT(hold.downgrade());
+}
+
+// Says: requires holding mutex 'world' exclusively
+// Flag: -Wthread-safety
+// Only: clang
+int roads OBJMON_GUARDED_BY(world);
+void data_in_a_conditional_section(bool (*ready)()) {
+  WRONG(monitor_locker hold{audio, when(ready)});
+  RIGHT(monitor_locker hold{world, when(ready)});
+  roads = 1;
 }
 
 // Says: 'world' is still held

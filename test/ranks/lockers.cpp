@@ -73,6 +73,10 @@ TEST_CASE_FIXTURE(three_ranks, "with null, lockers and unlockers do nothing") {
   waiter.wait();
   CHECK(waiter.wait_for(std::chrono::hours{1}) == wait_status::timeout);
   CHECK(waiter.wait_for(std::chrono::hours{1}, [] { return true; }));
+  waiter.await([] { return false; });
+  CHECK(waiter.await_for(std::chrono::hours{1}, [] { return true; }));
+  CHECK_FALSE(
+      waiter.await_until(std::chrono::steady_clock::time_point::max(), [] { return false; }));
 }
 
 TEST_CASE_TEMPLATE("an unlocker releases every level and restores them", Lock,
@@ -296,6 +300,16 @@ TEST_CASE_FIXTURE(three_ranks, "a wait blocks in the mode of its locker") {
   CHECK_FALSE(on_locker(monitor_locker{high, no_safepoint_check}));
   CHECK_FALSE(on_condition(mutex_locker_ex{high, no_safepoint_check}));
   CHECK_FALSE(on_condition(std::unique_lock{never}));
+
+  const auto awaiting = [](auto&& lock) {
+    return checks_for_safepoints([&] { lock.await_for(no_time, [] { return false; }); });
+  };
+  CHECK(awaiting(monitor_locker{high}));
+  CHECK_FALSE(awaiting(monitor_locker{high, no_safepoint_check}));
+
+  shared_monitor table;
+  CHECK(on_locker(shared_locker{table}));
+  CHECK_FALSE(on_locker(shared_locker{table, no_safepoint_check}));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ test(
   'ranks and lockers',
   executable(
     'ranks',
+    'conditional.cpp',
     'everyday.cpp',
     'lockers.cpp',
     'order.cpp',

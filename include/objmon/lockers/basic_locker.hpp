@@ -69,23 +69,44 @@ class basic_locker {
   OBJMON_NO_UNIQUE_ADDRESS Hold hold_;
 };
 
-/// Adds wait and notify, in the locker's own mode. With null, a wait times out at once.
+/// Adds wait, notify and await, in the locker's own mode. With null, a wait times out at once.
 template <class Lock, class Options, class Hold = exclusive_hold>
 class waiting_locker : public basic_locker<Lock, Options, Hold>,
                        public wait_forms<waiting_locker<Lock, Options, Hold>> {
  public:
   /// Wakes the thread that has waited longest on the monitor, if there is one.
   OBJMON_INLINE void notify_one() const noexcept {
-    if (auto* held = monitor_to_notify()) {
+    if (auto* held = writers_monitor()) {
       held->notify_one();
     }
   }
 
   /// Wakes every thread that is waiting on the monitor.
   OBJMON_INLINE void notify_all() const noexcept {
-    if (auto* held = monitor_to_notify()) {
+    if (auto* held = writers_monitor()) {
       held->notify_all();
     }
+  }
+
+  /// Releases the monitor until the predicate holds, with no need for a notification. The predicate
+  /// follows the rules of `basic_object_monitor::await`.
+  template <wait_predicate Ready>
+  void await(Ready ready) {
+    if (monitor() != nullptr) {
+      awaiting(ready).await();
+    }
+  }
+
+  /// Like `await`, for at most that long. Returns the predicate's last value.
+  template <duration_like Duration, wait_predicate Ready>
+  bool await_for(const Duration& length, Ready ready) {
+    return monitor() != nullptr ? awaiting(ready).await_for(length) : static_cast<bool>(ready());
+  }
+
+  /// Like `await`, until that time at the latest. Returns the predicate's last value.
+  template <time_point_like TimePoint, wait_predicate Ready>
+  bool await_until(const TimePoint& when, Ready ready) {
+    return monitor() != nullptr ? awaiting(ready).await_until(when) : static_cast<bool>(ready());
   }
 
  protected:
@@ -94,6 +115,11 @@ class waiting_locker : public basic_locker<Lock, Options, Hold>,
   OBJMON_INLINE waiting_locker(Lock* lock, call_site site)
       : basic_locker<Lock, Options, Hold>{lock, site} {}
   OBJMON_INLINE ~waiting_locker() = default;
+
+  template <class Ready>
+  auto awaiting(Ready& ready, section progress = section::under_way) noexcept {
+    return conditional_wait{*writers_monitor(), ready, Options::mode, progress};
+  }
 
  private:
   friend wait_forms<waiting_locker>;
@@ -108,9 +134,9 @@ class waiting_locker : public basic_locker<Lock, Options, Hold>,
     }
   }
 
-  [[nodiscard]] auto* monitor_to_notify() const noexcept {
+  [[nodiscard]] auto* writers_monitor() const noexcept {
     static_assert(!std::is_same_v<Hold, shared_hold>,
-                  "objmon: a reader cannot notify a monitor. Lock it to write, or use a condition");
+                  "objmon: a reader cannot notify or await. Lock to write, or use a condition");
     return monitor();
   }
 
