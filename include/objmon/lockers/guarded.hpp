@@ -33,6 +33,7 @@ struct guarded_access {
   }
 };
 
+/// Adds the pointer to the data.
 template <class T, class Lock, class Options, class Hold>
 class data_locker : public waiting_locker<Lock, Options, Hold> {
  public:
@@ -41,13 +42,12 @@ class data_locker : public waiting_locker<Lock, Options, Hold> {
   /// The same, for a member of the data.
   T* operator->() const noexcept { return value_; }
 
- private:
-  template <class, lockable>
-  friend class objmon::guarded;
-
+ protected:
   OBJMON_INLINE data_locker(T& value, Lock& lock, call_site site)
       : data_locker::waiting_locker{&lock, site}, value_{__builtin_addressof(value)} {}
+  OBJMON_INLINE ~data_locker() = default;
 
+ private:
   T* value_;
 };
 
@@ -63,14 +63,32 @@ concept guarded_type = detail::is_guarded<std::remove_const_t<T>>;
 template <class T, lockable Lock, class... Options>
 class [[nodiscard]] guarded_locker
     : public detail::data_locker<T, Lock, detail::options<Options...>, detail::exclusive_hold> {
-  using guarded_locker::data_locker::data_locker;
+ public:
+  /// Unlocks.
+  OBJMON_INLINE ~guarded_locker() = default;
+
+ private:
+  template <class, lockable>
+  friend class guarded;
+
+  OBJMON_INLINE guarded_locker(T& value, Lock& lock, detail::call_site site)
+      : guarded_locker::data_locker{value, lock, site} {}
 };
 
 /// What `guarded::lock_shared` returns. It is a `shared_locker` that points to the data, as const.
 template <class T, shared_lockable Lock, class... Options>
 class [[nodiscard]] shared_guarded_locker
     : public detail::data_locker<const T, Lock, detail::options<Options...>, detail::shared_hold> {
-  using shared_guarded_locker::data_locker::data_locker;
+ public:
+  /// Gives up its share.
+  OBJMON_INLINE ~shared_guarded_locker() = default;
+
+ private:
+  template <class, lockable>
+  friend class guarded;
+
+  OBJMON_INLINE shared_guarded_locker(const T& value, Lock& lock, detail::call_site site)
+      : shared_guarded_locker::data_locker{value, lock, site} {}
 };
 
 /// A `T` and the lock that protects it. The only way to the data is through a locker, from `lock`

@@ -280,10 +280,12 @@ multi_locker(First&, Second&, Arguments&&...)
 // For structured bindings. The elements are references, so a const locker leaves the data writable.
 
 template <class First, class Second, class... Rest>
+// NOLINTNEXTLINE(cert-dcl58-cpp): a program may specialize it for a type of its own
 struct std::tuple_size<objmon::multi_locker<First, Second, Rest...>>
     : std::integral_constant<std::size_t, objmon::detail::guarded_count<First, Second, Rest...>> {};
 
 template <std::size_t Index, class First, class Second, class... Rest>
+// NOLINTNEXTLINE(cert-dcl58-cpp): a program may specialize it for a type of its own
 struct std::tuple_element<Index, objmon::multi_locker<First, Second, Rest...>> {
   using type =
       decltype(std::declval<objmon::multi_locker<First, Second, Rest...>&>().template get<Index>());
