@@ -40,7 +40,7 @@ concept is_shared_timed = requires(Mutex& lock) {
 template <class Ours, class Standard>
 constexpr bool stands_in_for =
     is_timed<Ours> == is_timed<Standard> && is_shared<Ours> == is_shared<Standard> &&
-    is_shared_timed<Ours> == is_shared_timed<Standard> && std::is_standard_layout_v<Ours> &&
+    is_shared_timed<Ours> == is_shared_timed<Standard> &&
     std::is_nothrow_default_constructible_v<Ours> && !std::is_move_constructible_v<Ours> &&
     !std::is_move_assignable_v<Ours>;
 
@@ -48,6 +48,10 @@ static_assert(stands_in_for<drop_in::mutex, std::mutex>);
 static_assert(stands_in_for<drop_in::timed_mutex, std::timed_mutex>);
 static_assert(stands_in_for<drop_in::recursive_mutex, std::recursive_mutex>);
 static_assert(stands_in_for<drop_in::recursive_timed_mutex, std::recursive_timed_mutex>);
+static_assert(stands_in_for<drop_in::shared_mutex, std::shared_mutex>);
+static_assert(stands_in_for<drop_in::shared_timed_mutex, std::shared_timed_mutex>);
+static_assert(std::is_standard_layout_v<drop_in::mutex>);
+static_assert(sizeof(drop_in::shared_mutex) == 8);
 static_assert(sizeof(drop_in::mutex) == 4 && sizeof(drop_in::recursive_timed_mutex) == 4);
 
 template <class Mutex>
@@ -56,7 +60,8 @@ bool others_can_lock(Mutex& lock) {
 }
 
 TEST_CASE_TEMPLATE("a drop-in mutex excludes under each standard guard", Mutex, drop_in::mutex,
-                   drop_in::timed_mutex, drop_in::recursive_mutex, drop_in::recursive_timed_mutex) {
+                   drop_in::timed_mutex, drop_in::recursive_mutex, drop_in::recursive_timed_mutex,
+                   drop_in::shared_mutex, drop_in::shared_timed_mutex) {
   static constinit Mutex lock;
   drop_in::mutex other;
   {
@@ -89,7 +94,7 @@ TEST_CASE_TEMPLATE("a recursive drop-in mutex counts its levels", Mutex, drop_in
 }
 
 TEST_CASE_TEMPLATE("a timed drop-in mutex gives up, or waits its turn", Mutex, drop_in::timed_mutex,
-                   drop_in::recursive_timed_mutex) {
+                   drop_in::recursive_timed_mutex, drop_in::shared_timed_mutex) {
   Mutex lock;
   support::held_elsewhere holder{lock};
   CHECK_FALSE(lock.try_lock_for(1ms));
@@ -101,6 +106,28 @@ TEST_CASE_TEMPLATE("a timed drop-in mutex gives up, or waits its turn", Mutex, d
   holder.release();
   entrant.join();
   CHECK(acquired);
+}
+
+TEST_CASE_TEMPLATE("readers of a drop-in mutex admit each other and keep a writer out", Mutex,
+                   drop_in::shared_mutex, drop_in::shared_timed_mutex) {
+  Mutex lock;
+  {
+    const drop_in::shared_lock reader{lock};
+    CHECK(on_another_thread([&] { return std::shared_lock{lock, std::try_to_lock}.owns_lock(); }));
+    CHECK_FALSE(others_can_lock(lock));
+  }
+  CHECK(others_can_lock(lock));
+}
+
+TEST_CASE("a timed reader gives up only while there is a writer") {
+  drop_in::shared_timed_mutex lock;
+  const auto past = std::chrono::system_clock::now();
+  support::held_elsewhere writer{lock};
+  CHECK_FALSE(lock.try_lock_shared_for(1ms));
+  CHECK_FALSE(lock.try_lock_shared_until(past));
+  writer.release();
+  CHECK(std::shared_lock{lock, 0ms}.owns_lock());
+  CHECK(std::shared_lock{lock, past}.owns_lock());
 }
 
 TEST_CASE("what the standard leaves undefined for a mutex is reported") {
