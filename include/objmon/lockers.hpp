@@ -5,7 +5,9 @@
 #include <objmon/lockers/multi.hpp>
 #include <objmon/lockers/proof.hpp>
 #include <objmon/lockers/ranked.hpp>
+#include <objmon/lockers/releasable.hpp>
 #include <objmon/lockers/runtime.hpp>
 #include <objmon/lockers/scoped.hpp>
 #include <objmon/lockers/shared.hpp>
 #include <objmon/lockers/unlocker.hpp>
+#include <objmon/lockers/when.hpp>

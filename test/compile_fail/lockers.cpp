@@ -132,6 +132,30 @@ void guarded_data(guarded<int, decltype(assets)>& data) {
 }
 
 // Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 25>
+void guarded_data_in_a_multi_locker(guarded<int, decltype(assets)>& data) {
+  WRONG(mutex_locker outer{audio});
+  RIGHT(mutex_locker outer{world});
+  multi_locker inner{logbook, data, outer};
+}
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 25>
+void under_a_released_locker() {
+  releasable_locker outer{audio};
+  outer.unlock();
+  WRONG(mutex_locker inner{assets, outer});
+  RIGHT(mutex_locker inner{logbook, outer});
+}
+
+// Says: unlock
+void guarded_data_unlocked_early() {
+  WRONG(guarded<int> data; auto hold = data.lock());
+  RIGHT(releasable_locker hold{plain});
+  hold.unlock();
+}
+
+// Says: The rank wanted must be below the rank held
 // Shows: rank_violation<20, 20>
 void locker_as_argument() {
   WRONG(mutex_locker outer{audio});
@@ -293,6 +317,51 @@ void wait_on_a_foreign_lock() {
   data.lock().wait();
 }
 
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 25>
+void reading_a_monitor(basic_object_monitor<rank<25>, sharing::allowed>& table) {
+  WRONG(mutex_locker outer{audio});
+  RIGHT(mutex_locker outer{world});
+  shared_locker inner{table, no_safepoint_check, outer};
+}
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<25, 30>
+void under_an_upgrader(basic_object_monitor<rank<25>, sharing::allowed>& table) {
+  upgrade_locker outer{table};
+  WRONG(mutex_locker inner{world, outer});
+  RIGHT(mutex_locker inner{audio, outer});
+}
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 30>
+void conditional_section(bool (*ready)()) {
+  mutex_locker outer{audio};
+  WRONG(monitor_locker inner{world, when(ready), outer});
+  RIGHT(monitor_locker inner{logbook, when(ready), outer});
+}
+
+// Says: a reader cannot notify or await
+void awaited_by_a_reader(shared_monitor& table, bool (*ready)()) {
+  WRONG(shared_locker hold{table});
+  RIGHT(monitor_locker hold{table});
+  hold.await(ready);
+}
+
+// Says: a reader cannot notify or await
+void notified_by_a_reader(shared_monitor& table) {
+  WRONG(shared_locker hold{table});
+  RIGHT(monitor_locker hold{table});
+  hold.notify_all();
+}
+
+// Says: const
+void guarded_data_written_by_a_reader(guarded<int, shared_mutex>& data) {
+  WRONG(int& value = *data.lock_shared());
+  RIGHT(int& value = *data.lock());
+  (void)value;
+}
+
 // Says: deleted
 // Errors: 2
 void copied_locker() {
@@ -358,6 +427,40 @@ void data_written_by_a_reader() {
   WRONG(shared_locker hold{foreign});
   RIGHT(mutex_locker_ex hold{&foreign});
   textures = 1;
+}
+
+// Says: requires holding mutex 'world' exclusively
+// Flag: -Wthread-safety
+// Only: clang
+int rivers OBJMON_GUARDED_BY(world);
+void data_after_an_early_unlock() {
+  releasable_locker hold{world};
+  WRONG(hold.unlock());
+  rivers = 1;
+  RIGHT(hold.unlock());
+}
+
+// Says: requires holding mutex 'atlas' exclusively
+// Flag: -Wthread-safety
+// Only: clang
+extern shared_mutex atlas;
+int tiles OBJMON_GUARDED_BY(atlas);
+void data_written_before_an_upgrade() {
+  upgrade_locker hold{atlas};
+  const int more = tiles + 1;
+  RIGHT(hold.upgrade());
+  tiles = more;
+  RIGHT(hold.downgrade());
+}
+
+// Says: requires holding mutex 'world' exclusively
+// Flag: -Wthread-safety
+// Only: clang
+int roads OBJMON_GUARDED_BY(world);
+void data_in_a_conditional_section(bool (*ready)()) {
+  WRONG(monitor_locker hold{audio, when(ready)});
+  RIGHT(monitor_locker hold{world, when(ready)});
+  roads = 1;
 }
 
 // Says: 'world' is still held
