@@ -16,7 +16,7 @@ INTERNAL_NAMESPACES = {"arch", "ports"}
 
 # Members of bases in `detail` that are public only so that the library can reach them.
 INTERNAL_MEMBERS = {
-    "detail::basic_locker": {"proof_type", "mode"},
+    "detail::basic_locker": {"proof_type", "mode", "is_exclusive"},
     "detail::ring_link": {"ring_next", "ring_previous"},
 }
 
@@ -34,9 +34,17 @@ PAGES = [
         "Lockers, ranks and proofs",
         "Include `<objmon/objmon.hpp>`. [Lock order](../lock-order.md) shows these in use. "
         "HotSpot's variants are with the [runtime's names](runtime.md).",
-        """mutex_locker monitor_locker multi_locker shared_locker mutex_unlocker guarded
-        guarded_locker rank ranked may_lock assume_no_locks assume_no_locks_t rank_violation
+        """mutex_locker monitor_locker when when_t releasable_locker multi_locker shared_locker
+        upgrade_locker mutex_unlocker guarded guarded_locker shared_guarded_locker guarded_type
+        rank ranked may_lock assume_no_locks assume_no_locks_t rank_violation
         may_lock_rank_violation lock_proof *lockable single_locker ranked::*""",
+    ),
+    Page(
+        "drop-in.md",
+        "Drop-in types",
+        "Include `<objmon/drop_in.hpp>`. "
+        "[Moving from std::mutex](../migrating.md) shows these in use.",
+        "drop_in drop_in::mutex drop_in::*",
     ),
     Page(
         "failures.md",

@@ -188,6 +188,16 @@ TEST_CASE("observers see readers wait for a writer, and a writer wait for reader
   CHECK(contention_observer::count == 2);
 }
 
+TEST_CASE("threads that come and go reuse their seats") {
+  shared_mutex monitor;
+  const std::uint32_t before = detail::process().seats.size();
+  for (int thread = 0; thread < 200; ++thread) {
+    on_another_thread([&] { warm_up(monitor, path::fenced); });
+  }
+  // Ids are reused only after a sweep, which comes once half as many have been claimed as exist.
+  CHECK(detail::process().seats.size() - before < 100);
+}
+
 TEST_CASE("a writer reports a reader that has exited without unlocking") {
   const auto abandon = [](path way) {
     return in_child_process([way] {

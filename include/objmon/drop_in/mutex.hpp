@@ -7,14 +7,6 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/monitor.hpp>
 
-// Clang's analysis sees these only where it sees the library's own, so a port adds no warning.
-#if defined(_LIBCPP_ENABLE_THREAD_SAFETY_ANNOTATIONS) || \
-    (defined(_LIBCPP_VERSION) && _LIBCPP_VERSION >= 210000)
-#define OBJMON_STD_TSA(attribute) OBJMON_TSA(attribute)
-#else
-#define OBJMON_STD_TSA(attribute)
-#endif
-
 namespace objmon::detail {
 
 /// Shows those members of a monitor that one of the standard's mutex types has.
@@ -142,5 +134,3 @@ using shared_mutex = detail::standard_mutex<objmon::shared_mutex, false>;
 using shared_timed_mutex = detail::standard_mutex<objmon::shared_mutex, true>;
 
 }  // namespace objmon::drop_in
-
-#undef OBJMON_STD_TSA

@@ -4,7 +4,6 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/monitor/access.hpp>
 #include <objmon/monitor/annotations.hpp>
-#include <objmon/monitor/order_check.hpp>
 
 // Each has `acquire`, and a `release` for the end of the scope. Clang's analysis learns of the hold
 // from the locker's constructor and destructor instead.
@@ -61,13 +60,8 @@ struct upgrade_hold {
     monitor_access::acquire_upgrade(monitor, mode, site);
   }
 
-  /// Like a wait, it blocks under every other lock that the caller holds.
   template <class Monitor>
   static void upgrade(Monitor& monitor, safepoint_mode mode) noexcept {
-    using rank = typename Monitor::policies::rank;
-    if (rank::is_ranked && current_context().ranks.held != nullptr) {
-      check_wait_rank(monitor_access::word(monitor), rank::value);
-    }
     monitor_access::upgrade(monitor, mode);
   }
 

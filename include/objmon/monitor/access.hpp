@@ -32,11 +32,6 @@ struct monitor_access {
   }
 
   template <class Lock>
-  static void acquire_shared(Lock& lock, call_site site) {
-    lock.acquire_shared(site);
-  }
-
-  template <class Lock>
   OBJMON_INLINE static void acquire_shared(Lock& lock, safepoint_mode mode, call_site site) {
     lock.acquire_shared(mode, site);
   }

@@ -1,10 +1,21 @@
 // Attributes for clang's -Wthread-safety. Other compilers see nothing.
 #pragma once
 
+#include <version>
+
 #ifdef __clang__
 #define OBJMON_TSA(attribute) __attribute__((attribute))
 #else
 #define OBJMON_TSA(attribute)
+#endif
+
+// For what takes the place of a standard type. The analysis sees it only where it sees that type,
+// so that a program gets no new warning.
+#if defined(_LIBCPP_ENABLE_THREAD_SAFETY_ANNOTATIONS) || \
+    (defined(_LIBCPP_VERSION) && _LIBCPP_VERSION >= 210000)
+#define OBJMON_STD_TSA(attribute) OBJMON_TSA(attribute)
+#else
+#define OBJMON_STD_TSA(attribute)
 #endif
 
 /// Tells Clang's `-Wthread-safety` that this data may be used only with the lock held.

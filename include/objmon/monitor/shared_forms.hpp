@@ -228,6 +228,8 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
     if (is_reader(caller, word())) {
       report_own_read(word(), deadline::never());
     }
+    // Like a wait, it blocks under every other lock that the caller holds.
+    Self::hooks::check_wait(word(), wanted);
     const safepoint_mode mode = Self::hooks::mode_to_block_in(wanted);
     if (!reader_scan{caller, word()}.has_drained()) {
       (void)Self::observation::contend(self().ref(mode), deadline::never(), finish_upgrade);

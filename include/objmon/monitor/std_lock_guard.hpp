@@ -13,14 +13,6 @@
 #ifdef __cpp_lib_jthread
 #include <mutex>
 
-// Clang's analysis sees it only where it sees the library's own.
-#if defined(_LIBCPP_ENABLE_THREAD_SAFETY_ANNOTATIONS) || \
-    (defined(_LIBCPP_VERSION) && _LIBCPP_VERSION >= 210000)
-#define OBJMON_STD_TSA(attribute) OBJMON_TSA(attribute)
-#else
-#define OBJMON_STD_TSA(attribute)
-#endif
-
 namespace objmon {
 template <class... Policies>
 class basic_object_monitor;
@@ -47,6 +39,4 @@ class OBJMON_STD_TSA(scoped_lockable) std::lock_guard<objmon::basic_object_monit
  private:
   mutex_type& monitor_;
 };
-
-#undef OBJMON_STD_TSA
 #endif

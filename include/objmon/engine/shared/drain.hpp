@@ -54,8 +54,7 @@ class draining_writer {
       return has_drained ? drain_result::drained : drain_result::timed_out;
     }
     scan.expect_to_sleep();
-    // The second poll is for a reader that left just before the first could ask it to answer.
-    for (enlist(); !poll() && !poll() && !limit_.expired(); enlist()) {
+    for (enlist(); !poll() && !limit_.expired(); enlist()) {
       if (!sleep()) {
         return drain_result::must_stop;
       }

@@ -20,6 +20,9 @@ namespace objmon::detail {
 
 OBJMON_COLD inline reader_table& make_reader_table() noexcept {
   context& self = attached_context();
+  if (reader_table* inherited = self.reader.table()) {
+    return *inherited;  // From an earlier thread that had this context.
+  }
   void* memory = context_memory::allocate(sizeof(reader_table));
   if (memory == nullptr) {
     report_fatal(failure_cause::out_of_memory, nullptr);

@@ -85,6 +85,7 @@ class reader_scan {
     has_seen_armed_ = has_seen_armed_ || seen.is_armed;
     if (seen.is_reading && (seen.is_armed || will_sleep_)) {
       ask(slot);
+      return !view(slot).is_reading;  // It may have left too soon to see that.
     }
     return !seen.is_reading;
   }
