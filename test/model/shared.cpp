@@ -79,7 +79,10 @@ struct read_against_write : scenario {
   void check() { expect(!monitor.in_use(), "every hold is released"); }
 };
 
-/// Thread 0 is a writer and then opens the word, by being an upgrader, for a reader with a seat.
+enum class opener : std::uint8_t { downgrade, upgrader, last_of_streak };
+
+/// Thread 0 writes, and then opens the word for a reader that never takes the monitor.
+template <opener By>
 struct opening_publishes : scenario {
   static constexpr int threads = 2;
   shared_lock monitor;
@@ -88,11 +91,24 @@ struct opening_publishes : scenario {
   opening_publishes() { prepare(1, monitor, choose(2) == 0 ? path::fenced : path::counted); }
 
   void run(int thread) {
-    if (thread == 0) {
-      monitor.lock();
-      data.increment();
+    if (thread == 1) {
+      read_under(monitor, data);
+      return;
+    }
+    monitor.lock();
+    if (By == opener::last_of_streak) {
+      detail::reader_word& readers = detail::readers_of(word_of(monitor));
+      readers.store(readers.load().with_streak(detail::reader_value::max_streak));
+    }
+    data.increment();
+    if (By == opener::downgrade) {
       monitor.unlock_and_lock_upgrade();
-      read(data);
+      monitor.unlock_upgrade();
+      return;
+    }
+    monitor.unlock();
+    if (By == opener::upgrader) {
+      monitor.lock_upgrade();
       monitor.unlock_upgrade();
     } else {
       read_under(monitor, data);
@@ -100,13 +116,21 @@ struct opening_publishes : scenario {
   }
 };
 
-/// A reader takes its seat while a writer is closing the word.
-struct late_seat : read_against_write<path::counted, 2, 1> {
+/// A reader makes its table and takes its seat while a writer is closing the word.
+struct late_seat : scenario {
+  static constexpr int threads = 2;
+  shared_lock monitor;
+  counter data;
+
+  late_seat() { prepare(1, monitor, path::counted); }
+
   void run(int thread) {
     if (thread == 0) {
       detail::take_seat(detail::own_reader_table());
+      read_under(monitor, data);
+    } else {
+      increment_under(monitor, data);
     }
-    read_against_write::run(thread);
   }
 };
 
@@ -355,7 +379,9 @@ const std::array added{
     add<read_against_write<fenced, 2, 2, 2>>("shared/fenced", heavy_or_absent),
     add<read_against_write<armed, 2, 2, 2>>("shared/armed", heavy_or_refused),
     add<read_against_write<armed, 3, 1>>("shared/armed, two readers"),
-    add<opening_publishes>("shared/opening"),
+    add<opening_publishes<opener::downgrade>>("shared/opened by a downgrade"),
+    add<opening_publishes<opener::upgrader>>("shared/opened by an upgrader"),
+    add<opening_publishes<opener::last_of_streak>>("shared/opened by a streak"),
     add<late_seat>("shared/late seat"),
     add<read_again<through_monitor>>("shared/read again, counted"),
     add<read_again<armed>>("shared/read again, in a slot"),

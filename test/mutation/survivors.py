@@ -12,6 +12,11 @@ REASONS = [
         "The one value that needs the acquire is followed by a full fence, which gives it too.",
     ),
     ("core/process/bucket.hpp", "", "The models have too few threads for their bucket to spread."),
+    (
+        "engine/shared/",
+        "is_awaited.exchange",
+        "It only makes a writer's wake-up prompt. The writer's timer ends the sleep anyway.",
+    ),
     ("util/create_once.hpp", "cached.", "Only ports and diagnostics use the cache."),
     ("tracy.hpp", "", NO_MODEL + "it orders two stores for the child of a fork."),
     (

@@ -117,7 +117,7 @@ class waiting_locker : public basic_locker<Lock, Options, Hold>,
   OBJMON_INLINE ~waiting_locker() = default;
 
   template <class Ready>
-  auto awaiting(Ready& ready, section progress = section::under_way) noexcept {
+  auto awaiting(Ready& ready, section progress = section::changed) noexcept {
     return conditional_wait{*writers_monitor(), ready, Options::mode, progress};
   }
 

@@ -62,8 +62,8 @@ class OBJMON_TSA(scoped_lockable) monitor_locker
                                detail::call_site site = detail::call_site::here())
       OBJMON_TSA(acquire_capability(lock))
       : monitor_locker{
-            lock.held_by_caller() ? detail::section::under_way : detail::section::just_entered,
-            lock, guard.ready, site} {}
+            lock.held_by_caller() ? detail::section::changed : detail::section::unchanged, lock,
+            guard.ready, site} {}
   /// Unlocks, if it locked.
   OBJMON_INLINE ~monitor_locker() OBJMON_TSA(release_capability()) = default;
 
