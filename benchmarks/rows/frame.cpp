@@ -96,13 +96,14 @@ void occasional_contender(benchmark::State& state, const shape& size) {
     alignas(apart) std::uint64_t visits = 0;
   } shared;
   {
-    const auto owner = repeating_on(1, [&shared, steps = steps_for(size.section_ns)] {
-      {
+    const auto relock = [&shared, uses = size.uses, steps = steps_for(size.section_ns)] {
+      for (int use = 0; use < uses; ++use) {
         const inlined_guard hold{shared.object.mutex};
         increment_slowly(shared.object, steps);
       }
-      ++shared.relocks;
-    });
+      shared.relocks += static_cast<std::uint64_t>(uses);
+    };
+    const auto owner = repeating_on(1, relock);
     run_probe_on(0, state, size, [&](probe& watch) {
       sleep_for(nanoseconds{size.outside_ns});
       timed_increment(watch, shared.object);
@@ -348,6 +349,15 @@ const add_row added[]{
         .target = 1,
         .judged_by = metric::p99_wait,
         .size = {.threads = 2, .section_ns = 10, .outside_ns = 200'000},
+        .run_length = 3,
+        .contestants = occasional_contenders(role::reference),
+    }},
+    add_row{{
+        .name = "frame/occasional/no-gap",
+        .title = "The same with no instruction between the sections",
+        .target = 1,
+        .judged_by = metric::p99_wait,
+        .size = {.threads = 2, .section_ns = 10, .outside_ns = 200'000, .uses = 100'000},
         .run_length = 3,
         .contestants = occasional_contenders(role::reference),
     }},

@@ -87,7 +87,7 @@ struct earned : none {
   static constexpr bool exact = Streak <= 64;
   static constexpr bias_trigger trigger = exact ? bias_trigger::every_lock : bias_trigger::sampled;
 
-  /// A revocation that closely follows another ends all of its owner's biases.
+  /// A revocation ends all of its owner's biases if it closely follows another, or they are many.
   using expires_by_owner = std::conditional_t<exact, void, earned>;
   /// Whether the process has revoked another bias in the last few milliseconds.
   static bool is_in_burst() noexcept { return detail::bias_pace::is_in_burst(); }

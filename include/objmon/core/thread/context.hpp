@@ -67,6 +67,7 @@ struct alignas(arch::cpu::cache_line) context {
   published<const lock_word*> pending_monitor;
   spill_table spilled_levels;
   std::uint32_t hashes_made = 0;
+  published<std::uint32_t> grants_in_epoch;  ///< A hint, which a race may blur.
   OBJMON_NO_UNIQUE_ADDRESS history_table<platform::limits.spin_memories> histories;
 
   rank_part ranks;

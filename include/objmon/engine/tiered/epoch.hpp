@@ -29,6 +29,12 @@ OBJMON_INLINE word_value own_bias(const context& self) noexcept {
   return expires_by_owner<Bias> ? own : own.with_payload(Bias::stamp());
 }
 
+/// Whoever revokes one of so many biases is likely to go on to the rest.
+[[nodiscard]] inline bool has_many_biases(const context& owner) noexcept {
+  constexpr std::uint32_t many = 256;
+  return owner.grants_in_epoch.get() >= many;
+}
+
 /// Returns the new epoch, or zero if there is none to move to.
 [[nodiscard]] inline std::uint32_t advance_epoch(context& owner) noexcept {
   const scoped_hold hold{process().contexts.lock};
@@ -37,6 +43,7 @@ OBJMON_INLINE word_value own_bias(const context& self) noexcept {
     return 0;
   }
   owner.biased_word.set(current.with_payload(current.payload() + 1).bits());
+  owner.grants_in_epoch.set(0);
   return current.payload() + 1;
 }
 

@@ -79,6 +79,9 @@ void grant_bias(context& self, lock_word& word, std::uint32_t stamp) noexcept {
   if (bias.has_bias() && word.try_release(thin, bias)) {
     self.thin_holds.count_unlock();
     count_event(slow_event::bias_grant);
+    if constexpr (expires_by_owner<Bias>) {
+      self.grants_in_epoch.set(self.grants_in_epoch.get() + 1);
+    }
     // A thread that keeps one monitor to itself is likely to keep more.
     self.thin_holds.sample_after(0);
   } else {

@@ -91,7 +91,8 @@ revoke_result try_revoke(context& self, lock_word& word) noexcept {
     }
     seen = seen.with_tag(tag::marked);
     if constexpr (expires_by_owner<Bias>) {
-      is_in_burst = seen.owner() != self.id && Bias::is_in_burst();
+      is_in_burst =
+          seen.owner() != self.id && (Bias::is_in_burst() || has_many_biases(owner_of(word, seen)));
     }
     expired = announce_mark<Bias>(self, word, seen);
     if (expires_by_owner<Bias> && !expired && !is_in_burst && seen.owner() != self.id) {
