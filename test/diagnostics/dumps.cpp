@@ -6,7 +6,6 @@
 #include <barrier>
 #include <chrono>
 #include <csignal>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -15,52 +14,20 @@
 #include <objmon/diagnostics.hpp>
 #include <objmon/raw_monitor.hpp>
 
+#include "diagnostics/dumps.hpp"
 #include "support/child.hpp"
 #include "support/states.hpp"
 
 namespace {
 
 using namespace objmon;
+using namespace dump_tests;
 using namespace std::chrono_literals;
 using support::expect;
 using support::lock_and_unlock;
 using support::poll_until;
-using ids = std::vector<std::uint32_t>;
 
 using spinner = basic_object_monitor<inflate::never, spin::fixed<10>>;
-
-bool contains(const std::string& text, const std::string& piece) {
-  return text.find(piece) != std::string::npos;
-}
-
-const context_report& thread_named(const snapshot& all, const std::string& name) {
-  for (const auto& [id, thread] : all.contexts) {
-    if (thread.name == name) {
-      return thread;
-    }
-  }
-  support::give_up("the snapshot lacks that thread");
-}
-
-/// A thread that is never going to end.
-void start_doomed(const char* name, std::function<void()> work) {
-  std::thread{[name, work = std::move(work)] {
-    this_context().set_name(name);
-    work();
-  }}.detach();
-}
-
-/// Threads that deadlock cannot be joined, so they get a process of their own.
-void check_in_child(void (*scene)()) {
-  const support::child_result child = support::in_child_process(scene);
-  CHECK_MESSAGE(child.succeeded(), child);
-}
-
-std::vector<deadlock> await_deadlocks(std::size_t count) {
-  std::vector<deadlock> found;
-  poll_until([&] { return (found = find_deadlocks()).size() == count; });
-  return found;
-}
 
 TEST_CASE("a dump gives each thread's status and holds, and each monitor's queues") {
   object_monitor world;

@@ -4,6 +4,7 @@ test(
     'diagnostics',
     'dumps.cpp',
     'events.cpp',
+    'shared_dumps.cpp',
     dependencies: doctest_main_dep,
     override_options: together + unoptimized,
   ),

@@ -21,7 +21,10 @@ class dump_writer {
   [[nodiscard]] std::string describe(const context_report& thread) const {
     std::string text = thread_called(thread.id) + ": " + status_of(thread) + '\n';
     for (const void* held : thread.holds) {
-      text += "  holds " + monitor_called(held) + ", " + depth_of(all_.monitors.at(held)) + '\n';
+      text += "  holds " + monitor_called(held) + manner_of_hold(all_.monitors.at(held)) + '\n';
+    }
+    for (const void* read : thread.reads) {
+      text += "  reads " + monitor_called(read) + '\n';
     }
     if (const std::uint32_t others = thread.other_holds.value_or(0); others != 0) {
       text += "  holds " + std::to_string(others) + " unnamed, with nobody blocked there\n";
@@ -34,10 +37,13 @@ class dump_writer {
     if (!monitor.name.empty()) {
       text += " at " + address_text(monitor.address);
     }
-    text += monitor.owner == 0
-                ? ": not held"
-                : ": held by " + thread_called(monitor.owner) + ", " + depth_of(monitor);
-    return text + '\n' + list("entrants", monitor.entrants) + list("waiters", monitor.waiters);
+    if (monitor.owner != 0) {
+      text += ": held by " + thread_called(monitor.owner) + manner_of_hold(monitor);
+    } else {
+      text += monitor.readers.empty() ? ": not held" : ": held in shared mode";
+    }
+    return text + '\n' + list("readers", monitor.readers) + list("entrants", monitor.entrants) +
+           list("waiters", monitor.waiters);
   }
 
  private:
@@ -51,15 +57,31 @@ class dump_writer {
     return monitor_label(found != all_.monitors.end() ? found->second.name : "", address);
   }
 
-  [[nodiscard]] static std::string depth_of(const monitor_report& monitor) {
-    return "depth " + std::to_string(monitor.depth) + (monitor.depth_is_minimum ? " or more" : "");
+  [[nodiscard]] std::string manner_of_hold(const monitor_report& monitor) const {
+    if (monitor.owner_is_upgrader) {
+      return ", as the upgrader";
+    }
+    const auto owner = all_.contexts.find(monitor.owner);
+    if (owner != all_.contexts.end() && owner->second.awaits == monitor.address &&
+        owner->second.awaits_readers) {
+      return ", to write once the readers have left";
+    }
+    return ", depth " + std::to_string(monitor.depth) +
+           (monitor.depth_is_minimum ? " or more" : "");
+  }
+
+  [[nodiscard]] static const char* purpose_of(const context_report& thread) noexcept {
+    if (thread.awaits_readers) {
+      return ", behind its readers";
+    }
+    return thread.wants_to_read ? ", to read" : "";
   }
 
   [[nodiscard]] std::string status_of(const context_report& thread) const {
     const std::string monitor = monitor_called(thread.awaits);
     switch (thread.status) {
       case context_status::blocked_on_entry:
-        return (thread.is_committed ? "blocked on " : "trying for ") + monitor;
+        return (thread.is_committed ? "blocked on " : "trying for ") + monitor + purpose_of(thread);
       case context_status::waiting:
         return "waiting on " + monitor;
       case context_status::timed_waiting:
@@ -94,7 +116,8 @@ class dump_writer {
     const auto& [thread, monitor] = cycle[index];
     const context_report& holder = cycle[(index + 1) % cycle.size()].thread;
     text += "  " + detail::thread_label(thread.name, thread.id) + " needs " +
-            detail::monitor_label(monitor.name, monitor.address) + ", held by " +
+            detail::monitor_label(monitor.name, monitor.address) +
+            (holder.id == monitor.owner ? ", held by " : ", read by ") +
             detail::thread_label(holder.name, holder.id) + '\n';
   }
   return text;
@@ -109,7 +132,8 @@ class dump_writer {
   }
   std::string monitors;
   for (const auto& [address, monitor] : all.monitors) {
-    if (monitor.owner != 0 || !monitor.entrants.empty() || !monitor.waiters.empty()) {
+    if (monitor.owner != 0 || !monitor.readers.empty() || !monitor.entrants.empty() ||
+        !monitor.waiters.empty()) {
       monitors += writer.describe(monitor);
     }
   }

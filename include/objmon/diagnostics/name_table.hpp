@@ -32,8 +32,10 @@ class name_link {
   ~name_link() { detach(); }
 
   /// For a link that is not attached. A monitor's newest name hides its others.
-  void attach(const lock_word& word, const char* text, bool inherits = false) noexcept {
+  void attach(const lock_word& word, const char* text, bool inherits = false,
+              bool shares = false) noexcept {
     inherits_ = inherits;
+    shares_ = shares;
     word_ = &word;
     text_ = text;
     name_table::with_cell_of(word_, [this](name_chain& chain) {
@@ -68,6 +70,7 @@ class name_link {
   [[nodiscard]] const lock_word* word() const noexcept { return word_; }
   [[nodiscard]] const char* text() const noexcept { return text_; }
   [[nodiscard]] bool inherits() const noexcept { return inherits_; }
+  [[nodiscard]] bool shares() const noexcept { return shares_; }
   [[nodiscard]] const name_link* next() const noexcept { return next_; }
 
  private:
@@ -89,6 +92,7 @@ class name_link {
   name_link** place_ = nullptr;  ///< What points here, so that leaving needs no search.
   std::uint32_t forks_ = 0;      ///< The process's count when it was last known to be in its chain.
   bool inherits_ = false;        ///< The word is in the format of the kernel.
+  bool shares_ = false;          ///< The word is a `sharing_word`.
 };
 
 /// A name that is copied without allocating.

@@ -3,6 +3,8 @@
 // A blocked thread cannot detach its node without the bucket's lock. Until then it runs none of the
 // user's code, so it releases nothing, and the monitor that it is blocked on stays alive. What this
 // says of blocked threads and their holds was therefore all true at one instant. Others run on.
+//
+// The exception is a reader's wait, which attaches its node just before it gives its hold up.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +18,7 @@
 #include <objmon/core/queue/wait_node.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/thread/stale_holds.hpp>
+#include <objmon/diagnostics/listed_reads.hpp>
 #include <objmon/diagnostics/name_table.hpp>
 #include <objmon/engine/tiered/holds.hpp>
 #include <objmon/this_context.hpp>
@@ -56,6 +59,16 @@ class raw_snapshot {
     bool in_wait_set;
     bool may_give_up;
     bool is_parked;  ///< It cannot even take the monitor meanwhile.
+    bool wants_to_read;
+    bool waits_as_reader;
+    bool is_draining;  ///< It holds the monitor, and waits for the readers to leave.
+    bool may_stop;
+  };
+
+  /// The second word of a monitor that is alive, and is known to have one.
+  struct shared_sighting {
+    const lock_word* word;
+    reader_value readers;
   };
 
   /// A monitor may be seen more than once. The first sighting is the best.
@@ -85,11 +98,14 @@ class raw_snapshot {
     do {
       blocked.prepare();
       sightings.prepare();
+      shared_sightings.prepare();
+      reads.prepare();
       names.prepare();
       letters.prepare();
       members.prepare();
       take();
-    } while (!blocked.is_complete() || !sightings.is_complete() || !names.is_complete() ||
+    } while (!blocked.is_complete() || !sightings.is_complete() ||
+             !shared_sightings.is_complete() || !reads.is_complete() || !names.is_complete() ||
              !letters.is_complete() || !members.is_complete());
   }
 
@@ -101,6 +117,8 @@ class raw_snapshot {
 
   preallocated<blocked_thread> blocked;  ///< In order of thread.
   preallocated<sighting> sightings;
+  preallocated<shared_sighting> shared_sightings;
+  preallocated<listed_read> reads;  ///< Those of running threads are hints, and are unchecked.
   preallocated<naming> names;
   preallocated<char> letters;
   preallocated<member> members;  ///< In order of id.
@@ -121,6 +139,7 @@ class raw_snapshot {
       });
       add_names();
       contexts().for_each([this](context& each) { add_member(each); });
+      contexts().for_each([this](context& each) { add_reads(each); });
     }
     process().for_each_bucket([](bucket& each) { each.lock.unlock(); });
   }
@@ -143,8 +162,20 @@ class raw_snapshot {
          each = inflated.nodes.after(*each)) {
       const bool is_queued =
           each->where != wait_node::place::unqueued && each != inflated.successor;
-      blocked.add({each->self.id, inflated.word, each->where == wait_node::place::wait_set,
-                   each->may_give_up, is_queued || each->discipline.inherits});
+      const bool wants_to_read = is_blocked_to_read(*each);
+      const bool is_draining = each == inflated.draining;
+      blocked.add({.thread = each->self.id,
+                   .word = inflated.word,
+                   .in_wait_set = each->where == wait_node::place::wait_set,
+                   .may_give_up = each->may_give_up,
+                   .is_parked = is_queued || is_draining || each->discipline.inherits,
+                   .wants_to_read = wants_to_read,
+                   .waits_as_reader = each->is_reader,
+                   .is_draining = is_draining,
+                   .may_stop = each->may_stop});
+      if (wants_to_read || is_draining) {
+        add_shared_sighting(*inflated.word);
+      }
     }
   }
 
@@ -172,6 +203,9 @@ class raw_snapshot {
         } else {
           add_sighting(*link->word());
         }
+        if (link->shares()) {
+          add_shared_sighting(*link->word());
+        }
       }
     }
   }
@@ -182,9 +216,9 @@ class raw_snapshot {
            contexts().has_ended(thread);
   }
 
-  /// For a monitor that a blocked thread or a name keeps alive.
+  /// For a monitor that a blocked thread, a name or a steady reader keeps alive.
   void add_sighting(const lock_word& word) noexcept {
-    const word_value seen = word.load();
+    const word_value seen = peek(&word);
     const bool thin = seen.is(tag::thin);
     context* owner = seen.is(tag::free) ? nullptr : contexts().find(seen.owner());
     const bool in_slot = owner != nullptr && owner->slot_for(&word).shows(&word);
@@ -196,6 +230,30 @@ class raw_snapshot {
       const bool nested = in_slot ? owner->slot_for(&word).shows_nesting() : seen.has_spilled();
       sightings.add({&word, owner->id, nested ? 2U : 1U, nested, thin});
     }
+  }
+
+  void add_shared_sighting(const lock_word& word) noexcept {
+    shared_sightings.add({&word, peek_readers(&word)});
+  }
+
+  void add_reads(context& thread) noexcept {
+    if (!has_steady_depths(thread)) {
+      for_each_listed_read(thread, read_listing::slots,
+                           [this](const listed_read& hint) { reads.add(hint); });
+      return;
+    }
+    const blocked_thread* own = blocked_of(thread.id);
+    const lock_word* given_up = own != nullptr && own->waits_as_reader ? own->word : nullptr;
+    // Until it sleeps, it may still be striking that hold off.
+    const bool is_settled = given_up == nullptr || thread.parker.is_asleep();
+    const auto extent = is_settled ? read_listing::slots_and_spill_table : read_listing::slots;
+    for_each_listed_read(thread, extent, [&](const listed_read& read) {
+      if (read.word != given_up && read.is_live()) {
+        reads.add(read);
+        add_sighting(*read.word);
+        add_shared_sighting(*read.word);
+      }
+    });
   }
 
   /// A running thread may free the monitors in its slots, so only their addresses are used.

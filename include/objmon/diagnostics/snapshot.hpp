@@ -18,7 +18,8 @@ struct monitor_report {
   const void* address = nullptr;
   /// The name given by `monitor_name`, or an empty string.
   std::string name;
-  /// The id of the context that holds it, or zero.
+  /// The id of the context that holds it, or zero. In shared mode that is a writer, one that waits
+  /// for the readers to leave, or the upgrader.
   std::uint32_t owner = 0;
   /// How many levels the owner holds. This is exact if the owner is the caller or is blocked.
   std::uint32_t depth = 0;
@@ -28,6 +29,11 @@ struct monitor_report {
   std::vector<std::uint32_t> entrants;
   /// The ids of the contexts that are waiting for a notification.
   std::vector<std::uint32_t> waiters;
+  /// The ids of the contexts that hold it through `lock_shared`, other than a writer that reads. A
+  /// reader that is running may be missing, or may just have left.
+  std::vector<std::uint32_t> readers{};
+  /// Whether the owner is known to be the upgrader, and so lets readers in.
+  bool owner_is_upgrader = false;
 };
 
 /// One thread or fiber in a `snapshot`.
@@ -41,16 +47,24 @@ struct context_report {
   /// The monitor that it is trying to lock or is waiting on, or null.
   const void* awaits = nullptr;
   /// Whether it cannot go on without that monitor: it is past spinning, and not in a timed lock.
+  /// Nor will it get in beside an upgrader, or when a safepoint makes a writer stand aside.
   bool is_committed = false;
-  /// The monitors of the snapshot that it holds.
+  /// The monitors of the snapshot whose `owner` it is.
   std::vector<const void*> holds;
   /// How many monitors it holds that could not be found. This is unknown while it is running.
   std::optional<std::uint32_t> other_holds;
+  /// The monitors of the snapshot among whose `readers` it is.
+  std::vector<const void*> reads{};
+  /// Whether it needs the monitor that it `awaits` only in shared mode.
+  bool wants_to_read = false;
+  /// Whether that monitor has readers which must leave before it can go on: it is the owner and
+  /// has yet to write, or it is a writer in a wait.
+  bool awaits_readers = false;
 };
 
 /// Every thread and fiber, and every monitor that can be found, as plain data. Locking keeps no
 /// list of holds, so a monitor is found only if a thread is blocked on it, it has a name, or it is
-/// held by bias or (as a rule) more than once.
+/// held by bias, in shared mode, or (as a rule) more than once.
 struct snapshot {
   /// The threads and fibers, by id. One that has exited is here only if it left a monitor locked.
   std::map<std::uint32_t, context_report> contexts;
@@ -91,20 +105,68 @@ inline void add_monitors(snapshot& all, const raw_snapshot& taken) {
   }
 }
 
+/// What the second words of monitors showed.
+using reader_words = std::map<const void*, reader_value>;
+
+[[nodiscard]] inline reader_words reader_words_of(const raw_snapshot& taken) {
+  reader_words words;
+  for (const raw_snapshot::shared_sighting& each : taken.shared_sightings.items) {
+    words.emplace(each.word, each.readers);
+  }
+  return words;
+}
+
+inline void add_readers(snapshot& all, const raw_snapshot& taken, const reader_words& words) {
+  for (const listed_read& each : taken.reads.items) {
+    const auto seen = words.find(each.word);
+    const auto reader = all.contexts.find(each.reader->id);
+    if (reader != all.contexts.end() && (seen == words.end() || each.agrees_with(seen->second))) {
+      monitor_report& monitor = all.monitors[each.word];
+      monitor.address = each.word;
+      monitor.readers.push_back(reader->first);
+      reader->second.reads.push_back(each.word);
+    }
+  }
+  for (const auto& [address, readers] : words) {
+    monitor_report& monitor = all.monitors[address];
+    monitor.owner_is_upgrader = monitor.owner != 0 && readers.is(reader_state::open);
+  }
+}
+
+/// Whether a thread that is blocked on the monitor may get in although its owner never goes on.
+[[nodiscard]] inline bool may_get_past_owner(const context_report& thread,
+                                             const monitor_report& monitor,
+                                             const raw_snapshot& taken, const reader_words& words) {
+  if (thread.awaits_readers) {
+    return false;
+  }
+  if (thread.wants_to_read && words.at(monitor.address).is(reader_state::open)) {
+    return true;
+  }
+  // A writer that waits for readers stands aside for a safepoint.
+  const raw_snapshot::blocked_thread* owner = taken.blocked_of(monitor.owner);
+  return owner != nullptr && owner->word == monitor.address && owner->is_draining &&
+         owner->may_stop;
+}
+
 /// A thread's own announcement lags behind a notification, so its place in the record decides.
-inline void add_blocked(snapshot& all, const raw_snapshot& taken) {
+inline void add_blocked(snapshot& all, const raw_snapshot& taken, const reader_words& words) {
   for (const raw_snapshot::blocked_thread& each : taken.blocked.items) {
     monitor_report& monitor = all.monitors[each.word];
     context_report& thread = all.contexts[each.thread];
-    if (monitor.owner == each.thread) {
+    if (monitor.owner == each.thread && !each.is_draining) {
       thread.status = context_status::running;
       thread.awaits = nullptr;
       continue;
     }
-    auto& queue = each.in_wait_set ? monitor.waiters : monitor.entrants;
-    queue.push_back(each.thread);
+    if (!each.is_draining) {
+      (each.in_wait_set ? monitor.waiters : monitor.entrants).push_back(each.thread);
+    }
     thread.awaits = each.word;
-    thread.is_committed = !each.may_give_up;
+    thread.wants_to_read = each.wants_to_read;
+    const bool waits_as_writer = each.in_wait_set && !each.wants_to_read;
+    thread.awaits_readers = each.is_draining || (waits_as_writer && !monitor.readers.empty());
+    thread.is_committed = !each.may_give_up && !may_get_past_owner(thread, monitor, taken, words);
     if (!each.in_wait_set && thread.status != context_status::stopped) {
       thread.status = context_status::blocked_on_entry;
     }
@@ -121,7 +183,9 @@ inline void add_blocked(snapshot& all, const raw_snapshot& taken) {
   snapshot all;
   detail::add_contexts(all, taken);
   detail::add_monitors(all, taken);
-  detail::add_blocked(all, taken);
+  const detail::reader_words words = detail::reader_words_of(taken);
+  detail::add_readers(all, taken, words);
+  detail::add_blocked(all, taken, words);
   return all;
 }
 
