@@ -32,7 +32,8 @@ struct monitor_report {
   /// The ids of the contexts that hold it through `lock_shared`, other than a writer that reads. A
   /// reader that is running may be missing, or may just have left.
   std::vector<std::uint32_t> readers{};
-  /// Whether the owner is known to be the upgrader, and so lets readers in.
+  /// Whether the owner is known to be the upgrader, and so lets readers in. A running thread that
+  /// is only on its way in may look like one for a moment.
   bool owner_is_upgrader = false;
 };
 
