@@ -14,7 +14,7 @@ SCHEMA = "{http://schemas.microsoft.com/vstudio/debugger/natvis/2010}"
 class Visualizer:
     def __init__(self, path, monitor):
         self.type = ElementTree.parse(path).find(SCHEMA + "Type")
-        self.names = {r"\bword_\b": f"({monitor}).word_"}
+        self.names = {r"(?<!\.)\bword_\b": f"({monitor}).word_"}
         for each in self.type.iter(SCHEMA + "Intrinsic"):
             self.names[rf"\b{each.get('Name')}\(\)"] = f"({self.expand(each.get('Expression'))})"
         for each in self.type.iter(SCHEMA + "Variable"):

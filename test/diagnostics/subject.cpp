@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -34,6 +35,14 @@ object_monitor crowded;
 basic_object_monitor<queue::priority_inherit> inheriting;
 object_monitor* spilled = nullptr;
 object_monitor* deep = nullptr;
+[[gnu::used]] shared_mutex unread;
+shared_mutex read_twice;
+shared_mutex read_in_slot;
+shared_mutex upgradable;
+shared_monitor written;
+shared_mutex drained;
+shared_mutex remade;
+shared_mutex* read_spilled = nullptr;
 
 thread_local int allocations = 0;
 
@@ -96,7 +105,39 @@ void print_trace(std::size_t capacity) {
   stuck.unlock();
 }
 
+/// Leaves the caller's hold in its slot, and the monitor with no bias.
+void read_through_slot(shared_mutex& monitor) {
+  monitor.lock_upgrade();
+  monitor.unlock_upgrade();
+  const detail::lock_word& word = detail::monitor_access::word(monitor);
+  for (monitor.lock_shared(); detail::readers_of(word).peek().count() != 0; monitor.lock_shared()) {
+    monitor.unlock_shared();
+  }
+}
+
+void pose_readers() {
+  read_through_slot(read_in_slot);
+  read_twice.lock_shared();
+  support::on_another_thread([] { read_twice.lock_shared(); });
+  upgradable.lock_upgrade();
+  written.lock();
+  written.lock_shared();
+  drained.lock_shared();
+  support::start_entrant(drained, [] { drained.lock(); }).detach();
+  remade.lock_shared();
+  std::construct_at(&remade);
+
+  // More monitors than there are slots.
+  static shared_mutex many[100];
+  for (shared_mutex& each : many) {
+    each.lock_shared();
+    const detail::lock_word* word = &detail::monitor_access::word(each);
+    read_spilled = detail::own_reader_table().slot_for(word).is_for(word) ? read_spilled : &each;
+  }
+}
+
 void pose_for_debugger() {
+  pose_readers();
   // So many contexts that the buckets spread.
   const std::vector<context_storage> fibers(detail::bucket::threads_to_spread_at);
   support::make_biased(biased);

@@ -93,15 +93,28 @@ class Probes(unittest.TestCase):
 
 class Debuggers(unittest.TestCase):
     MONITORS = ["idle", "thin", "biased", "biased_and_held", "crowded", "*spilled", "*deep"]
+    SHARED = [
+        *("unread", "read_twice", "read_in_slot", "*read_spilled"),
+        *("upgradable", "written", "drained", "remade"),
+    ]
 
     def pose(self, *commands):
         return gdb("break ready_for_debugger", "run pose", *commands)
 
-    def test_the_gdb_printer(self):
-        prints = [f"print {monitor}" for monitor in [*self.MONITORS, "inheriting"]]
+    def printed(self, monitors):
+        prints = [f"print {monitor}" for monitor in monitors]
         output = self.pose(f"source {DEBUGGERS}/objmon_gdb.py", *prints)
+        return re.findall(r"^\$\d = (.*)", output, re.MULTILINE)
+
+    def check_natvis(self, monitors, lines):
+        shows = [f"python show('{DEBUGGERS}/objmon.natvis', '{name}')" for name in monitors]
+        output = self.pose(f"source {HERE}/natvis_in_gdb.py", *shows)
+        for line in lines:
+            self.assertRegex(output, re.compile(line, re.MULTILINE))
+
+    def test_the_gdb_printer(self):
         self.assertEqual(
-            re.findall(r"^\$\d = (.*)", output, re.MULTILINE),
+            self.printed([*self.MONITORS, "inheriting"]),
             [
                 "unlocked",
                 'thin, owner thread 1 "main", depth 1',
@@ -114,10 +127,25 @@ class Debuggers(unittest.TestCase):
             ],
         )
 
+    def test_the_gdb_printer_on_shared_mode(self):
+        main = 'thread 1 "main"'
+        self.assertEqual(
+            self.printed(self.SHARED),
+            [
+                "unlocked, shared mode closed, readers []",
+                f"shared, shared mode closed, readers [{main}, thread 2]",
+                f"shared, shared mode open, readers [{main}]",
+                f"shared, shared mode closed, readers [{main}]",
+                f"thin, upgrader {main}, depth 1, shared mode open, readers []",
+                f"thin, owner {main}, depth 2, shared mode closed, readers []",
+                f"inflated, owner thread 3, depth 1, shared mode awaited, readers [{main}], "
+                "entrants 0, waiters 0",
+                "unlocked, shared mode closed, readers []",
+            ],
+        )
+
     def test_the_natvis_expressions(self):
-        shows = [f"python show('{DEBUGGERS}/objmon.natvis', '{name}')" for name in self.MONITORS]
-        output = self.pose(f"source {HERE}/natvis_in_gdb.py", *shows)
-        for line in [
+        lines = [
             r"^idle: unlocked$",
             r'^thin: thin, owner thread 1, depth 1 \[owner\] "main".* \[depth\] 1$',
             r"^biased: biased, owner thread 1, depth 0 ",
@@ -125,8 +153,21 @@ class Debuggers(unittest.TestCase):
             r"^crowded: .* \[depth\] 2 \[inflated by\] \S*wait$",
             r"^\*spilled: thin, owner thread 1, depth 3 .* \[depth\] 3$",
             r"^\*deep: thin, owner thread 1, depth 4096 or more .* \[depth\] 5000$",
-        ]:
-            self.assertRegex(output, re.compile(line, re.MULTILINE))
+        ]
+        self.check_natvis(self.MONITORS, lines)
+
+    def test_the_natvis_expressions_on_shared_mode(self):
+        lines = [
+            r"^unread: unlocked \[shared mode\] \S*closed$",
+            r"^read_twice: no writer, 2 counted reads .*closed \[reader\] 1 \[reader\] 2$",
+            r"^read_in_slot: no writer, 0 counted reads, perhaps more .*open \[reader\] 1$",
+            r"^\*read_spilled: no writer, 1 counted reads .*closed \[reader\] 1$",
+            r"^upgradable: thin, upgrader thread 1 .*open$",
+            r"^written: thin, owner thread 1, depth 2 .*closed$",
+            r"^drained: thin, owner thread 3, .*awaited \[reader\] 1 \[inflated by\] ",
+            r"^remade: unlocked \[shared mode\] \S*closed$",
+        ]
+        self.check_natvis(self.SHARED, lines)
 
 
 unittest.main()

@@ -9,6 +9,9 @@ import gdb.printing
 FREE, THIN = 0, 1
 FLAG = 8
 MAX_PAYLOAD = 0xFFF
+IN_SLOT, COUNTED = 0, 1
+MAX_COUNT = 0xFFFF
+SHARE_CODE_BITS = 18
 
 
 def contents(atomic):
@@ -38,6 +41,11 @@ def find_context(number):
         return None
     chunk, index = divmod(number - 1, int(registry["per_chunk"]))
     return registry["chunks_"][chunk][index]
+
+
+def all_contexts():
+    issued = contents(process_state()["contexts"]["issued_"])
+    return [find_context(number) for number in range(1, issued + 1)]
 
 
 def index_of(address, count):
@@ -70,14 +78,14 @@ def count_places(record):
     seen = set()
     while int(node) != 0 and int(node) not in seen:
         seen.add(int(node))
-        places.append(str(node["where"]))
+        if int(node) != int(record["draining"]):
+            places.append(str(node["where"]))
         node = node.dereference().cast(link)["ring_next"]
     waiters = sum(place.endswith("wait_set") for place in places)
     return len(places) - waiters, waiters
 
 
-def listed_levels(context, address, inherits=False):
-    table = context["spilled_levels"]
+def listed_levels(table, address, inherits=False):
     entries = (table["entries_"][index] for index in range(int(table["capacity_"])))
     for entry in entries:
         if int(entry["word"]) == address and bool(entry["inherits"]) == inherits:
@@ -92,7 +100,9 @@ def depth_of(owner, address, bits):
     if bits & 3 != THIN:
         return 0
     levels = bits >> 4 & MAX_PAYLOAD if bits & FLAG else 0
-    return 1 + (listed_levels(owner, address) if levels == MAX_PAYLOAD else levels)
+    if levels == MAX_PAYLOAD:
+        levels = listed_levels(owner["spilled_levels"], address)
+    return 1 + levels
 
 
 def thread_label(context):
@@ -105,11 +115,44 @@ def thread_label(context):
 
 def describe_inheriting(address):
     """The word is the kernel's, so only the holder's own table tells."""
-    for number in range(1, contents(process_state()["contexts"]["issued_"]) + 1):
-        context = find_context(number)
-        if depth := listed_levels(context, address, inherits=True):
+    for context in all_contexts():
+        if depth := listed_levels(context["spilled_levels"], address, inherits=True):
             return f"locked, owner {thread_label(context)}, depth {depth}"
     return "unlocked"
+
+
+def epoch_of(bits):
+    return bits >> 16 & 0x1FF
+
+
+def listed_share(table, address):
+    """Gives the code and the epoch of a context's shared hold. The code is zero for none."""
+    for slot in elements(table["slots_"]):
+        if contents(slot["word_"]) == address and (code := contents(slot["hold_"])):
+            return code, epoch_of(contents(slot["pass_"]))
+    epoch, code = divmod(listed_levels(table["spilled_"], address), 1 << SHARE_CODE_BITS)
+    return code, epoch
+
+
+class ReaderWord:
+    """The second word of a monitor that has a shared mode."""
+
+    def __init__(self, word):
+        self.address, self.bits = int(word.address), contents(word["readers"])
+        self.state = ["closed", "open", "closing", "awaited"][self.bits >> 25 & 3]
+
+    def is_read_by(self, context):
+        """False too for a hold that is left over from an earlier monitor at this address."""
+        table = context["reader"]["table_"]
+        code, epoch = listed_share(table, self.address) if int(table) != 0 else (0, 0)
+        if code == 0 or epoch != epoch_of(self.bits):
+            return False
+        if code >> 16 == IN_SLOT:
+            return self.state in ("open", "closing")
+        return code >> 16 == COUNTED and self.bits & MAX_COUNT != 0
+
+    def readers(self):
+        return [thread_label(each) for each in all_contexts() if self.is_read_by(each)]
 
 
 class MonitorPrinter:
@@ -118,17 +161,24 @@ class MonitorPrinter:
 
     def to_string(self):
         word = self.monitor["word_"]
-        address, bits = int(word.address), contents(word)
+        address = int(word.address)
+        bits = int(pointer_to("unsigned int", address).dereference())
         if "queue::priority_inherit" in str(self.monitor.type.strip_typedefs()):
             return describe_inheriting(address)
         state = ["unlocked", "thin", "biased", "biased"][bits & 3]
         details = []
+        shared = ReaderWord(word) if word.type.sizeof > 4 else None
         if bits & 3 != FREE:
             owner = find_context(bits >> 16)
             if owner is None:
                 return f"not a valid monitor: {bits:#010x}"
             depth = depth_of(owner, address, bits)
-            details += [f"owner {thread_label(owner)}", f"depth {depth}"]
+            role = "upgrader" if shared and shared.state == "open" and depth != 0 else "owner"
+            details += [f"{role} {thread_label(owner)}", f"depth {depth}"]
+        if shared:
+            readers = shared.readers()
+            state = "shared" if readers and bits & 3 == FREE else state
+            details += [f"shared mode {shared.state}", f"readers [{', '.join(readers)}]"]
         record = find_record(address)
         if record is not None:
             state = state if str(record["cause"]).endswith("none") else "inflated"
