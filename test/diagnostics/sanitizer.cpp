@@ -7,12 +7,14 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <shared_mutex>
 #include <vector>
 
 #include <objmon/objmon.hpp>
 #include <objmon/raw_monitor.hpp>
 #include <objmon/safepoint.hpp>
 
+#include "shared/common.hpp"
 #include "support/child.hpp"
 #include "support/states.hpp"
 
@@ -20,6 +22,9 @@ namespace {
 
 using namespace objmon;
 using namespace std::chrono_literals;
+using shared_tests::every_path;
+using shared_tests::path;
+using shared_tests::warm_up;
 using support::in_child_process;
 using support::on_another_thread;
 
@@ -46,6 +51,20 @@ void evacuate(object& from, object& to) {
   std::memcpy(static_cast<void*>(&to), static_cast<void*>(&from), sizeof(object));
   from.monitor.forward_to(&to);
 }
+
+/// Sequences threads without ordering their memory, which is left to the monitor.
+class steps {
+ public:
+  void advance() { taken_.fetch_add(1, std::memory_order_relaxed); }
+
+  void reach(int wanted) const {
+    support::poll_until(
+        [this, wanted] { return taken_.load(std::memory_order_relaxed) >= wanted; });
+  }
+
+ private:
+  std::atomic<int> taken_{0};
+};
 
 void check_clean(const support::child_result& child) {
   CHECK_MESSAGE((child.succeeded() && child.output.empty()), child);
@@ -179,23 +198,20 @@ TEST_CASE("a race under two different monitors is reported, with the monitors") 
   const auto child = in_child_process([] {
     static object_monitor monitors[2];
     static int shared = 0;
-    // Relaxed, so that it sequences the writes without ordering them.
-    static std::atomic<int> step{0};
-    const auto reach = [](int wanted) {
-      support::poll_until([wanted] { return step.load(std::memory_order_relaxed) >= wanted; });
-    };
+    steps step;
     support::on_threads(2, [&](int self) {
       const mutex_locker hold{monitors[self]};
-      step.fetch_add(1, std::memory_order_relaxed);
-      reach(2 + self);
+      step.advance();
+      step.reach(2 + self);
       shared += self + 1;
-      step.fetch_add(1, std::memory_order_relaxed);
-      reach(4);
+      step.advance();
+      step.reach(4);
     });
     support::expect(shared == 3);
   });
   CHECK_MESSAGE(child.printed("ThreadSanitizer: data race"), child);
-  CHECK_MESSAGE(child.printed("(mutexes: write M"), child);
+  // The first in the list is the mutex that tells when a thread has exited.
+  CHECK_MESSAGE(child.printed(", write M"), child);
 }
 
 TEST_CASE("an inversion is reported, biased or not, even though nothing hung") {
@@ -223,6 +239,128 @@ TEST_CASE("an inversion is reported before it hangs") {
     support::await_entrants(first, 1);
   });
   CHECK_MESSAGE(child.printed("lock-order-inversion"), child);
+}
+
+TEST_CASE("readers of every kind are ordered after one writer and before the next") {
+  for (const path way : every_path) {
+    check_clean(in_child_process([way] {
+      shared_mutex monitor;
+      int value = 0;
+      steps step;
+      const std::jthread reader{[&] {
+        step.reach(1);
+        warm_up(monitor, way);
+        {
+          const std::shared_lock outer{monitor};
+          const std::shared_lock inner{monitor};
+          support::expect(value == 1);
+        }
+        step.advance();
+        step.reach(3);
+      }};
+      for (const int turn : {0, 2}) {
+        step.reach(turn);
+        const std::lock_guard hold{monitor};
+        ++value;
+        step.advance();
+      }
+    }));
+  }
+}
+
+TEST_CASE("upgrades and downgrades among readers are clean") {
+  check_clean(in_child_process([] {
+    shared_monitor monitor;
+    int value = 0;
+    support::on_threads(4, [&](int self) {
+      int last_read = 0;
+      for (int round = 0; round < 100; ++round) {
+        if (self < 2) {
+          const std::shared_lock hold{monitor};
+          support::expect(value >= last_read);
+          last_read = value;
+          std::this_thread::yield();
+          continue;
+        }
+        monitor.lock_upgrade();
+        const int seen = value;
+        monitor.unlock_upgrade_and_lock();
+        value = seen + 1;
+        monitor.unlock_and_lock_upgrade();
+        support::expect(value == seen + 1);
+        monitor.unlock_upgrade_and_lock();
+        monitor.lock_shared();
+        ++value;
+        monitor.unlock_shared();
+        monitor.unlock_and_lock_shared();
+        support::expect(value == seen + 2);
+        monitor.unlock_shared();
+      }
+    });
+    support::expect(value == 400);
+  }));
+}
+
+TEST_CASE("a reader's wait and lock_when are clean") {
+  for (const path way : every_path) {
+    check_clean(in_child_process([way] {
+      shared_monitor monitor;
+      int turn = 0;
+      const std::jthread reader = support::start_waiter(monitor, [&] {
+        warm_up(monitor, way);
+        const std::shared_lock outer{monitor};
+        const std::shared_lock inner{monitor};
+        monitor.wait([&] { return turn == 60; });
+      });
+      support::on_threads(3, [&](int self) {
+        for (int round = 0; round < 20; ++round) {
+          monitor.lock_when([&] { return turn % 3 == self; });
+          ++turn;
+          monitor.notify_all();
+          monitor.unlock();
+        }
+      });
+    }));
+  }
+}
+
+TEST_CASE("a write under a shared hold is reported") {
+  for (const path way : every_path) {
+    const auto child = in_child_process([way] {
+      shared_mutex monitor;
+      static int shared = 0;
+      steps step;
+      support::on_threads(2, [&](int self) {
+        step.reach(self);
+        warm_up(monitor, way);
+        const std::shared_lock hold{monitor};
+        step.advance();
+        step.reach(2 + self);
+        shared += self + 1;
+        step.advance();
+        step.reach(4);
+      });
+      support::expect(shared == 3);
+    });
+    CHECK_MESSAGE(child.printed("ThreadSanitizer: data race"), child);
+    CHECK_MESSAGE(child.printed(", read M"), child);
+  }
+}
+
+TEST_CASE("an inversion through readers is reported") {
+  for (const path way : every_path) {
+    const auto child = in_child_process([way] {
+      shared_mutex pair[2];
+      const auto read_then_write = [way](shared_mutex& outer, shared_mutex& inner) {
+        warm_up(outer, way);
+        const std::shared_lock first{outer};
+        const std::lock_guard second{inner};
+      };
+      read_then_write(pair[0], pair[1]);
+      on_another_thread([&] { read_then_write(pair[1], pair[0]); });
+    });
+    CHECK_MESSAGE(child.printed("lock-order-inversion"), child);
+  }
 }
 
 }  // namespace
