@@ -19,10 +19,13 @@
 #include <objmon/boost_fiber.hpp>
 #include <objmon/objmon.hpp>
 #include <objmon/safepoint.hpp>
+#include <shared_mutex>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "shared/common.hpp"
 #include "support/child.hpp"
 #include "support/states.hpp"
 #include "support/threads.hpp"
@@ -117,6 +120,24 @@ void hold_follows_the_fiber(object_monitor& monitor) {
     CHECK_FALSE(monitor.held_by_caller());
   }
   CHECK(objmon::this_context() == self);
+}
+
+void shared_hold_follows_the_fiber(shared_tests::path way) {
+  objmon::shared_mutex monitor;
+  shared_tests::warm_up(monitor, way);
+  monitor.lock_shared();
+  move_to_another_thread();
+  CHECK(monitor.is_read_by_caller());
+  CHECK_FALSE(support::is_free_for_others(monitor));
+  const std::jthread writer =
+      support::start_entrant(monitor, [&] { support::lock_and_unlock(monitor); });
+  monitor.lock_shared();
+  move_to_another_thread();
+  monitor.unlock_shared();
+  CHECK(monitor.queued().entrants == 1);
+  move_to_another_thread();
+  monitor.unlock_shared();
+  CHECK_FALSE(monitor.is_read_by_caller());
 }
 
 /// Fibers take turns through the wait set, and switch while they hold the monitor.
@@ -239,6 +260,9 @@ TEST_CASE("ownership follows a fiber from thread to thread") {
   with_work_stealing([] {
     object_monitor thin;
     hold_follows_the_fiber(thin);
+    for (const shared_tests::path way : shared_tests::every_path) {
+      shared_hold_follows_the_fiber(way);
+    }
 
     object_monitor biased;
     support::make_biased(biased);
@@ -477,6 +501,71 @@ TEST_CASE("a fiber can park in the child of a fork that caught another thread wa
         objmon::basic_object_monitor<objmon::spin::none> monitor;
         expect(objmon::monitor_locker{monitor}.wait_for(200us) == objmon::wait_status::timeout);
       });
+    }
+  });
+}
+
+TEST_CASE("fibers of one thread read together, and a writer among them waits for each") {
+  for (const shared_tests::path way : shared_tests::every_path) {
+    on_one_thread([way] {
+      objmon::shared_mutex monitor;
+      std::string order;
+      int inside = 0;
+      const auto read_until_two_queue = [&] {
+        shared_tests::warm_up(monitor, way);
+        const std::shared_lock hold{monitor};
+        ++inside;
+        yield_until([&] { return !order.empty() || monitor.queued().entrants == 2; });
+        order += 'r';
+      };
+      fibers::fiber first{read_until_two_queue};
+      fibers::fiber second{read_until_two_queue};
+      yield_until([&] { return inside == 2; });
+      CHECK_FALSE(monitor.is_read_by_caller());
+      fibers::fiber writer{[&] {
+        const objmon::mutex_locker hold{monitor};
+        order += 'w';
+      }};
+      yield_until([&] { return monitor.queued().entrants == 1; });
+      {
+        const std::shared_lock late{monitor};
+        CHECK(order == "rrw");
+      }
+      for (fibers::fiber* each : {&first, &second, &writer}) {
+        each->join();
+      }
+      CHECK_FALSE(monitor.in_use());
+    });
+  }
+}
+
+TEST_CASE("fibers of one thread take turns by lock_when, while a reader waits for the last") {
+  on_one_thread([] {
+    constexpr int players = 4;
+    constexpr int turns = 10 * players;
+    objmon::shared_monitor monitor;
+    int turn = 0;
+    const auto play = [&](int player) {
+      for (int own = player; own < turns; own += players) {
+        monitor.lock_when([&] { return turn % players == player; });
+        boost::this_fiber::yield();
+        CHECK(turn++ == own);
+        monitor.notify_all();
+        monitor.unlock();
+      }
+    };
+    std::vector<fibers::fiber> all;
+    all.reserve(players);
+    for (int player = players; player-- != 0;) {
+      all.emplace_back(play, player);
+    }
+    {
+      const std::shared_lock hold{monitor};
+      monitor.wait([&] { return turn == turns; });
+      CHECK(monitor.is_read_by_caller());
+    }
+    for (fibers::fiber& each : all) {
+      each.join();
     }
   });
 }
