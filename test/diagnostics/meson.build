@@ -5,6 +5,7 @@ test(
     'dumps.cpp',
     'events.cpp',
     'shared_dumps.cpp',
+    'shared_events.cpp',
     dependencies: doctest_main_dep,
     override_options: together + unoptimized,
   ),
