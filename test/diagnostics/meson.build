@@ -4,6 +4,8 @@ test(
     'diagnostics',
     'dumps.cpp',
     'events.cpp',
+    'shared_dumps.cpp',
+    'shared_events.cpp',
     dependencies: doctest_main_dep,
     override_options: together + unoptimized,
   ),
