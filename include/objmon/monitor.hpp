@@ -232,10 +232,14 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   OBJMON_INLINE void after_lock(call_site site, detail::entry_kind kind) noexcept {
     hooks::after_lock(word_, site);
+    forget_earlier_tenant();
+    observation::after_lock(word_, kind);
+  }
+
+  OBJMON_INLINE void forget_earlier_tenant() noexcept {
     if constexpr (may_move_unseen) {
       detail::sanitized_holds::take_over_history(word_, identity_hash());
     }
-    observation::after_lock(word_, kind);
   }
 
   OBJMON_INLINE void before_blocking() noexcept {

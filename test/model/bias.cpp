@@ -119,6 +119,50 @@ struct slot_collision : revoke<biased_monitor, 2, 2> {
   }
 };
 
+/// The owner's fast path has filled its slot, and is slow to see the mark. Thread 1 goes to sleep
+/// on that entry, and thread 2 takes the monitor once it is retracted, so the owner never unlocks.
+struct retracted_entry : revoke<biased_monitor, 3, 1> {
+  const objmon::detail::lock_word& word = objmon::detail::monitor_access::word(monitor);
+  objmon::detail::slot& owners_slot = context_of(0).slot_for(&word);
+  event retracted;
+  event taken;
+  event given_up;
+
+  retracted_entry() { owners_slot.enter(&word); }
+
+  void run(int thread) {
+    if (thread == 0) {
+      while (!is_request_confirmed()) {
+        objmon::detail::sleep_until(context_of(0), engine::now() + objmon::millisecond);
+      }
+      owners_slot.clear();
+      retracted.set();
+      taken.await();
+      if (monitor.try_lock()) {
+        monitor.unlock();
+      }
+      given_up.set();
+    } else if (thread == 1) {
+      increment_under(monitor, count);
+    } else {
+      retracted.await();
+      const bool has_lock = monitor.try_lock();
+      taken.set();
+      given_up.await();
+      if (has_lock) {
+        monitor.unlock();
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_request_confirmed() const {
+    const objmon::detail::locked_record inflated{&word};
+    return inflated.exists() && inflated->waker != nullptr && inflated->confirmer == nullptr;
+  }
+
+  void check() { expect(count.get() == 1, "the sleeper gets the monitor"); }
+};
+
 struct free_after_biased_unlock : free_after_unlock<biased_monitor, 2> {
   free_after_biased_unlock() { bias_to(0, *monitor); }
 };
@@ -311,6 +355,7 @@ const std::array added{
     add<revoker_gives_up>("bias/revoker gives up", heavy_or_refused),
     add<owner_sleeps>("bias/owner sleeps", heavy_or_refused),
     add<owner_is_away>("bias/owner is away"),
+    add<retracted_entry>("bias/retracted entry"),
     add<slot_collision>("bias/slot collision"),
     add<free_after_biased_unlock>("bias/free after unlock"),
     add<disable<biased_monitor, true>>("bias/disable against entry", heavy_or_refused),

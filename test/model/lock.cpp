@@ -294,6 +294,28 @@ struct paused_successor : scenario {
   }
 };
 
+/// Nothing orders the unlock after the first entrant's wake request, so it may miss that. The first
+/// entrant never runs to confirm it, so the second has to.
+struct paused_confirmer : paused_successor {
+  void run(int thread) {
+    if (thread != 0) {
+      paused_successor::run(thread);
+      return;
+    }
+    await_parked(1);
+    context_of(1).parker.semaphore.pause();
+    first_is_queued.set();
+    await_parked(2);
+    monitor.unlock();
+  }
+
+  static void await_parked(int thread) {
+    while (!context_of(thread).parker.seems_asleep()) {
+      engine::yield();
+    }
+  }
+};
+
 /// Thread 0 zeroes a monitor that it holds twice, and then competes for the new one.
 template <class Monitor>
 struct remade_while_held : scenario {
@@ -385,6 +407,7 @@ const std::array added{
     add<paused_starving_waiter<2>>("lock/paused starving waiter", heavy_or_absent),
     add<paused_starving_waiter<3>>("lock/paused starving waiter, and a third"),
     add<paused_successor>("lock/paused successor"),
+    add<paused_confirmer>("lock/paused confirmer"),
     add<remade_while_held<thin_monitor>>("lock/remade while held"),
     add<remade_while_held<biased_monitor>>("lock/remade while biased"),
 };

@@ -15,6 +15,7 @@ namespace detail = objmon::detail;
 
 // Readers arm only where the policy allows bias. No monitor here is used enough to earn one.
 using shared_lock = sleeper<objmon::sharing::allowed, objmon::bias::earned<64>>;
+using strict_shared_lock = sleeper<objmon::sharing::allowed, objmon::queue::fifo>;
 
 /// How a thread's next read is recorded.
 enum class path : std::uint8_t { through_monitor, counted, fenced, armed };
@@ -203,11 +204,26 @@ struct upgrade_and_downgrade : read_against_write<path::fenced, 3, 1> {
   }
 };
 
+/// With no bias to count a streak for, the writer takes its fast path.
+struct read_against_fast_write : scenario {
+  static constexpr int threads = 2;
+  strict_shared_lock monitor;
+  counter data;
+
+  void run(int thread) {
+    if (thread == 0) {
+      read_under(monitor, data);
+    } else {
+      increment_under(monitor, data);
+    }
+  }
+};
+
 /// The upgrader keeps the monitor until the reader, which may have queued behind it, has been in.
 /// A strict queue has no timer that would wake the reader anyway.
 struct reader_behind_upgrader : scenario {
   static constexpr int threads = 2;
-  sleeper<objmon::sharing::allowed, objmon::queue::fifo> monitor;
+  strict_shared_lock monitor;
   counter data;
   event has_read;
 
@@ -375,6 +391,7 @@ using enum path;
 const std::array added{
     add<read_against_write<through_monitor, 2, 2, 2>>("shared/through the monitor"),
     add<read_against_write<through_monitor, 3, 1>>("shared/through the monitor, two readers"),
+    add<read_against_fast_write>("shared/fast path of a writer"),
     add<read_against_write<counted, 3, 1>>("shared/counted"),
     add<read_against_write<fenced, 2, 2, 2>>("shared/fenced", heavy_or_absent),
     add<read_against_write<armed, 2, 2, 2>>("shared/armed", heavy_or_refused),

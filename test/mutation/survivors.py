@@ -18,6 +18,7 @@ REASONS = [
         "It only makes a writer's wake-up prompt. The writer's timer ends the sleep anyway.",
     ),
     ("util/create_once.hpp", "cached.", "Only ports and diagnostics use the cache."),
+    ("util/create_once.hpp", "acq_rel to release", "A success has read null, which publishes nothing."),
     ("tracy.hpp", "", NO_MODEL + "it orders two stores for the child of a fork."),
     (
         "core/queue/wait_set.hpp",

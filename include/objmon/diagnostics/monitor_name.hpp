@@ -22,7 +22,7 @@ class monitor_name {
       : entry_{std::make_unique<entry>()} {
     entry_->text = std::move(text);
     entry_->link.attach(detail::monitor_access::word(monitor), entry_->text.c_str(),
-                        Monitor::policies::inherits);
+                        Monitor::policies::inherits, Monitor::policies::shares);
   }
 
   /// Names the monitor of a `guarded` value.

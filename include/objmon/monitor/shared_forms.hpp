@@ -150,7 +150,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   }
 
   OBJMON_COLD void block_to_read(safepoint_mode mode) noexcept {
-    sanitized_holds::about_to_block(word());
+    self().before_blocking();
     (void)read_until(mode, deadline::never());
   }
 
@@ -176,6 +176,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
 
   OBJMON_INLINE void after_read(call_site site, entry_kind kind) noexcept {
     Self::hooks::after_lock(word(), site);
+    self().forget_earlier_tenant();
     sanitized_holds::acquired_shared(word(), kind);
   }
 
@@ -211,7 +212,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
                     "lock_upgrade by a thread that holds the monitor already"});
     }
     if (try_lock_plainly<algorithm>(word(), acquire_mode::must_succeed) != attempt::acquired) {
-      sanitized_holds::about_to_block(word());
+      self().before_blocking();
       (void)Self::observation::contend(self().ref(mode), deadline::never(),
                                        detail::lock_contended<algorithm>);
     }

@@ -67,9 +67,11 @@ class draining_writer {
   /// After `must_stop`. No stopped thread may keep a lock that it was only waiting for, so it gives
   /// the monitor up, and is the first to have it afterwards. False if the deadline passes first.
   [[nodiscard]] bool stop_without_monitor() noexcept {
-    const std::uint32_t levels = flatten_hold(me_.self, me_.word);
+    std::uint32_t levels = 0;
     {
+      // A snapshot reads the depths of any thread that is in a record.
       locked_record inflated{&me_.word};
+      levels = flatten_hold(me_.self, me_.word);
       inflated->draining = nullptr;
       release_and_wake(inflated, me_.self, me_.word, Algorithm::at_rest);
     }
