@@ -121,7 +121,8 @@ struct slot_collision : revoke<biased_monitor, 2, 2> {
 
 /// The owner's fast path has filled its slot, and is slow to see the mark. Thread 1 goes to sleep
 /// on that entry, and thread 2 takes the monitor once it is retracted, so the owner never unlocks.
-struct retracted_entry : revoke<biased_monitor, 3, 1> {
+/// With any other queue the sleeper would have reserved the monitor, and so be woken by thread 2.
+struct retracted_entry : revoke<sleeper<objmon::bias::earned<1>, objmon::queue::lifo>, 3, 1> {
   const objmon::detail::lock_word& word = objmon::detail::monitor_access::word(monitor);
   objmon::detail::slot& owners_slot = context_of(0).slot_for(&word);
   event retracted;

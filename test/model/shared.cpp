@@ -25,7 +25,7 @@ detail::lock_word& word_of(const auto& monitor) {
 }
 
 /// During set-up, gives a thread at once what it would earn by many reads.
-void prepare(int thread, shared_lock& monitor, path way) {
+void prepare(int thread, auto& monitor, path way) {
   engine::act_as(thread);
   detail::reader_table& own = detail::own_reader_table();
   if (way == path::through_monitor) {
@@ -86,7 +86,7 @@ enum class opener : std::uint8_t { downgrade, upgrader, last_of_streak };
 template <opener By>
 struct opening_publishes : scenario {
   static constexpr int threads = 2;
-  shared_lock monitor;
+  strict_shared_lock monitor;  // Its fast unlock leaves the readers' word alone.
   counter data;
 
   opening_publishes() { prepare(1, monitor, choose(2) == 0 ? path::fenced : path::counted); }
