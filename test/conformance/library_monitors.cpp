@@ -37,7 +37,7 @@ static_assert(!covers_every_pair<mp::mp_pop_back<covering>>(every_policy{}));
 // Notified waiters take a way of their own under the last one.
 using candidates =
     mp::mp_push_back<covering, object_monitor, mutex, java_monitor, vm_monitor<ranks::safepoint>,
-                     basic_object_monitor<queue::hotspot<2, 4>>>;
+                     shared_monitor, basic_object_monitor<queue::hotspot<2, 4>>>;
 
 constexpr std::size_t start_of(std::size_t shard) {
   return mp::mp_size<candidates>::value * shard / SHARDS;

@@ -1,12 +1,20 @@
 # As in the conformance suite, ThreadSanitizer is to judge the library's own atomics.
 robustness_dep = declare_dependency(compile_args: '-DOBJMON_NO_TSAN_ANNOTATIONS', dependencies: test_dep)
 
+shared_monitors = static_library(
+  'shared_monitors',
+  'shared_monitors.cpp',
+  dependencies: robustness_dep,
+  override_options: optimized,
+)
+
 properties = executable(
   'properties',
   'properties.cpp',
   objects: library_monitors,
+  link_whole: shared_monitors,
   dependencies: robustness_dep,
-  override_options: unoptimized,  # the monitors' own code is in library_monitors
+  override_options: unoptimized,  # the monitors' own code is compiled apart
 )
 test(
   'random programs agree with a reference monitor',
@@ -20,9 +28,10 @@ soak = executable(
   'soak',
   'soak.cpp',
   objects: library_monitors,
+  link_whole: shared_monitors,
   dependencies: robustness_dep,
 )
-test('a short soak', soak, args: ['0.02', '1'], suite: 'extended', timeout: 300)
+test('a short soak', soak, args: ['0.03', '1'], suite: 'extended', timeout: 300)
 
 faulty_port = '-DOBJMON_PLATFORM="robustness/faulty_port.hpp"'
 

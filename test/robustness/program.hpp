@@ -7,9 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,21 +17,21 @@
 
 #include "robustness/actor.hpp"
 #include "robustness/candidates.hpp"
+#include "robustness/lockstep.hpp"
 #include "robustness/reference.hpp"
 #include "support/any_monitor.hpp"
-#include "support/failures.hpp"
-#include "support/threads.hpp"
 
 namespace robustness {
 
-class program {
+class program : lockstep {
  public:
-  /// Consecutive seeds go through all the enrolled types. `command SEED` must run one seed.
-  program(std::string command, unsigned seed)
-      : replay_{std::move(command) + ' ' + std::to_string(seed)}, random_{seed} {
+  /// Consecutive seeds go through all the enrolled types.
+  program(std::string command, unsigned seed) : lockstep{std::move(command), seed}, random_{seed} {
     add_monitor(candidates()[seed % candidates().size()]);
     add_monitor(candidates()[below(candidates().size(), random_)]);
   }
+
+  static std::string subjects() { return std::to_string(candidates().size()) + " monitor types"; }
 
   /// Aborts at the first disagreement. Returns how many calls it judged.
   int run(int steps) {
@@ -44,21 +41,10 @@ class program {
     while (monitors_[0].model.in_use() || monitors_[1].model.in_use()) {
       wind_down();
     }
-    return calls_;
+    return calls();
   }
 
  private:
-  using length = std::chrono::nanoseconds;
-  using failure_cause = objmon::failure_cause;
-  using wait_status = objmon::wait_status;
-
-  static constexpr int thread_count = 5;
-  /// It never blocks, so there is always a thread to wake the others.
-  static constexpr int janitor = 0;
-  static constexpr length brief = std::chrono::microseconds{100};
-  static constexpr length ample = std::chrono::hours{1'000'000};
-  static constexpr int too_early = -1;
-
   struct monitor_pair {
     subject kind;
     std::unique_ptr<support::any_monitor> real;
@@ -91,7 +77,7 @@ class program {
 
   void add_monitor(const candidate& type) {
     const subject kind = subject::of(type, random_);
-    trace_ += "monitor " + std::to_string(monitors_.size()) + " is " + kind.name() + '\n';
+    note("monitor " + std::to_string(monitors_.size()) + " is " + kind.name());
     monitors_.push_back({kind, kind.make(), {}});
   }
 
@@ -144,7 +130,7 @@ class program {
     for (thread_state& each : threads_) {
       check(each.real->context().is_interrupted() == each.interrupted, "a wrong interrupt flag");
     }
-    check(failures_.empty(), "the failure handler was called for no reason");
+    expect_no_report();
   }
 
   // The actions. Each tells the real monitor and the reference.
@@ -165,7 +151,7 @@ class program {
     }
     m.thread.blocked = !m.on.model.lock(m.id);
     if (!m.thread.blocked) {
-      expect_result(m.thread, 1);
+      expect_result(*m.thread.real, 1);
       expect_report(unlawful, failure_cause::forbidden_recursion);
     }
   }
@@ -177,15 +163,12 @@ class program {
       start(m, "try_lock", [&real] { return real.try_lock() ? 1 : 0; });
     } else {
       start(m, "try_lock_for(brief)", [&real, unlawful] {
-        const objmon::nanoseconds began = objmon::platform::now();
-        if (real.try_lock_for(brief)) {
-          return 1;
-        }
-        return unlawful || has_lasted(brief, began) ? 0 : too_early;
+        const int result = try_briefly([&real](length limit) { return real.try_lock_for(limit); });
+        return unlawful && result == too_early ? 0 : result;
       });
     }
     const bool succeeds = m.on.model.is_open_to(m.id) && !unlawful && m.on.model.lock(m.id);
-    expect_result(m.thread, succeeds ? 1 : 0);
+    expect_result(*m.thread.real, succeeds ? 1 : 0);
     expect_report(unlawful, failure_cause::forbidden_recursion);
   }
 
@@ -199,7 +182,7 @@ class program {
       real.unlock();
       return 0;
     });
-    expect_result(m.thread, asks && owns ? 1 : 0);
+    expect_result(*m.thread.real, asks && owns ? 1 : 0);
     expect_report(!asks && !owns, failure_cause::unlock_by_non_owner);
     if (owns) {
       m.on.model.unlock();
@@ -223,7 +206,7 @@ class program {
             return early ? too_early : static_cast<int>(status);
           });
     if (!owns) {
-      expect_result(m.thread, static_cast<int>(wait_status::timeout));
+      expect_result(*m.thread.real, static_cast<int>(wait_status::timeout));
       expect_report(true, failure_cause::wait_by_non_owner);
       return;
     }
@@ -245,7 +228,7 @@ class program {
       all ? real.notify_all() : real.notify_one();
       return 0;
     });
-    expect_result(m.thread, 0);
+    expect_result(*m.thread.real, 0);
     const bool lawful = m.owns() || m.on.kind.uses_condition();
     expect_report(!lawful, failure_cause::notify_by_non_owner);
     reference_monitor& model = m.on.model;
@@ -263,7 +246,7 @@ class program {
       target.real->context().interrupt();
       return 0;
     });
-    expect_result(m.thread, 0);
+    expect_result(*m.thread.real, 0);
     target.interrupted = true;
     if (target.wait && target.wait->interruptible) {
       monitors_[0].model.end_wait(id);
@@ -274,7 +257,7 @@ class program {
   void hash(const move& m) {
     start(m, "identity_hash",
           [&real = *m.on.real] { return static_cast<int>(real.identity_hash()); });
-    await_return(m.thread);
+    await_return(*m.thread.real);
     const auto seen = static_cast<std::uint32_t>(m.thread.real->result());
     check((seen != 0) == m.on.kind.can().hashes, "a hash is zero");
     check(m.on.hash == 0 || m.on.hash == seen, "a hash has changed");
@@ -292,15 +275,12 @@ class program {
       }
       return 0;
     });
-    expect_result(m.thread, 0);
+    expect_result(*m.thread.real, 0);
   }
 
-  /// A later thread gets this one's id, and with it its biases.
   void restart(const move& m) {
     if (monitors_[0].model.owner != m.id && monitors_[1].model.owner != m.id) {
-      trace_ += "thread " + std::to_string(m.id) + " exits and is replaced\n";
-      m.thread.real.reset();
-      m.thread.real = std::make_unique<actor>();
+      replace(m.thread.real, m.id);
       m.thread.interrupted = false;
     }
   }
@@ -312,15 +292,8 @@ class program {
     return m.id != janitor && (&m.on == &monitors_[1] || monitors_[1].model.owner != m.id);
   }
 
-  static bool has_lasted(length limit, objmon::nanoseconds began) {
-    return objmon::platform::now() - began >= limit.count();
-  }
-
   void start(const move& m, const std::string& name, actor::call call) {
-    ++calls_;
-    trace_ += "thread " + std::to_string(m.id) + ", monitor " +
-              std::to_string(&m.on - monitors_.data()) + ": " + name + '\n';
-    m.thread.real->start(std::move(call));
+    start_call(*m.thread.real, m.id, &m.on - monitors_.data(), name, std::move(call));
   }
 
   void admit_winner(monitor_pair& on) {
@@ -333,7 +306,7 @@ class program {
       place = static_cast<std::size_t>(std::ranges::find_if(entrants, is_in) - entrants.begin());
       return place != entrants.size();
     });
-    trace_ += "  thread " + std::to_string(entrants[place].thread) + " gets in\n";
+    note("  thread " + std::to_string(entrants[place].thread) + " gets in");
     check(place == 0 || !on.kind.can().strict, "a strict queue was overtaken");
     on.model.admit(place);
     thread_state& winner = thread(on.model.owner);
@@ -344,7 +317,7 @@ class program {
   /// Of a call that has ended with the monitor held.
   void expect_return(thread_state& caller) {
     if (!caller.wait) {
-      expect_result(caller, 1);
+      expect_result(*caller.real, 1);
       return;
     }
     wait_status due = caller.wait->notified ? wait_status::notified : wait_status::timeout;
@@ -352,7 +325,7 @@ class program {
       due = wait_status::interrupted;
     }
     caller.wait.reset();
-    expect_result(caller, static_cast<int>(due));
+    expect_result(*caller.real, static_cast<int>(due));
   }
 
   /// Unless `until_queued`, the next step may find entrants still spinning.
@@ -382,51 +355,9 @@ class program {
     check(on.real->in_use() == on.model.in_use(), "in_use() is wrong");
   }
 
-  void await_return(thread_state& caller) {
-    check(caller.real->returns_within(support::patience), "a call that should return has blocked");
-  }
-
-  void expect_result(thread_state& caller, int due) {
-    await_return(caller);
-    check(caller.real->result() != too_early, "a timeout came early");
-    check(caller.real->result() == due, "a call gave the wrong result");
-  }
-
-  void expect_report(bool is_due, failure_cause cause) {
-    check(!is_due || failures_.take_only(cause), "a misuse was not reported once, with its cause");
-  }
-
-  template <class Done>
-  void await(const char* otherwise, Done done) {
-    check(support::happens(done), otherwise);
-  }
-
-  void check(bool holds, const char* otherwise) const {
-    if (!holds) {
-      std::fprintf(stderr, "%sFAILED: %s\nTo replay: %s\n", trace_.c_str(), otherwise,
-                   replay_.c_str());
-      std::abort();
-    }
-  }
-
-  std::string replay_;
-  std::string trace_;
   random_bits random_;
-  int calls_ = 0;
-  support::failure_log failures_;
   std::vector<monitor_pair> monitors_;
   std::array<thread_state, thread_count> threads_;
 };
-
-/// Runs `count` seeds from `first` on.
-inline void run_programs(const std::string& command, unsigned first, unsigned count) {
-  constexpr int steps = 100;
-  long calls = 0;
-  for (unsigned index = 0; index < count; ++index) {
-    calls += program{command, first + index}.run(steps);
-  }
-  std::printf("%u programs on %zu monitor types: %ld calls agree with the reference\n", count,
-              candidates().size(), calls);
-}
 
 }  // namespace robustness

@@ -18,7 +18,8 @@
 #include <objmon/diagnostics.hpp>
 
 #include "robustness/candidates.hpp"
-#include "robustness/workloads.hpp"
+#include "robustness/catalogue.hpp"
+#include "robustness/round.hpp"
 #include "support/threads.hpp"
 
 namespace robustness {
@@ -90,22 +91,23 @@ class stress {
       if (next->rounds != 0 && clock::now() >= end) {
         return;
       }
-      run_round(static_cast<std::size_t>(next - accounts_.data()));
+      run_round(workloads[next - accounts_.data()]);
     }
   }
 
-  void run_round(std::size_t workload_index) {
-    const workload& load = workloads[workload_index];
-    account& spent = accounts_[workload_index];
+  /// `load` is one of `workloads`.
+  void run_round(const workload& load) {
+    account& spent = accounts_[static_cast<std::size_t>(&load - workloads)];
     // Pairs race hardest, and crowds queue longest.
     const unsigned crowd = 8 * std::max(1U, std::thread::hardware_concurrency());
     const unsigned threads = below(4, random_) == 0 ? 2 : 3 + below(crowd, random_);
     const clock::time_point began = clock::now();
-    round next{subject::of(pick_type(load), random_), static_cast<int>(threads),
-               static_cast<unsigned>(random_()), began + std::chrono::milliseconds{10}};
+    const bound_workload chosen = load.bind(random_);
+    round next{static_cast<int>(threads), static_cast<unsigned>(random_()),
+               began + std::chrono::milliseconds{10}};
     watchdog_.begin_round("in a round of \"" + std::string{load.name} + "\" with " +
-                          std::to_string(threads) + " threads on " + next.kind.name() + '\n');
-    load.run(next);
+                          std::to_string(threads) + " threads on " + chosen.type_name + '\n');
+    chosen.run(next);
     spent.time += clock::now() - began;
     ++spent.rounds;
     spent.done.add(next.done);
@@ -120,8 +122,8 @@ class stress {
   }
 
   void print_table() const {
-    std::printf("%-13s %8s %12s %11s %10s %10s %9s %9s %9s\n", "", "rounds", "operations",
-                "contended", "waits", "interrupts", "biases", "threads", "frees");
+    std::printf("%-13s %8s %12s %11s %10s %10s %9s %10s %9s %9s\n", "", "rounds", "operations",
+                "contended", "waits", "interrupts", "biases", "armed", "threads", "frees");
     std::uint64_t rounds = 0;
     for (std::size_t index = 0; index < accounts_.size(); ++index) {
       print_row(workloads[index].name, accounts_[index].rounds, accounts_[index].done);
@@ -138,21 +140,9 @@ class stress {
   };
 
   static void print_row(const char* name, std::uint64_t rounds, const tally& done) {
-    std::printf("%-13s %8ju %12ju %11ju %10ju %10ju %9ju %9ju %9ju\n", name, rounds,
+    std::printf("%-13s %8ju %12ju %11ju %10ju %10ju %9ju %10ju %9ju %9ju\n", name, rounds,
                 done.operations, done.contended, done.waits, done.interrupts, done.biases_taken,
-                done.threads, done.frees);
-  }
-
-  /// The default monitor, which most programs use, gets a quarter of the rounds.
-  const candidate& pick_type(const workload& load) {
-    const bool wants_default = below(4, random_) == 0;
-    for (;;) {
-      const candidate& type = candidates()[below(candidates().size(), random_)];
-      if (wants_default ? *type.type == typeid(objmon::object_monitor)
-                        : type.can.queues || !load.waits) {
-        return type;
-      }
-    }
+                done.armed_reads, done.threads, done.frees);
   }
 
   random_bits random_;

@@ -1,90 +1,22 @@
-// Free-running stress. Each workload is one short round on new threads and new monitors.
-//
-// Traffic hides a lost wake-up, because a later unlock or notification makes up for it. So rounds
-// are short, and each ends only when every thread has had exactly what it is owed.
+// The workloads that lock exclusively, wait and notify.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <memory>
-#include <mutex>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include <objmon/objmon.hpp>
 
 #include "robustness/candidates.hpp"
+#include "robustness/round.hpp"
 #include "support/any_monitor.hpp"
-#include "support/child.hpp"
 #include "support/threads.hpp"
 
 namespace robustness {
-
-using support::expect;
-
-/// A lock with its unlock is one operation; so is a failed try, a wait, a notify or an interrupt.
-struct tally {
-  std::uint64_t operations = 0;
-  /// Operations that found another thread inside the monitor, waited, or woke a waiter.
-  std::uint64_t contended = 0;
-  std::uint64_t waits = 0;
-  std::uint64_t interrupts = 0;
-  std::uint64_t biases_taken = 0;  ///< Attempts on a monitor that was biased to another thread.
-  std::uint64_t threads = 0;
-  std::uint64_t frees = 0;
-
-  void count(bool is_contended) {
-    ++operations;
-    contended += is_contended ? 1 : 0;
-  }
-
-  void add(const tally& other) {
-    for (const auto member :
-         {&tally::operations, &tally::contended, &tally::waits, &tally::interrupts,
-          &tally::biases_taken, &tally::threads, &tally::frees}) {
-      this->*member += other.*member;
-    }
-  }
-};
-
-struct worker {
-  int id;
-  random_bits random;
-  tally done{};
-  std::uint64_t visits = 0;
-
-  bool one_in(unsigned chances) { return below(chances, random) == 0; }
-  std::chrono::microseconds moment() { return std::chrono::microseconds{below(60, random)}; }
-};
-
-struct round {
-  subject kind;
-  int threads;
-  unsigned seed;
-  std::chrono::steady_clock::time_point end;
-  tally done{};
-
-  [[nodiscard]] bool is_over() const { return std::chrono::steady_clock::now() >= end; }
-
-  /// Returns how many visits the workers made.
-  std::uint64_t run(const std::function<void(worker&)>& work) {
-    std::mutex guard;
-    std::uint64_t visits = 0;
-    support::on_threads(threads, [&](int id) {
-      worker self{id, random_bits{seed + static_cast<unsigned>(id)}};
-      work(self);
-      const std::scoped_lock hold{guard};
-      ++self.done.threads;
-      done.add(self.done);
-      visits += self.visits;
-    });
-    return visits;
-  }
-};
 
 /// A monitor, and data that shows whether it has excluded.
 class guarded_object {
@@ -98,9 +30,9 @@ class guarded_object {
   [[nodiscard]] std::uint64_t visits() const { return visits_; }
 
   void lock(worker& self) {
-    self.done.count(is_occupied());
+    self.done.count(inside_.is_occupied());
     monitor_->lock();
-    come_in();
+    inside_.come_in();
   }
 
   /// By any kind of call. False if that gave up.
@@ -110,25 +42,24 @@ class guarded_object {
       lock(self);
       return true;
     }
-    self.done.count(is_occupied());
+    self.done.count(inside_.is_occupied());
     const bool taken = form == 0 ? monitor_->try_lock() : monitor_->try_lock_for(self.moment());
     if (taken) {
-      come_in();
+      inside_.come_in();
     }
     return taken;
   }
 
   void unlock() {
-    go_out();
+    inside_.go_out();
     monitor_->unlock();
   }
 
-  /// An owner that gives up its core makes contention, however few cores there are.
   void visit(worker& self, unsigned holds_per_stall) {
     const std::uint64_t before = visits_;
     const int levels = nest(self);
     if (self.one_in(holds_per_stall)) {
-      self.one_in(16) ? std::this_thread::sleep_for(self.moment()) : std::this_thread::yield();
+      self.stall();
       const std::uint32_t hash = monitor_->identity_hash();
       expect(hash_ == 0 || hash_ == hash);
       hash_ = hash;
@@ -142,25 +73,15 @@ class guarded_object {
     self.done.count(true);
     ++self.done.waits;
     const int levels = nest(self);
-    go_out();
+    inside_.go_out();
     const objmon::wait_status status =
         interruptible ? monitor_->wait_interruptibly_for(limit) : monitor_->wait_for(limit);
-    come_in();
+    inside_.come_in();
     unnest(levels);
     return status;
   }
 
  private:
-  [[nodiscard]] bool is_occupied() const { return occupied_.load(std::memory_order_relaxed); }
-
-  // Relaxed, and no read-modify-write: the check must lend the monitor no ordering.
-  void come_in() {
-    expect(!is_occupied());
-    occupied_.store(true, std::memory_order_relaxed);
-  }
-
-  void go_out() { occupied_.store(false, std::memory_order_relaxed); }
-
   int nest(worker& self) {
     const int levels = can_.recursive && self.one_in(8) ? 2 : 0;
     for (int level = 0; level < levels; ++level) {
@@ -179,7 +100,7 @@ class guarded_object {
 
   support::abilities can_;
   std::unique_ptr<support::any_monitor> monitor_;
-  std::atomic<bool> occupied_{false};
+  occupancy inside_;
   volatile std::uint64_t visits_ = 0;
   std::uint32_t hash_ = 0;
 };
@@ -191,14 +112,14 @@ struct locking_load {
   unsigned holds_per_stall;
   bool thread_per_streak = false;
 
-  void operator()(round& r) const {
+  void operator()(round& r, const subject& kind) const {
     struct shared : guarded_object {
       using guarded_object::guarded_object;
       std::atomic<int> last_user{-1};
     };
     std::deque<shared> all;
     for (unsigned index = 0; index < objects; ++index) {
-      all.emplace_back(r.kind);
+      all.emplace_back(kind);
     }
     std::uint64_t visits = r.run([&](worker& self) {
       do {
@@ -235,8 +156,8 @@ struct locking_load {
 /// sent only when it is sure of a receiver, so each must be received exactly once.
 class signalling {
  public:
-  static void run(round& r) {
-    signalling all{r};
+  static void run(round& r, const subject& kind) {
+    signalling all{r, kind};
     const std::uint64_t visits = r.run([&all](worker& self) { all.work(self); });
     expect(visits == all.object_.visits() && all.notifications_owed_ == 0);
   }
@@ -248,9 +169,9 @@ class signalling {
     bool waits_for_interrupt = false;
   };
 
-  explicit signalling(const round& r)
+  signalling(const round& r, const subject& kind)
       : round_{r},
-        object_{r.kind},
+        object_{kind},
         members_(static_cast<std::size_t>(r.threads)),
         present_{r.threads} {}
 
@@ -326,8 +247,8 @@ class signalling {
 };
 
 /// A barrier with no loop around its wait: one notify_all must wake all, and nothing else may.
-inline void meeting(round& r) {
-  guarded_object object{r.kind};
+inline void meeting(round& r, const subject& kind) {
+  guarded_object object{kind};
   int arrived = 0;
   int generation = 0;
   int last_generation = -1;
@@ -337,7 +258,7 @@ inline void meeting(round& r) {
       object.lock(self);
       object.visit(self, 64);
       const bool is_last = ++arrived == r.threads;
-      const bool notifies_outside = is_last && r.kind.uses_condition() && mine % 2 == 0;
+      const bool notifies_outside = is_last && kind.uses_condition() && mine % 2 == 0;
       if (is_last) {
         self.done.count(true);
         arrived = 0;
@@ -363,10 +284,10 @@ inline void meeting(round& r) {
 
 /// Every worker visits every object once, and the last frees it straight after its unlock, while
 /// earlier unlocks may still be returning. A new monitor, likely at that address, takes its place.
-inline void freeing(round& r) {
+inline void freeing(round& r, const subject& kind) {
   std::vector<std::unique_ptr<guarded_object>> all(200);
   for (auto& each : all) {
-    each = std::make_unique<guarded_object>(r.kind);
+    each = std::make_unique<guarded_object>(kind);
   }
   r.run([&](worker& self) {
     for (auto& each : all) {
@@ -377,30 +298,12 @@ inline void freeing(round& r) {
       object.unlock();
       if (is_last) {
         each.reset();
-        each = std::make_unique<guarded_object>(r.kind);
+        each = std::make_unique<guarded_object>(kind);
         ++self.done.frees;
       }
     }
   });
   expect(r.done.frees == all.size());
 }
-
-struct workload {
-  const char* name;
-  std::function<void(round&)> run;
-  bool waits = false;
-};
-
-inline const workload workloads[]{
-    {"one hot lock", locking_load{.objects = 1, .longest_streak = 16, .holds_per_stall = 4}},
-    {"a few locks", locking_load{.objects = 4, .longest_streak = 64, .holds_per_stall = 64}},
-    {"bias churn", locking_load{.objects = 32, .longest_streak = 6'000, .holds_per_stall = 500}},
-    {"thread churn",
-     locking_load{
-         .objects = 16, .longest_streak = 64, .holds_per_stall = 32, .thread_per_streak = true}},
-    {"signalling", &signalling::run, true},
-    {"barrier", &meeting, true},
-    {"freeing", &freeing},
-};
 
 }  // namespace robustness
