@@ -1,4 +1,4 @@
-// The hunt's subject: the default monitor. No other file of the hunt includes the library.
+// The hunt's subject: the default monitor and shared_mutex. No other file includes the library.
 #include <objmon/objmon.hpp>
 
 #include "hunt/patterns.hpp"
@@ -30,7 +30,7 @@ void pay_for_first_use() {
 
 figures run_subject(const workload& load, double seconds) {
   pay_for_first_use();
-  return run_on<objmon::object_monitor, monitor_signals>(load, seconds);
+  return run_on<objmon::object_monitor, objmon::shared_mutex, monitor_signals>(load, seconds);
 }
 
 }  // namespace bench::hunt

@@ -1,7 +1,7 @@
 // What the threads of each pattern do, for any contestant.
 //
-// A contestant is a Mutex and a Signals. Signals::with(load, lock, topic, use) calls use(on,
-// lock...) with what the workload waits on, and with the lock if its waits take one.
+// A contestant is a Mutex, a SharedMutex and a Signals. Signals::with(load, lock, topic, use) calls
+// use(on, lock...) with what the workload waits on, and with the lock if its waits take one.
 #pragma once
 
 #include <array>
@@ -28,6 +28,10 @@ std::uint64_t count_sections(const std::vector<Place>& places) {
   return total;
 }
 
+template <class Mutex>
+concept has_shared_mode = requires(Mutex mutex) { mutex.lock_shared(); };
+
+// On a Mutex with a shared mode, only the operations that write lock exclusively.
 template <class Mutex>
 class locking_game {
  public:
@@ -58,9 +62,24 @@ class locking_game {
     return load_.chooses == lock_choice::mostly_own ? self.index() % load_.locks : 0;
   }
 
+  void read(player& self, object& chosen) {
+    if (load_.locks_by == lock_form::lock || !chosen.mutex.try_lock_shared()) {
+      chosen.mutex.lock_shared();
+    }
+    self.served();
+    self.read_inside(chosen.sections);
+    chosen.mutex.unlock_shared();
+  }
+
   void hold(player& self) {
     const int chosen = choose(self);
     object& first = objects_[static_cast<std::size_t>(chosen)];
+    if constexpr (has_shared_mode<Mutex>) {
+      if (!self.writes()) {
+        read(self, first);
+        return;
+      }
+    }
     if (load_.locks_by == lock_form::two_at_once) {
       const int other = (chosen + 1 + self.random().below(load_.locks - 1)) % load_.locks;
       object& second = objects_[static_cast<std::size_t>(other)];
@@ -273,10 +292,13 @@ class waiting_game {
   std::vector<std::stop_source> stop_sources_;  // one for each thread, as a std::jthread has
 };
 
-template <class Mutex, class Signals>
+template <class Mutex, class SharedMutex, class Signals>
 figures run_on(const workload& load, double seconds) {
   if (load.kind == pattern::locking) {
     return locking_game<Mutex>{load}.run(seconds);
+  }
+  if (load.kind == pattern::sharing) {
+    return locking_game<SharedMutex>{load}.run(seconds);
   }
   return waiting_game<Mutex, Signals>{load}.run(seconds);
 }

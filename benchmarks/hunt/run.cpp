@@ -116,7 +116,7 @@ player::player(const workload& load, int index, const std::atomic<stage>& curren
     extra_sleep_ = std::chrono::nanoseconds{load.first_thread_sleep_ns};
     least_ns += load.first_thread_work_ns + load.first_thread_sleep_ns;
   }
-  const bool may_run_freely = load.kind == pattern::locking || load.kind == pattern::queues;
+  const bool may_run_freely = !load.waits() || load.kind == pattern::queues;
   if (may_run_freely && least_ns < short_operation_ns && load.sleep_odds != 1) {
     timed_odds_ = short_operation_timed_odds;
   }
@@ -141,18 +141,21 @@ figures run(const workload& load, double seconds, const script& parts) {
   std::uint64_t sections = 0;
   wait_histogram waits;
   wait_histogram first_thread_waits;
+  wait_histogram writers_waits;
   for (const player& each : all.players()) {
     sections += each.sections();
     const bool stands_apart = each.index() == 0 && load.first_thread_differs();
     wait_histogram& group = stands_apart ? first_thread_waits : waits;
     group.merge(each.waits());
+    writers_waits.merge(each.writers_waits());
   }
   require(parts.sections() == sections, "no increment is lost");
   return {.seconds = last.seconds - first.seconds,
           .operations = last.operations - first.operations,
           .cpu_seconds = last.cpu_seconds - first.cpu_seconds,
           .waits = tail_of(waits),
-          .first_thread_waits = tail_of(first_thread_waits)};
+          .first_thread_waits = tail_of(first_thread_waits),
+          .writers_waits = tail_of(writers_waits)};
 }
 
 }  // namespace bench::hunt

@@ -1,5 +1,6 @@
-// What the hunt compares with: std::mutex and std::condition_variable.
+// What the hunt compares with: std::mutex, std::shared_mutex and std::condition_variable.
 #include <condition_variable>
+#include <shared_mutex>
 
 #include "hunt/patterns.hpp"
 
@@ -10,7 +11,8 @@ figures run_std(const workload& load, double seconds) {
     return waiting_game<std::mutex, variable_signals<std::condition_variable_any>>{load}.run(
         seconds);
   }
-  return run_on<std::mutex, variable_signals<std::condition_variable>>(load, seconds);
+  return run_on<std::mutex, std::shared_mutex, variable_signals<std::condition_variable>>(load,
+                                                                                          seconds);
 }
 
 }  // namespace bench::hunt

@@ -44,6 +44,11 @@ for pattern in ("queue", "barrier", "turns", "futures", "time out"):
             report = output_of(HUNT, "--replay", number, "--only=objmon", "--seconds=0.002")
             assert report.startswith(line), f"the replay of {line} was {report}"
 
+for form in ("no writes", "1 hold in 2 writes", "try_lock.* 1 hold in 100 writes"):
+    number, line = first_like(f": [48] threads sharing .*{form}")
+    report = output_of(HUNT, "--replay", number, "--only=objmon", "--seconds=0.002")
+    assert report.startswith(line), f"the replay of {line} was {report}"
+
 # The slow lock sleeps for 5 ms where std::mutex takes nanoseconds, which no load can hide.
 hot, _ = first_like(r": 2 threads on 1 lock; \d+ ns inside, \d+ ns outside; on ")
 report = output_of(FAULTY_HUNT, "--replay", hot, fault="slow")
@@ -53,6 +58,15 @@ assert f"./dev bench --hunt --replay {hot}" in report, report
 # Holders that sleep overlap even on one core.
 sleepy, _ = first_like(r": 8 threads on 1 lock; [^;]*; 1 hold in 1 sleeps [^;]*; on ")
 report = output_of(FAULTY_HUNT, "--replay", sleepy, fault="leaky", status=1)
+assert "FAILED: objmon gave a wrong result" in report, report
+
+# The slow shared lock delays only writers, and the leaky one lets only readers through.
+lone, _ = first_like(r": 1 thread sharing [^;_]*; 1 hold in 100? writes; \d+ ns [^;]*; on ")
+report = output_of(FAULTY_HUNT, "--replay", lone, fault="slow")
+assert "x writers' p99 wait" in report, report
+
+mixed, _ = first_like(r": [3-8] threads sharing 1 lock; 1 hold in (2|10) wr.* in (1|20) sleeps")
+report = output_of(FAULTY_HUNT, "--replay", mixed, fault="leaky", status=1)
 assert "FAILED: objmon gave a wrong result" in report, report
 
 report = output_of(FAULTY_HUNT, "--replay", hot, "--patience=1.5", fault="stuck", status=1)

@@ -64,6 +64,7 @@ constexpr std::array costs{
     cost{"CPU per operation", compare_cpu},
     cost{"p99 wait", compare_waits<&figures::waits>},
     cost{"the first thread's p99 wait", compare_waits<&figures::first_thread_waits>},
+    cost{"writers' p99 wait", compare_waits<&figures::writers_waits>},
 };
 
 finding finding_from(const cost& judged, const comparison& median) {
@@ -103,6 +104,9 @@ std::string describe(const figures& run) {
   }
   if (run.first_thread_waits.samples > 0) {
     text += ", the first thread's " + duration_text(run.first_thread_waits.p99_ns);
+  }
+  if (run.writers_waits.samples > 0) {
+    text += ", writers' " + duration_text(run.writers_waits.p99_ns);
   }
   return text;
 }

@@ -35,6 +35,13 @@ void choose_locking(workload& load, dice& random) {
   load.chooses = random.among({uniform, mostly_first, mostly_own});
 }
 
+void choose_sharing(workload& load, dice& random) {
+  using enum lock_form;
+  choose_locking(load, random);
+  load.locks_by = random.among({lock, lock, lock, try_first});
+  load.write_odds = random.among({0, 2, 10, 10, 100, 100, 1000, 100'000});
+}
+
 void choose_waiting(workload& load, dice& random) {
   using enum wait_form;
   load.threads = std::max(load.threads, 2);
@@ -89,7 +96,7 @@ std::string pattern_text(const workload& load) {
   return counted(load.threads, "thread") +
          words_for(load.kind, {" on " + locks, " pushing and popping on " + queues, " at a barrier",
                                " taking turns", " as clients and servers of futures on " + locks,
-                               " in waits that time out on " + locks});
+                               " in waits that time out on " + locks, " sharing " + locks});
 }
 
 std::string locking_text(const workload& load) {
@@ -100,6 +107,11 @@ std::string locking_text(const workload& load) {
   }
   return text + words_for(load.locks_by,
                           {"", ", by try_lock and then lock", ", two at once by std::scoped_lock"});
+}
+
+std::string writes_text(const workload& load) {
+  return load.write_odds == 0 ? "; no writes"
+                              : "; 1 hold in " + std::to_string(load.write_odds) + " writes";
 }
 
 std::string waiting_text(const workload& load) {
@@ -130,11 +142,13 @@ workload workload_numbered(std::uint32_t number) {
   dice random{number};
   workload load{.number = number};
   load.kind = random.among({locking, locking, locking, locking, locking, locking, queues, queues,
-                            barrier, turns, futures, timers});
+                            barrier, turns, futures, timers, sharing, sharing, sharing});
   load.threads = random.among({1, 2, 2, 2, 2, 3, 3, 4, 4, 6, 8, 8, 16, 32});
   choose_lengths(load, random);
   if (load.kind == locking) {
     choose_locking(load, random);
+  } else if (load.kind == sharing) {
+    choose_sharing(load, random);
   } else {
     choose_waiting(load, random);
   }
@@ -158,7 +172,10 @@ std::string duration_text(double nanoseconds) {
 
 std::string describe(const workload& load) {
   std::string text = pattern_text(load);
-  text += load.kind == pattern::locking ? locking_text(load) : waiting_text(load);
+  text += load.waits() ? waiting_text(load) : locking_text(load);
+  if (load.kind == pattern::sharing) {
+    text += writes_text(load);
+  }
   text += "; " + length_text(load.section_ns, load.skewed_sections, " inside");
   text += ", " + length_text(load.outside_ns, load.skewed_outsides, " outside");
   if (load.sleep_odds > 0) {

@@ -40,6 +40,7 @@ enum class pattern {
   turns,    // the threads take turns, in a ring
   futures,  // pairs of a client and a server, with a lock for each request
   timers,   // timed waits that nobody notifies
+  sharing,  // like locking, but most holds only read
 };
 
 enum class lock_form { lock, try_first, two_at_once };
@@ -70,6 +71,7 @@ struct workload {
 
   lock_form locks_by = lock_form::lock;
   lock_choice chooses = lock_choice::uniform;
+  int write_odds = 0;  // where locks are shared, one hold in this many writes; 0 for none
 
   wait_form waits_by = wait_form::wait;
   int timeout_ns = 0;
@@ -80,6 +82,8 @@ struct workload {
   neighbours beside = neighbours::none;
   niceness nice = niceness::nobody;
   bool one_core = false;
+
+  bool waits() const { return kind != pattern::locking && kind != pattern::sharing; }
 
   bool first_thread_differs() const {
     return threads > 1 && (first_thread_sleep_ns > 0 || first_thread_work_ns > 0 ||
