@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <iterator>
 #include <limits>
+#include <shared_mutex>
 #include <vector>
 
 #include <doctest/doctest.h>
@@ -86,6 +87,16 @@ TEST_CASE("a million nested holds need no memory of their own") {
     std::vector<object_monitor> monitors(1'000'000);
     lock_each_twice(monitors);
     unlock_each_twice(monitors);
+  });
+  CHECK_MESSAGE(child.succeeded(), child);
+}
+
+TEST_CASE("threads that start by reading, one after another, need no more memory than one") {
+  const child_result child = under_caps(megabyte, [] {
+    shared_mutex monitor;
+    for (int thread = 0; thread < 2'000; ++thread) {
+      on_another_thread([&] { const std::shared_lock hold{monitor}; });
+    }
   });
   CHECK_MESSAGE(child.succeeded(), child);
 }
