@@ -1,10 +1,11 @@
 // The workload of conditional sections: a turn goes round a ring of workers. Only one predicate
-// holds at a time, so nothing makes up for a wake-up that is lost.
+// holds at a time, so a lost wake-up stalls the ring once the others' timeouts have run out.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <set>
 
 #include "robustness/any_shared.hpp"
 #include "robustness/round.hpp"
@@ -90,7 +91,9 @@ class awaiting {
           monitor_->wait_for(self.moment());
           break;
         default:
+          needs_notifying_.insert(self.id);
           monitor_->wait_for(std::chrono::nanoseconds::max());
+          needs_notifying_.erase(self.id);
       }
     }
   }
@@ -104,7 +107,10 @@ class awaiting {
     ++self.visits;
     is_closed_ = round_.is_over();
     inside_.go_out();
-    monitor_->notify_all();
+    // Needless notifications would have more threads test the predicates, and hide a missed test.
+    if (is_closed_ || needs_notifying_.contains((self.id + 1) % round_.threads)) {
+      monitor_->notify_all();
+    }
   }
 
   /// A downgrade has to test the predicates as an unlock does.
@@ -124,6 +130,7 @@ class awaiting {
   const round& round_;
   std::unique_ptr<any_awaitable> monitor_;
   occupancy inside_;
+  std::set<int> needs_notifying_;
   std::uint64_t turn_ = 0;
   bool is_closed_ = false;
 };

@@ -96,6 +96,7 @@ inline const workload workloads[]{
     {"reader frees", sharing_type, &freeing_after_reads},
 };
 
+/// Those on a `sharing_type`.
 inline const auto shared_workloads = std::span{workloads}.last(7);
 
 }  // namespace robustness

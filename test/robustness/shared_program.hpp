@@ -32,7 +32,7 @@ class shared_program : lockstep {
   }
 
   static std::string subjects() {
-    return std::to_string(shared_candidate::all().size()) + " types with a shared mode";
+    return std::to_string(shared_candidate::all().size()) + " type(s) with a shared mode";
   }
 
   /// Aborts at the first disagreement. Returns how many calls it judged.
