@@ -98,6 +98,8 @@ void time_writes(benchmark::State& state, const shape& size) {
   std::latch have_read{size.bystanders};
   semaphore over;
   std::vector<std::jthread> threads;
+  threads.reserve(static_cast<std::size_t>(size.bystanders) +
+                  static_cast<std::size_t>(size.threads));
   for (int index = 0; index < size.bystanders; ++index) {
     threads.emplace_back([&] {
       for (int use = 0; use < size.uses; ++use) {

@@ -86,7 +86,7 @@ TEST_CASE("an upgrader shows as one, and a writer that reads is no reader") {
   const monitor_name name{monitor, "written"};
   monitor.lock_shared();
   const monitor_report written = take_snapshot().monitors.at(&monitor);
-  CHECK(written.depth == 2);
+  CHECK(written.depth == 1);
   CHECK(written.readers.empty());
   CHECK_FALSE(written.owner_is_upgrader);
   monitor.unlock_shared();

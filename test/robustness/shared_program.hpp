@@ -71,10 +71,6 @@ class shared_program : lockstep {
     [[nodiscard]] bool upgrades() const { return on.model.is_upgrader(id); }
     [[nodiscard]] bool reads() const { return on.model.is_reader(id); }
     [[nodiscard]] bool admitted_to(access mode) const { return on.model.admits(id, mode); }
-    /// The library cannot tell such a writer's levels from exclusive ones.
-    [[nodiscard]] bool has_only_shared_levels() const {
-      return writes() && on.model.has_only_shared_levels(id);
-    }
   };
 
   using action = void (shared_program::*)(const move&);
@@ -194,7 +190,7 @@ class shared_program : lockstep {
   void release(const move& m) {
     const bool prefers_shared = m.form % 2 == 0;
     const bool has_shared = m.reads() || m.on.model.reads_as_writer(m.id);
-    const bool has_other = m.upgrades() || (m.writes() && !m.has_only_shared_levels());
+    const bool has_other = m.upgrades() || m.writes();
     if (has_shared && (prefers_shared || !has_other)) {
       unlock_shared(m);
     } else if (has_other) {
@@ -203,8 +199,8 @@ class shared_program : lockstep {
   }
 
   void unlock(const move& m) {
-    if (!m.has_only_shared_levels() && give_up(m, "unlock", &any_shared::unlock, m.writes())) {
-      m.on.model.turn.unlock();
+    if (give_up(m, "unlock", &any_shared::unlock, m.writes())) {
+      m.on.model.unlock();
     }
   }
 
@@ -229,9 +225,6 @@ class shared_program : lockstep {
   }
 
   void downgrade(const move& m) {
-    if (m.has_only_shared_levels()) {
-      return;
-    }
     if (m.form % 2 == 0) {
       if (give_up(m, "unlock_and_lock_shared", &any_shared::unlock_and_lock_shared, m.writes())) {
         m.on.model.downgrade_to_reader();
@@ -291,7 +284,7 @@ class shared_program : lockstep {
   void ask(const move& m) {
     call(m, "held_by_caller", &any_shared::held_by_caller, m.writes() ? 1 : 0);
     call(m, "is_read_by_caller", &any_shared::is_read_by_caller,
-         m.on.model.reads_or_upgrades(m.id) ? 1 : 0);
+         m.on.model.reads_or_upgrades(m.id) || m.on.model.reads_as_writer(m.id) ? 1 : 0);
   }
 
   void restart(const move& m) {

@@ -33,11 +33,8 @@ class reference_shared_monitor {
   [[nodiscard]] bool is_held_by(int thread) const {
     return turn.owner == thread || is_reader(thread);
   }
-  /// A writer's shared levels are among those of its turn.
+  /// A writer's shared levels become plain ones when it stops writing.
   [[nodiscard]] bool reads_as_writer(int thread) const { return nested_.contains(thread); }
-  [[nodiscard]] bool has_only_shared_levels(int writer) const {
-    return reads_as_writer(writer) && nested_.at(writer) == turn.depth;
-  }
 
   [[nodiscard]] bool has_readers() const { return !reads_.empty(); }
   [[nodiscard]] bool is_held() const { return turn.owner != nobody || has_readers(); }
@@ -61,7 +58,7 @@ class reference_shared_monitor {
   bool lock(int thread, access mode) {
     if (mode == access::read && is_writer(thread)) {
       ++nested_[thread];
-      return turn.lock(thread);
+      return true;
     }
     if (mode == access::read && admits(thread, mode)) {
       ++reads_[thread];
@@ -71,10 +68,14 @@ class reference_shared_monitor {
     return turn.lock(thread) && begin_turn();
   }
 
-  void unlock_shared(int thread) {
-    if (is_writer(thread)) {
-      turn.unlock();
+  void unlock() {
+    if (turn.depth == 1) {
+      stop_writing();
     }
+    turn.unlock();
+  }
+
+  void unlock_shared(int thread) {
     auto& levels = is_reader(thread) ? reads_ : nested_;
     if (--levels[thread] == 0) {
       levels.erase(thread);
@@ -87,12 +88,14 @@ class reference_shared_monitor {
     return begin_turn();
   }
 
-  void downgrade_to_upgrader() { wanted_[turn.owner] = access::upgrade; }
+  void downgrade_to_upgrader() {
+    stop_writing();
+    wanted_[turn.owner] = access::upgrade;
+  }
 
   void downgrade_to_reader() {
-    const int writer = turn.owner;
-    turn.unlock();
-    lock(writer, access::read);
+    ++nested_[turn.owner];
+    unlock();
   }
 
   void wait(int thread) {
@@ -119,6 +122,8 @@ class reference_shared_monitor {
   [[nodiscard]] bool has_upgrader() const {
     return turn.owner != nobody && wanted_.at(turn.owner) == access::upgrade;
   }
+
+  void stop_writing() { reads_.insert(nested_.extract(turn.owner)); }
 
   bool begin_turn() {
     is_draining = !has_upgrader() && has_readers();

@@ -122,7 +122,7 @@ def describe_inheriting(address):
 
 
 def epoch_of(bits):
-    return bits >> 16 & 0x1FF
+    return bits >> 16 & 0x3FF
 
 
 def listed_share(table, address):
@@ -139,7 +139,7 @@ class ReaderWord:
 
     def __init__(self, word):
         self.address, self.bits = int(word.address), contents(word["readers"])
-        self.state = ["closed", "open", "closing", "awaited"][self.bits >> 25 & 3]
+        self.state = ["closed", "open", "closing", "awaited"][self.bits >> 27 & 3]
 
     def is_read_by(self, context):
         """False too for a hold that is left over from an earlier monitor at this address."""

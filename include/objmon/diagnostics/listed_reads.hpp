@@ -11,7 +11,7 @@
 
 namespace objmon::detail {
 
-/// A shared hold, other than a writer's, which is only a level of the monitor itself.
+/// A shared hold, other than a writer's, which keeps nobody out by itself.
 struct listed_read {
   context* reader;
   const lock_word* word;
@@ -19,7 +19,7 @@ struct listed_read {
 
   /// False if it is left over from an earlier monitor at that address.
   [[nodiscard]] bool agrees_with(reader_value readers) const noexcept {
-    return may_be_live(*reader, hold, word, readers) && hold.epoch == readers.epoch();
+    return may_be_live(*reader, hold, word, readers);
   }
 
   /// For a reader that is freeing no monitors, because it is blocked or gone.

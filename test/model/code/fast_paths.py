@@ -142,6 +142,7 @@ CLAIMS = [
 def listing(text):
     """The instructions of the fast paths, with no directive, comment or number of a label."""
     functions = re.findall(r"^(?:un)?lock_(?!misordered)\w+:(?:.|\n)*?\.cfi_endproc", text, re.M)
+    functions.sort()  # The compiler's own order changes with unrelated code.
     lines = (" ".join(line.partition("#")[0].split()) for line in "\n".join(functions).splitlines())
     code = (line for line in lines if line and (not line.startswith(".") or line.endswith(":")))
     unnumbered = (re.sub(r"\.L\w+", ".L", line) for line in code)
