@@ -253,7 +253,10 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   OBJMON_INLINE void before_unlock() noexcept {
     observation::before_unlock(word_);
-    hooks::before_unlock(word_);
+    // A reader's unlock is a misuse, and must not strike its hold off.
+    if (!policies::shares || (hooks::acts_before_unlock() && held_by_caller())) {
+      hooks::before_unlock(word_);
+    }
   }
 
   OBJMON_INLINE bool try_fast() noexcept {

@@ -137,7 +137,7 @@ class Debuggers(unittest.TestCase):
                 f"shared, shared mode open, readers [{main}]",
                 f"shared, shared mode closed, readers [{main}]",
                 f"thin, upgrader {main}, depth 1, shared mode open, readers []",
-                f"thin, owner {main}, depth 2, shared mode closed, readers []",
+                f"thin, owner {main}, depth 1, shared mode awaited, readers []",
                 f"inflated, owner thread 3, depth 1, shared mode awaited, readers [{main}], "
                 "entrants 0, waiters 0",
                 "unlocked, shared mode closed, readers []",
@@ -163,7 +163,7 @@ class Debuggers(unittest.TestCase):
             r"^read_in_slot: no writer, 0 counted reads, perhaps more .*open \[reader\] 1$",
             r"^\*read_spilled: no writer, 1 counted reads .*closed \[reader\] 1$",
             r"^upgradable: thin, upgrader thread 1 .*open$",
-            r"^written: thin, owner thread 1, depth 2 .*closed$",
+            r"^written: thin, owner thread 1, depth 1 .*awaited$",
             r"^drained: thin, owner thread 3, .*awaited \[reader\] 1 \[inflated by\] ",
             r"^remade: unlocked \[shared mode\] \S*closed$",
         ]

@@ -184,6 +184,21 @@ TEST_CASE_FIXTURE(any_room, "a stop ends a wait, whose result is then the predic
   CHECK(returned == 6);
 }
 
+TEST_CASE_FIXTURE(any_room, "it may be destroyed once its waiters are notified and stopped") {
+  std::stop_source source;
+  admit([&](auto& lock) {
+    CHECK_FALSE(changed->wait(lock, source.get_token(), [] { return false; }));
+  });
+  {
+    const std::lock_guard hold{mutex};
+    changed->notify_all();
+    source.request_stop();
+    changed.reset();
+  }
+  waiters.clear();
+  CHECK(returned == 1);
+}
+
 /// The least that condition_variable_any accepts.
 struct counting_lock {
   void lock() { ++locks; }

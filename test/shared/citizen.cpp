@@ -90,6 +90,8 @@ TEST_CASE("readers obey the order of ranks") {
     low.lock_shared();
     low.lock_shared();
     low.unlock_shared();
+    low.unlock();
+    CHECK(failures.take_only(failure_cause::unlock_by_non_owner, &low));
     high.lock_upgrade();
     CHECK(failures.take_only(failure_cause::rank_violation, &high));
     low.unlock_shared();

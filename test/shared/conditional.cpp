@@ -2,6 +2,7 @@
 #include <atomic>
 #include <deque>
 #include <stdexcept>
+#include <utility>
 
 #include <objmon/safepoint.hpp>
 
@@ -158,6 +159,23 @@ TEST_CASE("a predicate's exception reaches the thread that waits, and lock_when 
   const std::lock_guard hold{monitor};
   CHECK_THROWS_AS(monitor.await(ready), std::runtime_error);
   CHECK(monitor.held_by_caller());
+}
+
+TEST_CASE("a thread that an exception has chosen in vain chooses the next") {
+  object_monitor monitor;
+  bool throws_once = false;
+  int stage = 0;
+  const std::jthread first = awaiting(monitor, [&] {
+    return std::exchange(throws_once, false) ? throw std::runtime_error{"once"} : stage == 2;
+  });
+  std::jthread second = awaiting(monitor, [&] { return stage == 1; });
+  monitor.lock();
+  throws_once = true;
+  stage = 1;
+  monitor.unlock();
+  second.join();
+  const std::lock_guard hold{monitor};
+  stage = 2;
 }
 
 TEST_CASE("await needs the monitor, and not just in shared mode") {

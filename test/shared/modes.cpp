@@ -335,6 +335,19 @@ TEST_CASE("a monitor that is made anew while it is read is a fresh one") {
   }
 }
 
+TEST_CASE("a writer's own read does not outlive the monitor that it was of") {
+  shared_monitor monitor;
+  on_another_thread([&] {
+    monitor.lock();
+    monitor.lock_shared();
+    ::new (&monitor) shared_monitor;
+    const std::lock_guard writing{monitor};
+    CHECK_FALSE(monitor.is_read_by_caller());
+    const std::shared_lock reading{monitor};
+  });
+  CHECK_FALSE(monitor.in_use());
+}
+
 TEST_CASE("another thread's read does not revive a hold of an earlier monitor") {
   failure_log failures;
   shared_mutex monitor;

@@ -14,7 +14,7 @@
 
 namespace objmon::detail {
 
-/// Whether the caller may have changed what other threads' predicates read.
+/// Whether another thread's predicate may have come to hold without that thread being chosen.
 enum class section : std::uint8_t { unchanged, changed };
 
 /// One call of `await` or the like, by the monitor's holder.
@@ -55,8 +55,7 @@ class conditional_wait : awaiter, wait_forms<conditional_wait<Monitor, Ready>> {
     request.condition = &queue_;
     request.awaits = this;
     request.tests_awaiters = progress_ == section::changed;
-    // If it is chosen in vain, whoever has made its predicate false again has chosen the next.
-    progress_ = section::unchanged;
+    progress_ = section::changed;  // If it is chosen in vain, it has to choose the next.
     return monitor_access::wait_once(monitor_, request, mode_);
   }
 
@@ -94,7 +93,7 @@ class OBJMON_TSA(capability("mutex")) await_forms : public wait_forms<Self> {
  public:
   /// Releases the monitor until the predicate holds, and returns with it held and the predicate
   /// true. The caller must hold it, and not just in shared mode. Nobody has to notify: each thread
-  /// that releases the monitor tests the predicates, and wakes the first thread whose own holds.
+  /// that ends a section tests the predicates, and wakes the first thread whose own holds.
   ///
   /// So the predicate also runs on other threads, always with the monitor held. It may read only
   /// what the monitor guards or what never changes. It must not wait, block for long, or depend on

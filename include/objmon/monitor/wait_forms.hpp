@@ -182,6 +182,10 @@ class wait_forms {
       if (status == wait_status::timeout || request.limit.expired()) {
         return wait_status::timeout;
       }
+      // Before it touches the wait set again, which whoever interrupted may have destroyed.
+      if (consume_interrupt(request.interrupt)) {
+        return look_once_more(request, ready);
+      }
     }
   }
 };

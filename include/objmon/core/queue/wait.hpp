@@ -39,7 +39,7 @@ struct wait_request {
   interrupt_flag* interrupt = nullptr;   ///< Null for a wait that cannot be interrupted.
   notify_reporter on_notify = nullptr;
   awaiter* awaits = nullptr;   ///< Null unless others test its predicate.
-  bool tests_awaiters = true;  ///< False if it has changed nothing that their predicates read.
+  bool tests_awaiters = true;  ///< False if it has only just locked, and changed nothing.
 };
 
 /// Gives the node what notifiers need to know of the wait.

@@ -31,7 +31,7 @@ OBJMON_UNSANITIZED inline reader_value peek_readers(const lock_word* word) noexc
     case share_kind::nested:
       break;
   }
-  return reader.shows_hold(word, peek(word));
+  return readers.is(reader_state::awaited) && reader.shows_hold(word, peek(word));
 }
 
 [[nodiscard]] inline bool is_live_share(context& reader, const lock_word* word) noexcept {

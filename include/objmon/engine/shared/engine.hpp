@@ -3,6 +3,8 @@
 // contract.
 #pragma once
 
+#include <cstdint>
+
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/deadline.hpp>
@@ -92,13 +94,17 @@ struct sharing_engine : tiered_engine<Algorithm> {
 
   /// For a writer, or for a reader that is no upgrader.
   static wait_status wait(const monitor_ref& target, wait_request& request) noexcept {
-    if (!holds(current_context(), target.word)) {
+    context& self = current_context();
+    if (!holds(self, target.word)) {
       return detail::wait<reader_levels, waiting_reader<Algorithm>>(target, request);
     }
+    const std::uint32_t nested_reads = own_share(self, target.word).levels;
     const wait_status status = monitor::wait(target, request);
     deadline no_limit = deadline::never();
     (void)drain_readers<Algorithm>(target, no_limit, writer_origin::entrant);
-    show_nested_reads(target.word, own_share(current_context(), target.word).levels);
+    if (nested_reads != 0) {
+      set_nested_reads(own_reader_table(), target.word, nested_reads);
+    }
     return status;
   }
 

@@ -69,14 +69,10 @@ OBJMON_INLINE void list_share(reader_table& own, const lock_word& word, share ho
 }
 
 /// For a writer. While it reads, its unlock has to take the slow path.
-inline void show_nested_reads(lock_word& word, std::uint32_t levels) noexcept {
-  const reader_state state = levels != 0 ? reader_state::awaited : reader_state::closed;
-  readers_of(word).store(readers_of(word).load().with_state(state));
-}
-
 inline void set_nested_reads(reader_table& own, lock_word& word, std::uint32_t levels) noexcept {
   list_share(own, word, {levels, share_kind::nested, 0});
-  show_nested_reads(word, levels);
+  const reader_state state = levels != 0 ? reader_state::awaited : reader_state::closed;
+  readers_of(word).store(readers_of(word).load().with_state(state));
 }
 
 /// For a writer that is about to stop being one. Its own reads go on as any reader's.
