@@ -8,5 +8,6 @@ test(
     dependencies: doctest_main_dep,
     override_options: together,
   ),
+  env: wrong_orders,
   timeout: 300,
 )
