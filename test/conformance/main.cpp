@@ -1,6 +1,7 @@
 // Runs every check on every enrolled type. `-- MILLISECONDS` sets the length of each stress check.
 #include <chrono>
 #include <deque>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -42,7 +43,15 @@ std::chrono::milliseconds stress_time() {
   return std::chrono::milliseconds{master.argc > 1 ? std::stoi(master.argv[1]) : 15};
 }
 
+/// Every check's monitor is at the same address, where the revocations of earlier checks would keep
+/// it from earning a bias for many seconds.
+void lift_bias_bans() {
+  objmon::detail::process().for_each_bucket(
+      [](objmon::detail::bucket& each) { std::construct_at(&each.ban); });
+}
+
 void run(const check& one, const candidate& type, support::wait_set set) {
+  lift_bias_bans();
   const auto monitor = type.make(set);
   one.run({*monitor, type.can, type, stress_time()});
   BOOST_TEST(!monitor->in_use());
