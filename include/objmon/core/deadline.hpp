@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <objmon/arch/compiler.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/platform/time.hpp>
 
@@ -73,7 +74,23 @@ nanoseconds time_left(const T& when) noexcept {
   return now < when ? saturate(approximate_nanoseconds(when - now)) : 0;
 }
 
+/// A reason to give up before the time.
+struct early_exit {
+  bool (*test)(const void*) noexcept = nullptr;
+  const void* subject = nullptr;
+
+  [[nodiscard]] bool applies() const noexcept { return test != nullptr && test(subject); }
+};
+
+struct no_early_exit {
+  [[nodiscard]] static bool applies() noexcept { return false; }
+};
+
 class deadline {
+  /// Only readers have a use for one, so a port without them is spared the room.
+  using exit_type =
+      std::conditional_t<platform::limits.reader_seats != 0, early_exit, no_early_exit>;
+
  public:
   static constexpr deadline never() noexcept { return deadline{forever}; }
   static constexpr deadline immediate() noexcept { return deadline{0}; }
@@ -106,13 +123,12 @@ class deadline {
     return limit;
   }
 
-  /// The same, but it also counts as expired whenever `test(subject)`. Whoever makes that true
-  /// has to unpark the thread.
-  [[nodiscard]] deadline unless(bool (*test)(const void*) noexcept,
-                                const void* subject) const noexcept {
+  /// The same, but it also counts as expired whenever `reason` applies. Whoever makes that so has
+  /// to unpark the thread.
+  template <class Reason>
+  [[nodiscard]] deadline unless(Reason reason) const noexcept {
     deadline limit = *this;
-    limit.is_moot_ = test;
-    limit.subject_ = subject;
+    limit.exit_ = reason;
     return limit;
   }
 
@@ -122,28 +138,23 @@ class deadline {
   [[nodiscard]] nanoseconds next_check() const noexcept { return next_check_; }
 
   [[nodiscard]] bool expired() noexcept {
-    return is_never() ? is_moot() : expired(platform::now());
+    return is_never() ? exit_.applies() : expired(platform::now());
   }
 
   [[nodiscard]] bool expired(nanoseconds now) noexcept {
     if (now < next_check_) {
-      return is_moot();
+      return exit_.applies();
     }
     const nanoseconds left = time_left_ != nullptr ? time_left_(time_point_) : unstarted_length_;
     unstarted_length_ = 0;
     if (left > 0) {
       next_check_ = later(now, left);
     }
-    return left <= 0 || is_moot();
+    return left <= 0 || exit_.applies();
   }
 
  private:
   constexpr explicit deadline(nanoseconds at) noexcept : next_check_{at} {}
-
-  /// Only readers have a use for it.
-  [[nodiscard]] bool is_moot() const noexcept {
-    return platform::limits.reader_seats != 0 && is_moot_ != nullptr && is_moot_(subject_);
-  }
 
   static nanoseconds later(nanoseconds now, nanoseconds length) noexcept {
     const nanoseconds margin = length > 0 ? platform::limits.clock_step : 0;
@@ -154,8 +165,7 @@ class deadline {
   nanoseconds unstarted_length_ = 0;
   const void* time_point_ = nullptr;
   nanoseconds (*time_left_)(const void*) noexcept = nullptr;
-  bool (*is_moot_)(const void*) noexcept = nullptr;
-  const void* subject_ = nullptr;
+  OBJMON_NO_UNIQUE_ADDRESS exit_type exit_{};
 };
 
 }  // namespace detail

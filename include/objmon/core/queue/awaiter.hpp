@@ -22,7 +22,7 @@ struct awaiter {
 };
 
 /// Links those that have yet to be chosen: the highest ticket first, and then the longest wait.
-[[nodiscard]] inline awaiter* list_awaiters(bucket& home, const lock_word& word) noexcept {
+[[nodiscard]] OBJMON_INLINE awaiter* list_awaiters(bucket& home, const lock_word& word) noexcept {
   const locked_record inflated{home, &word};
   awaiter* first = nullptr;
   wait_node* each = inflated.exists() ? inflated->nodes.back() : nullptr;

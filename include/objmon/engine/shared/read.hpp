@@ -75,7 +75,7 @@ OBJMON_OUT_OF_LINE bool read_contended(monitor_ref monitor, deadline limit) noex
   bool has_entered = false;
   do {
     // An upgrader opens the word, and keeps the monitor for as long as it likes.
-    if (lock_contended<Algorithm>(monitor, limit.unless(&is_open, &monitor.word))) {
+    if (lock_contended<Algorithm>(monitor, limit.unless(early_exit{&is_open, &monitor.word}))) {
       pass_through<Algorithm>(own, monitor.word);
       has_entered = true;
     } else {
