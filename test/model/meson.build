@@ -51,4 +51,10 @@ test(
 )
 
 # No test runs this: it is here for the lint, which reads the build's commands.
-static_library('fast_paths', 'code/fast_paths.cpp', dependencies: test_dep, build_by_default: false)
+static_library(
+  'fast_paths',
+  'code/fast_paths.cpp',
+  'code/callers.cpp',
+  dependencies: test_dep,
+  build_by_default: false,
+)

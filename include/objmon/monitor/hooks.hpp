@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <source_location>
 #include <type_traits>
 
 #include <objmon/arch/compiler.hpp>
@@ -32,10 +33,8 @@ struct monitor_hooks {
   OBJMON_INLINE static safepoint_mode before_lock(const lock_word& word, safepoint_mode mode,
                                                   call_site site) noexcept {
     check_order(word, site);
-    if (site.checks != checking::off && is_forbidden(mode) &&
-        !Holds::holds(current_context(), word)) [[unlikely]] {
-      report_forbidden_check("locking", word, site.where);
-      mode = safepoint_mode::unchecked;
+    if (site.checks != checking::off && OBJMON_SOMETIMES(is_forbidden(mode))) {
+      mode = check_forbidden_lock(word, site.where);
     }
     Ordering::before_lock();
     return mode;
@@ -124,6 +123,17 @@ struct monitor_hooks {
   /// True in any file, once a file with the checks has taken a ranked lock on this context.
   OBJMON_INLINE static bool may_be_listed() noexcept {
     return Rank::is_ranked && current_context().ranks.held != nullptr;
+  }
+
+  /// Returns the mode to block in. If its cold call were inlined, g++ 12 would take every function
+  /// with a locker in it for cold.
+  OBJMON_OUT_OF_LINE static safepoint_mode check_forbidden_lock(
+      const lock_word& word, std::source_location where) noexcept {
+    if (Holds::holds(current_context(), word)) {
+      return safepoint_mode::checked;
+    }
+    report_forbidden_check("locking", word, where);
+    return safepoint_mode::unchecked;
   }
 
   OBJMON_INLINE static bool is_forbidden(safepoint_mode mode) noexcept {

@@ -1,6 +1,7 @@
 """Reads the optimized x86-64 code of the fast paths, and checks every way through them.
 
-It also compares the code with a record of it, where there is one for the compiler.
+It also compares the code with a record of it, where there is one for the compiler, and checks
+that locking does not make the compiler treat the caller as cold.
 
 Usage: fast_paths.py [--record] COMPILER...
 """
@@ -164,6 +165,21 @@ def differs_from_record(name, code, is_recording):
     return bool(changes)
 
 
+def count_cold_callers(text):
+    """g++ can take a cold call inside a lock for a sign that the lock's whole caller is cold."""
+    cold = set()
+    section = ""
+    for line in text.splitlines():
+        if re.match(r"\s+\.(text|section)\b", line):
+            section = line
+        elif (label := re.match(r"(caller_\w+):", line)) and ".text.unlikely" in section:
+            cold.add(label[1])
+    wrong = cold ^ {"caller_that_is_cold"}
+    for function in sorted(wrong):
+        print(f"{function} should {'not ' if function in cold else ''}be compiled as cold code")
+    return len(wrong)
+
+
 def main(compiler, is_recording):
     def output(*arguments):
         command = [*compiler, *arguments]
@@ -185,6 +201,8 @@ def main(compiler, is_recording):
                 print(f"{function} should {'fail' if function == failing else 'pass'}: {claim}")
                 for path in paths:
                     print("   ", "; ".join(step.text for step in path))
+    for checks in ("-DNDEBUG", "-UNDEBUG"):
+        faults += count_cold_callers(output(*FLAGS, checks, "-S", "-o", "-", HERE / "callers.cpp"))
     print(f"fast paths: {len(CLAIMS)} claims checked, {faults} faults")
     return 1 if faults else 0
 

@@ -60,13 +60,16 @@ template <class Port>
          !self.inheritance.holds(self.spilled_levels.entry_of(word), seen);
 }
 
+/// True if any hold is left.
+[[nodiscard]] OBJMON_OUT_OF_LINE inline bool prune_unchecked_holds(context& self) noexcept {
+  self.runtime.unchecked_holds.remove_if(
+      [&self](const lock_word* word) { return is_stale_hold(self, word); });
+  return self.runtime.unchecked_holds.count() != 0;
+}
+
 /// Whether the caller is in a no_safepoint_scope, or holds a monitor that never checks.
 [[nodiscard]] OBJMON_INLINE bool forbids_safepoint(context& self) noexcept {
-  if (self.runtime.unchecked_holds.count() != 0) [[unlikely]] {
-    self.runtime.unchecked_holds.remove_if(
-        [&self](const lock_word* word) { return is_stale_hold(self, word); });
-  }
-  return self.runtime.unchecked_holds.count() != 0;
+  return OBJMON_SOMETIMES(self.runtime.unchecked_holds.count() != 0) && prune_unchecked_holds(self);
 }
 
 }  // namespace objmon::detail
