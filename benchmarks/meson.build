@@ -64,12 +64,18 @@ if add_languages('java', required: false, native: false)
 endif
 
 # Debian has no folly, but conda-forge does.
-folly_dep = dependency('libfolly', method: 'pkg-config', required: false, include_type: 'system')
+folly_dep = dependency('libfolly', method: 'pkg-config', required: false)
 if folly_dep.found()
   peer_deps += declare_dependency(
-    # Its pkg-config file leaves out the second, which glog's headers need.
-    compile_args: ['-DBENCH_WITH_FOLLY', '-DGLOG_USE_GLOG_EXPORT'],
-    dependencies: folly_dep,
+    compile_args: [
+      '-DBENCH_WITH_FOLLY',
+      '-DGLOG_USE_GLOG_EXPORT',  # glog's headers need it
+      # Searched last, since it may also hold a Boost other than the one that is linked.
+      '-idirafter' + folly_dep.get_variable('includedir'),
+    ],
+    # It may need a newer C++ library from its own directory, where only the loader looks.
+    link_args: '-Wl,--allow-shlib-undefined',
+    dependencies: folly_dep.partial_dependency(link_args: true, links: true),
   )
 endif
 
