@@ -243,6 +243,12 @@ TEST_CASE_TEMPLATE("an entrant gets a free lock between any two stops", Monitor,
   CHECK(entered);
 }
 
+/// An entrant that is asked to stop before it has gone to sleep leaves the queue at once.
+void await_sleep(const mutator& entrant) {
+  const auto* thread = detail::process().contexts.find(entrant.thread.handle.id());
+  support::poll_until([thread] { return thread->parker.seems_asleep(); });
+}
+
 TEST_CASE("entrants behind a held lock stay queued through a long stop") {
   object_monitor monitor;
   std::deque<mutator> entrants;
@@ -252,8 +258,7 @@ TEST_CASE("entrants behind a held lock stay queued through a long stop") {
     support::await_entrants(monitor, count);
   }
   for (const mutator& each : entrants) {
-    const auto* thread = detail::process().contexts.find(each.thread.handle.id());
-    support::poll_until([thread] { return thread->parker.seems_asleep(); });
+    await_sleep(each);
   }
   const stop_the_world stop;
   std::this_thread::sleep_for(50ms);
@@ -271,6 +276,7 @@ TEST_CASE("entrants that sit out a stop get their places back") {
       order += name;
     });
     support::await_entrants(monitor, static_cast<std::uint32_t>(entrants.size()));
+    await_sleep(entrants.back());
     suspend(entrants.back().thread.handle);
   }
   monitor.unlock();
