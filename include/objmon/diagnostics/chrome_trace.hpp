@@ -7,9 +7,9 @@
 #include <string>
 #include <utility>
 
-#include <objmon/diagnostics/name_table.hpp>
-#include <objmon/diagnostics/text.hpp>
 #include <objmon/platform/time.hpp>
+#include <objmon/symbols/text.hpp>
+#include <objmon/tables/name_table.hpp>
 
 namespace objmon::detail {
 

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <utility>
 
-#include <objmon/diagnostics/by_bucket.hpp>
-#include <objmon/diagnostics/name_table.hpp>
 #include <objmon/platform/time.hpp>
+#include <objmon/tables/by_bucket.hpp>
+#include <objmon/tables/name_table.hpp>
 #include <objmon/util/fixed_array.hpp>
 
 namespace objmon {

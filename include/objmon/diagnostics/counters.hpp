@@ -12,8 +12,8 @@
 
 #include <objmon/core/process/process.hpp>
 #include <objmon/diagnostics/count_table.hpp>
-#include <objmon/diagnostics/text.hpp>
 #include <objmon/policy/observe.hpp>
+#include <objmon/symbols/text.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {

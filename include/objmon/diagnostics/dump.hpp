@@ -8,7 +8,7 @@
 
 #include <objmon/diagnostics/deadlocks.hpp>
 #include <objmon/diagnostics/snapshot.hpp>
-#include <objmon/diagnostics/text.hpp>
+#include <objmon/symbols/text.hpp>
 
 namespace objmon {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <utility>
 
-#include <objmon/diagnostics/name_table.hpp>
 #include <objmon/lockers/guarded.hpp>
 #include <objmon/monitor.hpp>
+#include <objmon/tables/name_table.hpp>
 
 namespace objmon {
 

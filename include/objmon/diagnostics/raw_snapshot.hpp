@@ -19,8 +19,8 @@
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/thread/stale_holds.hpp>
 #include <objmon/diagnostics/listed_reads.hpp>
-#include <objmon/diagnostics/name_table.hpp>
 #include <objmon/engine/tiered/holds.hpp>
+#include <objmon/tables/name_table.hpp>
 #include <objmon/this_context.hpp>
 #include <objmon/util/scoped_hold.hpp>
 

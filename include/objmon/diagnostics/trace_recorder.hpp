@@ -12,10 +12,10 @@
 #include <objmon/core/process/process.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/diagnostics/chrome_trace.hpp>
-#include <objmon/diagnostics/name_table.hpp>
-#include <objmon/diagnostics/shared_part.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/policy/observe.hpp>
+#include <objmon/tables/name_table.hpp>
+#include <objmon/tables/shared_part.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {

@@ -5,8 +5,8 @@
 
 #include <objmon/core/process/process.hpp>
 #include <objmon/core/word.hpp>
-#include <objmon/diagnostics/shared_part.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/tables/shared_part.hpp>
 #include <objmon/util/fixed_array.hpp>
 #include <objmon/util/scoped_hold.hpp>
 

@@ -9,7 +9,7 @@
 #include <objmon/core/parts/safepoint.hpp>
 #include <objmon/core/process/process.hpp>
 #include <objmon/core/word.hpp>
-#include <objmon/diagnostics/by_bucket.hpp>
+#include <objmon/tables/by_bucket.hpp>
 #include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {

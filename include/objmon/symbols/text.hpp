@@ -33,11 +33,11 @@ namespace objmon::detail {
   return overlong || surrogate || code > 0x10'FFFF ? 0 : length;
 }
 
-/// A JSON string, which also keeps a name on its line in a report. A byte that is not UTF-8 becomes
-/// the replacement character.
-[[nodiscard]] inline std::string quote(std::string_view text) {
+/// The inside of a JSON string, which also keeps a name on its line in a report. A byte that is not
+/// UTF-8 becomes the replacement character.
+[[nodiscard]] inline std::string escape(std::string_view text) {
   constexpr std::string_view hex_digits = "0123456789abcdef";
-  std::string result = "\"";
+  std::string result;
   while (!text.empty()) {
     const auto first = static_cast<unsigned char>(text.front());
     const std::size_t length = utf8_length(text);
@@ -54,7 +54,11 @@ namespace objmon::detail {
     }
     text.remove_prefix(length != 0 ? length : 1);
   }
-  return result + '"';
+  return result;
+}
+
+[[nodiscard]] inline std::string quote(std::string_view text) {
+  return '"' + escape(text) + '"';
 }
 
 [[nodiscard]] inline std::string address_text(const void* address) {
