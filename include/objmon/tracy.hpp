@@ -11,11 +11,11 @@
 #include <new>
 
 #include <objmon/core/thread/context.hpp>
-#include <objmon/diagnostics/by_bucket.hpp>
 #include <objmon/diagnostics/monitor_name.hpp>
-#include <objmon/diagnostics/name_table.hpp>
-#include <objmon/diagnostics/shared_part.hpp>
 #include <objmon/objmon.hpp>
+#include <objmon/tables/by_bucket.hpp>
+#include <objmon/tables/name_table.hpp>
+#include <objmon/tables/shared_part.hpp>
 #include <objmon/util/fixed_array.hpp>
 
 namespace objmon {

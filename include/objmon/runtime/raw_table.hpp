@@ -8,10 +8,10 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/arch/compiler.hpp>
-#include <objmon/diagnostics/name_table.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/runtime/fork_check.hpp>
+#include <objmon/tables/name_table.hpp>
 #include <objmon/util/fixed_array.hpp>
 
 namespace objmon {

@@ -68,7 +68,12 @@ class robust_life {
     return true;
   }
 
-  /// The same question as one load, which changes nothing.
+  /// The kernel's id for the thread, or zero once it has ended.
+  [[nodiscard]] std::uint32_t system_id() const noexcept {
+    return static_cast<std::uint32_t>(futex_word() & FUTEX_TID_MASK);
+  }
+
+  /// Whether it has ended, as one load, which changes nothing.
   [[nodiscard]] OBJMON_INLINE bool is_marked() const noexcept {
     return (futex_word() & FUTEX_OWNER_DIED) != 0;
   }
