@@ -296,7 +296,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   bool try_unlock_slow() noexcept {
     if (engine::may_have_awaiters(word_) && held_by_caller() &&
         tracker::extra_levels(detail::current_context(), word_) == 0) {
-      test_awaiters();
+      detail::wake_an_awaiter(engine::home(word_), word_);
     }
     return observation::try_unlock_slow(word_);
   }

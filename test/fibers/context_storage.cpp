@@ -195,10 +195,14 @@ TEST_CASE("a fiber that has queued for a millisecond is overtaken no more once i
   switch_context(&scheduler.sibling);
   monitor.lock();
   int overtakings = 0;
-  scheduler.meanwhile = [&](int /*earlier_suspensions*/) {
+  scheduler.meanwhile = [&](int earlier_suspensions) {
     std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    const objmon::nanoseconds released = objmon::platform::now();
     monitor.unlock();
-    overtakings += monitor.try_lock() ? 1 : 0;
+    const bool overtook = monitor.try_lock();
+    // If this thread is preempted here, the reservation rightly lapses, and the fiber tries again.
+    const bool has_lapsed = objmon::platform::now() - released >= objmon::detail::lease;
+    overtakings += overtook && (earlier_suspensions == 0 || !has_lapsed) ? 1 : 0;
   };
   switch_context(&scheduler.fiber);
   support::lock_and_unlock(monitor);

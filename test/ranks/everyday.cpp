@@ -78,8 +78,8 @@ TEST_CASE_FIXTURE(three_ranks, "a condition waits with a bare monitor") {
   bool open = false;
   const auto waiter = support::start_waiter(lock, [&] {
     const std::lock_guard hold{lock};
-    CHECK(changed.wait_for(lock, no_time) == wait_status::timeout);
     changed.wait(lock, [&open] { return open; });
+    CHECK(changed.wait_for(lock, no_time) == wait_status::timeout);
     CHECK(lock.held_by_caller());
   });
   changed.wait(lock);

@@ -130,6 +130,7 @@ TEST_CASE("a name is copied, and one that is too long is refused") {
 }
 
 TEST_CASE("a dead thread's handle does nothing, even to the heir of its context") {
+  (void)this_context();  // Or this thread could become the heir.
   const context_handle dead = support::on_another_thread([] {
     this_context().set_name("first");
     this_context().interrupt();
