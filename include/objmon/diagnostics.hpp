@@ -1,13 +1,14 @@
-// Names, counters, traces, probes, thread dumps and deadlock reports.
+// Names, counters, profiles, traces, probes, thread dumps and deadlock reports.
 #pragma once
 
-#include <objmon/diagnostics/counters.hpp>
 #include <objmon/diagnostics/deadlocks.hpp>
 #include <objmon/diagnostics/dump.hpp>
 #include <objmon/diagnostics/monitor_name.hpp>
 #include <objmon/diagnostics/snapshot.hpp>
 #include <objmon/diagnostics/trace_recorder.hpp>
 #include <objmon/objmon.hpp>
+#include <objmon/profile/counters.hpp>
+#include <objmon/profile/profiler.hpp>
 
 #if __has_include(<sys/sdt.h>)
 #include <objmon/diagnostics/usdt.hpp>

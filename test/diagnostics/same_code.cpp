@@ -1,7 +1,7 @@
 // Critical sections whose instructions same_code.py compares.
-#include <objmon/diagnostics/counters.hpp>
 #include <objmon/diagnostics/usdt.hpp>
 #include <objmon/objmon.hpp>
+#include <objmon/profile/counters.hpp>
 
 using namespace objmon;
 

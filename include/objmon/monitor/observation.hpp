@@ -12,17 +12,20 @@
 #include <objmon/engine/concept.hpp>
 #include <objmon/monitor/sanitized_holds.hpp>
 #include <objmon/policy/observe.hpp>
+#include <objmon/profile/switch.hpp>
 
 namespace objmon::detail {
 
 /// With no observer and no sanitizer, each member is empty or is its namesake in the engine.
 /// Engine is a monitor_engine, but unconstrained: clang would add errors to a refused policy's.
-template <class Engine, class Observe>
+template <class Engine, class Chosen, class Observe = observers_in_force<Chosen>>
 class observation {
   static_assert(Observe::is_empty || platform::limits.observable,
                 "objmon: this port leaves no room for observers (platform_limits::observable)");
 
  public:
+  using sites = typename site_hooks_in<Observe>::type;
+
   OBJMON_INLINE static attempt try_lock_slow(lock_word& word, bool recursive,
                                              acquire_mode need) noexcept {
     start_counts();
@@ -55,9 +58,11 @@ class observation {
       const context_id owner = holder != nullptr && holder != &current_context() ? holder->id : 0;
       raise(lock_event::contended_enter{&monitor.word, owner, !limit.is_never()});
       const nanoseconds began = now_for<lock_event::contended_entered>();
+      const auto stall = sites::begin_stall(monitor.word);
       start_counts();
       const bool acquired = lock(monitor, limit);
       const nanoseconds lost = now_for<lock_event::contended_entered>() - began;
+      stall.end(acquired);
       report_counts(&monitor.word);
       raise(lock_event::contended_entered{&monitor.word, owner, lost, !acquired});
       return acquired;
@@ -72,6 +77,11 @@ class observation {
         gained(word, kind);
       }
     }
+  }
+
+  /// Before every level that is given up, in any mode.
+  OBJMON_INLINE static void losing_level(const lock_word& word) noexcept {
+    sites::template losing_level<typename Engine::order_tracker>(word);
   }
 
   /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
@@ -117,6 +127,7 @@ class observation {
       } else {
         giving_up(monitor.word);
       }
+      sites::letting_others_in(monitor.word);
       const nanoseconds began = now_for<lock_event::waited>();
       start_counts();
       const wait_status status = Engine::wait(monitor, request);

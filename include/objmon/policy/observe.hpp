@@ -1,6 +1,7 @@
 // The observe policy, and the events that observers receive.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
@@ -133,6 +134,8 @@ struct effort {
 
 }  // namespace lock_event
 
+class profiler;
+
 namespace detail {
 
 template <class Observer, class Event>
@@ -164,14 +167,14 @@ struct attention {
 /// because nothing pins the monitor yet in `lock_event::contended_enter`. The observer's own locks
 /// should then be `safepoint_check::never`.
 template <class Observer>
-concept observer = detail::observes_tally<Observer> ||
+concept observer = std::same_as<Observer, profiler> || detail::observes_tally<Observer> ||
                    detail::observes_any<Observer, lock_event::acquired, lock_event::releasing,
                                         lock_event::contended_enter, lock_event::contended_entered,
                                         lock_event::wait, lock_event::waited, lock_event::notify>;
 
 /// The policy that sends a monitor's events to each `observer`, in the order given. It adds no
-/// bytes, and an event that no observer wants costs nothing. Only `lock_event::acquired` and
-/// `lock_event::releasing` add instructions to an uncontended lock.
+/// bytes, and an event that no observer wants costs nothing. Only `lock_event::acquired`,
+/// `lock_event::releasing` and the `profiler` add instructions to an uncontended lock.
 template <observer... Observers>
 struct observe {
   using family = objmon::family::observe;

@@ -29,7 +29,7 @@ namespace detail {
 /// Whether a mangled name is in the namespace of objmon or of the standard library.
 [[nodiscard]] inline bool is_library_symbol(std::string_view name) noexcept {
   if (!name.starts_with("_Z")) {
-    return false;
+    return name == "_start";
   }
   // These letters come before the outermost name: local, nested, and a member's qualifiers.
   name.remove_prefix(std::min(name.find_first_not_of("ZNVKRO", 2), name.size()));
@@ -40,6 +40,13 @@ namespace detail {
 [[nodiscard]] inline bool is_library_file(std::string_view path) noexcept {
   return path.find("include/objmon/") != std::string_view::npos ||
          path.find("/include/c++/") != std::string_view::npos;
+}
+
+/// Whether a shared object is the C or C++ library.
+[[nodiscard]] inline bool is_library_module(std::string_view path) noexcept {
+  const std::string_view name = path.substr(path.find_last_of('/') + 1);
+  return name.starts_with("libc.so") || name.starts_with("ld-musl-") ||
+         name.starts_with("libstdc++.so") || name.starts_with("libc++.so");
 }
 
 /// "load(int) at assets.cpp:12", on one line, and without the file's folders.

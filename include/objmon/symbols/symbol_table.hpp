@@ -61,10 +61,12 @@ class symbol_table {
 
   void look_up_all() {
     std::map<std::string, queries> by_module;
-    for (const auto& entry : frames_) {
+    for (auto& entry : frames_) {
       // The call itself, since what follows it may belong to another line.
       const module_offset call = find_module(reinterpret_cast<std::uintptr_t>(entry.first) - 1);
-      if (!call.path.empty()) {
+      if (is_library_module(call.path)) {
+        entry.second.clear();
+      } else if (!call.path.empty()) {
         by_module[call.path].addresses.push_back(entry.first);
         by_module[call.path].offsets.push_back(call.offset);
       }

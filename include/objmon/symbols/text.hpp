@@ -81,4 +81,18 @@ namespace objmon::detail {
          std::to_string(1000 + thousandths % 1000).substr(1);
 }
 
+/// A figure, set right in a column of a table.
+[[nodiscard]] inline std::string column(const std::string& text) {
+  constexpr std::size_t width = 12;
+  return std::string(text.size() < width ? width - text.size() : 1, ' ') + text;
+}
+
+[[nodiscard]] inline std::string milliseconds_column(nanoseconds time) {
+  return column(time_text(time, millisecond));
+}
+
+[[nodiscard]] inline std::string rows_left_out(std::size_t rows, std::size_t most_rows) {
+  return rows > most_rows ? "and " + std::to_string(rows - most_rows) + " more\n" : "";
+}
+
 }  // namespace objmon::detail

@@ -34,7 +34,7 @@ class by_bucket {
   /// The cell may be used only with its bucket locked.
   static Cell& at(std::uint32_t index) noexcept { return shared_part<by_bucket>().cells_[index]; }
 
-  static std::uint32_t index_of(const void* monitor) noexcept {
+  OBJMON_INLINE static std::uint32_t index_of(const void* monitor) noexcept {
     return lock_word::index_of(static_cast<const lock_word*>(monitor), platform::limits.buckets);
   }
 

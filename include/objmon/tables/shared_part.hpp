@@ -18,7 +18,16 @@ namespace objmon::detail {
 static_assert(platform::limits.observable,
               "objmon: this port leaves no room for diagnostics (platform_limits::observable)");
 
-enum class part : std::uint8_t { names, counts, recording, tracy_locks, tracy_stalls };
+enum class part : std::uint8_t {
+  names,
+  counts,
+  stalls,
+  sites,
+  profiled_modules,
+  recording,
+  tracy_locks,
+  tracy_stalls
+};
 
 struct part_index {
   fixed_array<arch::atomic<void*>, static_cast<std::size_t>(part::tracy_stalls) + 1> places{};
@@ -38,6 +47,12 @@ template <class T>
 T& find_part() noexcept {
   auto& index = part_at<part_index>(process().diagnostics);
   return part_at<T>(index.places[static_cast<std::size_t>(T::place)]);
+}
+
+[[nodiscard]] inline bool has_part(part place) noexcept {
+  const auto* index = find_created<part_index>(process().diagnostics);
+  return index != nullptr &&
+         find_created<void>(index->places[static_cast<std::size_t>(place)]) != nullptr;
 }
 
 /// The one object, for all modules, of a type that names its `part` as `place`.

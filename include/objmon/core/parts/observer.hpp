@@ -46,6 +46,8 @@ class event_counts {
   fixed_array<std::uint32_t, static_cast<std::size_t>(slow_event::heavy_fence) + 1> counts_{};
 };
 
+struct site_record;
+
 /// The part of a context that serves observers and sanitizers. Only that context uses it.
 template <bool Observable>
 struct observer_state {
@@ -53,7 +55,10 @@ struct observer_state {
   static constexpr std::uint32_t most_sanitized_holds = 32;
 
   void count(slow_event what) noexcept { slow_paths.add(what); }
+  void reset() noexcept { called_from = nullptr; }
 
+  site_record* sites = nullptr;  ///< The profiler's, made on first use.
+  const void* called_from = nullptr;
   event_counts slow_paths;
   bool in_observer = false;
   /// The holds that ThreadSanitizer knows of. Present in every build, so that all share a layout.

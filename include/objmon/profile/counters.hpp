@@ -11,8 +11,9 @@
 #include <vector>
 
 #include <objmon/core/process/process.hpp>
-#include <objmon/diagnostics/count_table.hpp>
 #include <objmon/policy/observe.hpp>
+#include <objmon/profile/count_table.hpp>
+#include <objmon/profile/profiler.hpp>
 #include <objmon/symbols/text.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
@@ -66,26 +67,32 @@ class counters {
     return ranked;
   }
 
-  /// As text: a table of the monitors that lost most time, and then the totals.
+  /// As text: a table of the monitors that lost most time, and the totals. The `profiler`'s tables
+  /// of call sites come first, if it has seen a stall.
   [[nodiscard]] static std::string report(std::size_t most_rows = 10) {
-    std::string text = "     lost ms   contended       parks  longest ms  monitor\n";
+    return report(profiler::collect(), most_rows);
+  }
+
+  /// The same, with a profile that has been collected already.
+  [[nodiscard]] static std::string report(const lock_profile& sites, std::size_t most_rows = 10) {
+    std::string text = sites.waiters.empty() ? "" : to_string(sites, most_rows) + "\nMonitors\n";
+    text += "     lost ms   contended       parks  longest ms  monitor\n";
     const std::vector<monitor_counts> ranked = ranking();
     for (std::size_t index = 0; index < ranked.size() && index < most_rows; ++index) {
       text += table_row(ranked[index]);
     }
-    if (ranked.size() > most_rows) {
-      text += "and " + std::to_string(ranked.size() - most_rows) + " more\n";
-    }
+    text += detail::rows_left_out(ranked.size(), most_rows);
     const lock_counts sum = totals();
-    text += "In all\n" + column(detail::time_text(sum.time_lost, millisecond)) + " ms lost\n";
+    text += "In all\n" + detail::milliseconds_column(sum.time_lost) + " ms lost\n";
     for (const detail::count_field& field : detail::count_fields) {
-      text += column(std::to_string(sum.*field.member)) + ' ' + field.title + '\n';
+      text += detail::column(std::to_string(sum.*field.member)) + ' ' + field.title + '\n';
     }
     return text;
   }
 
-  /// Sets every count back to zero.
+  /// Sets every count back to zero, and empties the `profiler`.
   static void reset() noexcept {
+    profiler::reset();
     for (std::uint32_t index = 0; index < platform::limits.buckets; ++index) {
       detail::count_table::with_cell(index, [](detail::count_cell& cell) { cell = {}; });
     }
@@ -154,17 +161,12 @@ class counters {
     }
   }
 
-  static std::string column(const std::string& text) {
-    constexpr std::size_t width = 12;
-    return std::string(text.size() < width ? width - text.size() : 1, ' ') + text;
-  }
-
   static std::string table_row(const monitor_counts& row) {
     const lock_counts& counts = row.counts;
-    std::string text = column(detail::time_text(counts.time_lost, millisecond)) +
-                       column(std::to_string(counts.contended_attempts)) +
-                       column(std::to_string(counts.parks)) +
-                       column(detail::time_text(counts.longest_stall, millisecond)) + "  " +
+    std::string text = detail::milliseconds_column(counts.time_lost) +
+                       detail::column(std::to_string(counts.contended_attempts)) +
+                       detail::column(std::to_string(counts.parks)) +
+                       detail::milliseconds_column(counts.longest_stall) + "  " +
                        detail::monitor_label(row.name, row.address);
     if (counts.stalled_by != 0) {
       text += ", longest behind " +
