@@ -111,6 +111,7 @@ PAGES = [
         "Include `<objmon/diagnostics.hpp>`. [Diagnostics](../diagnostics.md) shows these in use.",
         """monitor_name dump_contexts find_deadlocks deadlock deadlock_link to_string take_snapshot
         snapshot context_report monitor_report observe counters monitor_counts lock_counts
+        profiler lock_profile site_counts source_frame to_folded_stacks called_from
         trace_recorder trace tracy usdt observer lock_event lock_event::*""",
     ),
     Page(
@@ -131,6 +132,6 @@ PAGES = [
         """OBJMON_GUARDED_BY OBJMON_PT_GUARDED_BY OBJMON_REQUIRES OBJMON_EXCLUDES
         OBJMON_NO_THREAD_SAFETY_ANALYSIS OBJMON_CHECK_RANKS OBJMON_NO_MEMBARRIER
         OBJMON_LIBC_CALLS OBJMON_NO_TSAN_ANNOTATIONS OBJMON_PLATFORM OBJMON_PLAIN_POSIX
-        OBJMON_GENERIC_CPU OBJMON_ATOMICS OBJMON_DEFINE_MODULE""",
+        OBJMON_GENERIC_CPU OBJMON_ATOMICS OBJMON_DEFINE_MODULE OBJMON_PROFILE""",
     ),
 ]

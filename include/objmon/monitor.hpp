@@ -234,6 +234,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     hooks::after_lock(word_, site);
     forget_earlier_tenant();
     observation::after_lock(word_, kind);
+    observation::sites::level_gained(word_);
   }
 
   OBJMON_INLINE void forget_earlier_tenant() noexcept {
@@ -252,6 +253,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   OBJMON_INLINE void before_unlock() noexcept {
+    observation::losing_level(word_);
     observation::before_unlock(word_);
     // A reader's unlock is a misuse, and must not strike its hold off.
     if (!policies::shares || (hooks::acts_before_unlock() && held_by_caller())) {

@@ -26,6 +26,7 @@ LAYERS = [
     ["engine/tiered", "engine/inherit"],
     ["engine/shared"],
     ["policy"],
+    ["profile"],
     ["monitor+condition+this_context"],
     ["lockers"],
     ["objmon"],

@@ -17,9 +17,9 @@
 
 #include <doctest/doctest.h>
 
-#include <objmon/diagnostics/counters.hpp>
 #include <objmon/diagnostics/monitor_name.hpp>
 #include <objmon/objmon.hpp>
+#include <objmon/profile/counters.hpp>
 #include <objmon/safepoint.hpp>
 
 #include "support/child.hpp"

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <stop_token>
 
-#include <objmon/diagnostics/counters.hpp>
+#include <objmon/profile/counters.hpp>
 #include <objmon/safepoint.hpp>
 
 #include "shared/common.hpp"

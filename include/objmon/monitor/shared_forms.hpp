@@ -54,6 +54,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   /// Releases one shared level. A caller that has none is reported as
   /// `failure_cause::unlock_by_non_owner`.
   OBJMON_INLINE void unlock_shared() noexcept OBJMON_TSA(release_shared_capability()) {
+    Self::observation::losing_level(word());
     if (!sanitized_holds::enabled && !Self::hooks::acts_before_unlock() && try_leave_fast(word()))
         [[likely]] {
       Self::hooks::after_unlock(&word());
@@ -85,6 +86,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   void unlock_upgrade() noexcept OBJMON_TSA(release_shared_capability()) {
     if (check_holder(is_upgrader(current_context(), word()))) {
       const lock_word* address = &word();
+      Self::observation::losing_level(word());
       before_leaving();
       unlock_plainly<typename Self::algorithm>(word());
       Self::hooks::after_unlock(address);
@@ -178,6 +180,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
     Self::hooks::after_lock(word(), site);
     self().forget_earlier_tenant();
     sanitized_holds::acquired_shared(word(), kind);
+    Self::observation::sites::level_gained(word());
   }
 
   /// For a reader or an upgrader that is about to give up a level.
@@ -246,6 +249,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   /// For a writer with one level, which goes on as a reader or an upgrader.
   void stop_writing() noexcept {
     self().test_awaiters();
+    Self::observation::sites::letting_others_in(word());
     Self::observation::before_unlock(word());
     sanitized_holds::acquired_shared(word(), entry_kind::trying);
   }
