@@ -3,7 +3,9 @@
 
 #include <objmon/lockers/guarded.hpp>
 #include <objmon/lockers/multi.hpp>
+#include <objmon/lockers/order_scope.hpp>
 #include <objmon/lockers/proof.hpp>
+#include <objmon/lockers/range.hpp>
 #include <objmon/lockers/ranked.hpp>
 #include <objmon/lockers/releasable.hpp>
 #include <objmon/lockers/runtime.hpp>

@@ -8,7 +8,6 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/lockers/guarded.hpp>
-#include <objmon/lockers/multi_data.hpp>
 #include <objmon/lockers/rules.hpp>
 #include <objmon/util/fixed_array.hpp>
 
@@ -188,6 +187,38 @@ template <class One, class Two, class... Rest>
 using sequence_for = std::conditional_t<!(lockable<Rest> || ...) && ordered_by_type<One, Two>,
                                         lock_pair<One, Two>, lock_sequence<One, Two, Rest...>>;
 
+template <class... Arguments>
+inline constexpr std::size_t guarded_count = (std::size_t{guarded_type<Arguments>} + ... + 0);
+
+/// Refers to the `guarded` values among the arguments, and is empty if there are none.
+template <class... Arguments>
+struct multi_data {};
+
+template <class Other, class... Rest>
+struct multi_data<Other, Rest...> : multi_data<Rest...> {
+  template <class... Later>
+  OBJMON_INLINE explicit multi_data(const Other& /*skipped*/, Later&... later) noexcept
+      : multi_data<Rest...>{later...} {}
+};
+
+template <guarded_type Guarded, class... Rest>
+struct multi_data<Guarded, Rest...> : multi_data<Rest...> {
+  template <class... Later>
+  OBJMON_INLINE explicit multi_data(Guarded& first, Later&... later) noexcept
+      : multi_data<Rest...>{later...}, data{first} {}
+
+  template <std::size_t Index>
+  [[nodiscard]] auto& get() const noexcept {
+    if constexpr (Index == 0) {
+      return guarded_access::value(data);
+    } else {
+      return multi_data<Rest...>::template get<Index - 1>();
+    }
+  }
+
+  Guarded& data;
+};
+
 /// Reads locks, and then the arguments that follow them.
 template <class... Arguments>
 struct multi_arguments {
@@ -213,8 +244,7 @@ using multi_argument_t =
 
 /// Holds two or more locks for a scope, as `std::scoped_lock` does, in an order on which all
 /// threads agree: highest rank first, unranked ones last, and equals by address. A lock that is
-/// named twice is taken once. It is the one way to block on a lock while holding another of the
-/// same rank.
+/// named twice is taken once. Its locks may have the same rank.
 ///
 /// `no_safepoint_check` and then a `lock_proof` may follow the locks. The locker is itself a proof
 /// for ranks below its lowest.

@@ -66,14 +66,21 @@ struct proof {
 };
 
 /// Completing this type compiles only if the proof allows the rank.
-template <class Proof, int Wanted>
+template <class Proof, int Wanted, bool ByAddress = false>
 struct rank_rule {};
 
-template <int Held, safepoint_mode Mode, int Wanted>
-struct rank_rule<proof<below<Held>, Mode>, Wanted> : rank_violation<Held, Wanted> {};
+/// Only the run-time check can compare addresses.
+template <int Held, safepoint_mode Mode, int Wanted, bool ByAddress>
+  requires(!ByAddress || Held != Wanted)
+struct rank_rule<proof<below<Held>, Mode>, Wanted, ByAddress> : rank_violation<Held, Wanted> {};
 
-template <int Allowed, safepoint_mode Mode, int Wanted>
-struct rank_rule<proof<up_to<Allowed>, Mode>, Wanted> : may_lock_rank_violation<Allowed, Wanted> {};
+template <int Allowed, safepoint_mode Mode, int Wanted, bool ByAddress>
+struct rank_rule<proof<up_to<Allowed>, Mode>, Wanted, ByAddress>
+    : may_lock_rank_violation<Allowed, Wanted> {};
+
+/// What a `may_lock` of this rank allows.
+template <class Rank>
+using bound_of = std::conditional_t<Rank::is_by_address, below<Rank::value>, up_to<Rank::value>>;
 
 }  // namespace detail
 
@@ -92,16 +99,19 @@ inline constexpr assume_no_locks_t assume_no_locks{};
 /// A parameter that says that a function may take locks of rank `N` and lower. The caller passes
 /// any proof that allows `N`, such as its locker, and the function passes this on to its own
 /// lockers.
-template <auto N>
+///
+/// `may_lock<N, by_address>` allows rank `N` only for locks that have `by_address`, and so its
+/// caller may already hold one of that rank.
+template <auto N, std::same_as<by_address>... Nesting>
 struct may_lock {
   /// What lockers read to learn which ranks are allowed.
-  using proof_type = detail::proof<detail::up_to<rank<N>::value>>;
+  using proof_type = detail::proof<detail::bound_of<rank<N, Nesting...>>>;
 
   /// Compiles only if the proof allows rank `N`, and does not come from `no_safepoint_check`.
   template <lock_proof Proof>
   // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
   constexpr may_lock(const Proof& /*proof*/) noexcept {
-    (void)detail::rank_rule<typename Proof::proof_type, rank<N>::value>{};
+    (void)detail::rank_rule<typename Proof::proof_type, rank<N>::value, sizeof...(Nesting) != 0>{};
     static_assert(Proof::proof_type::mode == detail::safepoint_mode::checked,
                   "objmon: may_lock<N> allows safepoint checks, but this proof comes from a "
                   "no_safepoint_check locker. Declare the parameter as may_lock_unchecked<N>");
@@ -110,17 +120,17 @@ struct may_lock {
 
 /// A `may_lock` for a function that locks only with `no_safepoint_check`. It also accepts a proof
 /// from a locker that was given `no_safepoint_check`.
-template <auto N>
+template <auto N, std::same_as<by_address>... Nesting>
 struct may_lock_unchecked {
   /// What lockers read to learn which ranks are allowed.
   using proof_type =
-      detail::proof<detail::up_to<rank<N>::value>, detail::safepoint_mode::unchecked>;
+      detail::proof<detail::bound_of<rank<N, Nesting...>>, detail::safepoint_mode::unchecked>;
 
   /// Compiles only if the proof allows rank `N`.
   template <lock_proof Proof>
   // NOLINTNEXTLINE(google-explicit-constructor): a caller passes its locker as it is
   constexpr may_lock_unchecked(const Proof& /*proof*/) noexcept {
-    (void)detail::rank_rule<typename Proof::proof_type, rank<N>::value>{};
+    (void)detail::rank_rule<typename Proof::proof_type, rank<N>::value, sizeof...(Nesting) != 0>{};
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <type_traits>
 
 #include <objmon/core/process/attach.hpp>
 #include <objmon/core/process/report.hpp>
@@ -18,12 +19,26 @@ concept basic_lockable = requires(L& lock) {
   lock.unlock();
 };
 
+namespace detail {
+
+/// Names a foreign lock's exclusive holder, in the format of a monitor.
+struct foreign_word : lock_word {
+  OBJMON_INLINE constexpr foreign_word() noexcept {
+    if (!std::is_constant_evaluated()) {
+      order_learner::forget(*this);
+    }
+  }
+};
+
+}  // namespace detail
+
 /// A lock from another library, such as `std::mutex`, with the rank `N`. Lockers accept it, and it
 /// takes part in the checks of lock order. It has each standard member that `Lockable` has.
+/// `by_address` may follow the rank, as in a monitor's.
 ///
 /// The thread that locks it must unlock it. `stop_the_world` waits for a mutator that is blocked on
 /// it.
-template <basic_lockable Lockable, auto N>
+template <basic_lockable Lockable, auto N, std::same_as<by_address>... Nesting>
 class OBJMON_TSA(capability("mutex")) ranked {
   static_assert(!monitor_type<Lockable>,
                 "objmon: ranked<> is for foreign locks. Give a monitor the policy rank<N>");
@@ -32,7 +47,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   /// What lockers read, as they do of a monitor.
   struct policies {
     /// Its place in the order.
-    using rank = objmon::rank<N>;
+    using rank = objmon::rank<N, Nesting...>;
     /// Lockers may take it with or without `no_safepoint_check`.
     using safepoint_check = objmon::safepoint_check::per_call;
   };
@@ -145,12 +160,18 @@ class OBJMON_TSA(capability("mutex")) ranked {
   /// thread-safety analysis takes it as held from here on.
   void assert_held() const noexcept OBJMON_TSA(assert_capability()) { hooks::require_held(word_); }
 
+  /// Makes the run-time checks of lock order that `lock` would make, and locks nothing.
+  OBJMON_INLINE void check_order(
+      detail::call_site site = detail::call_site::here()) const noexcept {
+    hooks::check_order(word_, site);
+  }
+
  private:
   friend detail::monitor_access;
 
   using call_site = detail::call_site;
-  using hooks =
-      detail::monitor_hooks<rank<N>, safepoint_check::per_call, ordering::acquire_release>;
+  using hooks = detail::monitor_hooks<rank<N, Nesting...>, safepoint_check::per_call,
+                                      ordering::acquire_release>;
 
   OBJMON_INLINE void acquire(detail::safepoint_mode /*mode*/,
                              call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
@@ -197,9 +218,9 @@ class OBJMON_TSA(capability("mutex")) ranked {
   OBJMON_INLINE bool own_if(bool acquired, call_site site = call_site::unknown()) noexcept {
     if (acquired) {
       word_.release(detail::word_value{detail::attached_context().thin_word});
-      ++depth_;
+      list_if(++depth_ == 1, site);
     }
-    return list_if(acquired, site);
+    return acquired;
   }
 
   std::uint32_t drop_extra_levels() OBJMON_NO_THREAD_SAFETY_ANALYSIS {
@@ -216,9 +237,9 @@ class OBJMON_TSA(capability("mutex")) ranked {
     }
   }
 
-  /// Names the exclusive holder in every build, so that any file can tell a re-entry. The foreign
+  /// Kept in every build, so that any file can tell a re-entry. The foreign
   /// lock orders the writes to it, and guards `depth_`.
-  detail::lock_word word_;
+  detail::foreign_word word_;
   std::uint32_t depth_ = 0;
   Lockable lock_{};
 };
@@ -227,8 +248,8 @@ namespace detail {
 
 template <class T>
 inline constexpr bool is_foreign = false;
-template <class Lockable, auto N>
-inline constexpr bool is_foreign<ranked<Lockable, N>> = true;
+template <class Lockable, auto N, class... Nesting>
+inline constexpr bool is_foreign<ranked<Lockable, N, Nesting...>> = true;
 
 }  // namespace detail
 

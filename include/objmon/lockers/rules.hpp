@@ -90,7 +90,7 @@ constexpr bool obeys_rules() noexcept {
   using given = typename Options::given;
   using rank = typename Lock::policies::rank;
   if constexpr (rank::is_ranked && Order == order::by_rank) {
-    (void)rank_rule<given, rank::value>{};
+    (void)rank_rule<given, rank::value, rank::is_by_address>{};
   }
   (void)safepoint_rule<Lock, Options::mode, given>{};
   return true;

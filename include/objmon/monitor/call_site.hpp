@@ -18,6 +18,17 @@
 #endif
 #endif
 
+/// \def OBJMON_CHECK_ORDER
+/// Define it, or set it to 1, to learn the order in which the program nests all of its monitors and
+/// `ranked` locks. The first acquisition that closes a cycle is reported as
+/// `failure_cause::order_inversion`. It is off by default. Files with and without it can be linked
+/// together, but it has to be on wherever a monitor with no name is constructed in reused memory.
+#ifdef OBJMON_CHECK_ORDER
+#if (1 - OBJMON_CHECK_ORDER - 1) != 0
+#define OBJMON_LEARNS_ORDER
+#endif
+#endif
+
 namespace objmon::detail {
 
 enum class checking : std::uint8_t {
@@ -35,6 +46,7 @@ constexpr checking this_files_checking =
 struct call_site {
   std::source_location where;
   checking checks;
+  bool is_grouped = false;  ///< Its locker takes several locks, and answers for their order.
 
   OBJMON_INLINE static constexpr call_site here(
       std::source_location caller = std::source_location::current(),
@@ -48,7 +60,7 @@ struct call_site {
   }
 
   [[nodiscard]] OBJMON_INLINE constexpr call_site in_any_order() const noexcept {
-    return {where, checks == checking::off ? checking::off : checking::any_order};
+    return {where, checks == checking::off ? checking::off : checking::any_order, true};
   }
 };
 

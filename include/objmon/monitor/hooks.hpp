@@ -14,7 +14,24 @@
 #include <objmon/monitor/order_check.hpp>
 #include <objmon/policy/ordering.hpp>
 
+#ifdef OBJMON_LEARNS_ORDER
+#include <objmon/order/exit_files.hpp>
+#include <objmon/order/word_learner.hpp>
+#endif
+
 namespace objmon::detail {
+
+#ifdef OBJMON_LEARNS_ORDER
+using order_learner = word_learner;
+#else
+struct no_learner {
+  static constexpr bool enabled = false;
+
+  OBJMON_INLINE static void forget(const lock_word& /*word*/) noexcept {}
+};
+
+using order_learner = no_learner;
+#endif
 
 /// With the default policies and the checks off, every member is empty.
 template <class Rank, class Check, class Ordering, class Holds = word_holds>
@@ -25,8 +42,11 @@ struct monitor_hooks {
 
   OBJMON_INLINE static void check_order(const lock_word& word, call_site site) noexcept {
     if (Rank::is_ranked && site.checks == checking::full) {
-      check_rank<Holds>(word, Rank::value, site.where);
+      check_rank<Holds>(word, Rank::value, Rank::is_by_address, site.where);
     }
+#ifdef OBJMON_LEARNS_ORDER
+    word_learner::before_lock<Holds>(word, site.where, site.is_grouped);
+#endif
   }
 
   /// Before an acquisition that may block. Returns the mode to block in.
@@ -46,14 +66,18 @@ struct monitor_hooks {
   OBJMON_INLINE static void after_lock(const lock_word& word, call_site site) noexcept {
     Ordering::after_lock();
     levels_gained(word, 1);
-    if (Rank::is_ranked && site.checks != checking::off) {
+    if (Rank::is_ranked && (site.checks != checking::off || order_learner::enabled)) {
       list_hold(word, Rank::value, site.where);
     }
+#ifdef OBJMON_LEARNS_ORDER
+    word_learner::after_lock<Holds>(word, site.where, site.is_grouped);
+#endif
   }
 
   /// False if `before_unlock` would do nothing.
   OBJMON_INLINE static bool acts_before_unlock() noexcept {
-    return !std::is_same_v<Ordering, ordering::acquire_release> || may_be_listed();
+    return !std::is_same_v<Ordering, ordering::acquire_release> || may_be_listed() ||
+           order_learner::enabled;
   }
 
   /// The last point at which the monitor may be touched. The caller may prove not to be the owner.
@@ -66,6 +90,9 @@ struct monitor_hooks {
         strike_hold_slow<Holds>(word);
       }
     }
+#ifdef OBJMON_LEARNS_ORDER
+    word_learner::before_unlock<Holds>(word);
+#endif
     Ordering::before_unlock();
   }
 
@@ -74,8 +101,11 @@ struct monitor_hooks {
   /// Once for each call of a wait, even if its predicate already holds, and in every build.
   static void check_wait(const lock_word& word, safepoint_mode mode) noexcept {
     if (may_be_listed()) {
-      check_wait_rank(word, Rank::value);
+      check_wait_rank(word, Rank::value, Rank::is_by_address);
     }
+#ifdef OBJMON_LEARNS_ORDER
+    word_learner::before_wait(word);
+#endif
     if (is_forbidden(mode)) {
       report_forbidden_check("waiting", word, {});
     }

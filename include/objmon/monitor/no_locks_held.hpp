@@ -66,7 +66,10 @@ class hold_search {
   /// What the check of lock order has listed, which includes foreign locks.
   void search_ranks() noexcept {
     if (self_.ranks.held != nullptr && named_ == nullptr) {
-      named_ = lowest_hold_against(INT_MAX).word;
+      (void)find_list(own_ranks(), [this](held_ranks& list) {
+        named_ = lowest_hold_against(list, {{nullptr, INT_MAX, {}}}).word;
+        return named_ != nullptr;
+      });
     }
   }
 

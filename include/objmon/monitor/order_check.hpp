@@ -7,44 +7,38 @@
 
 #include <cstddef>
 #include <cstring>
-#include <new>
 #include <source_location>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/core/context_memory.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/process/attach.hpp>
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/thread/stale_holds.hpp>
 #include <objmon/engine/tiered/holds.hpp>
-#include <objmon/monitor/held_ranks.hpp>
+#include <objmon/ranks/held_ranks.hpp>
+#include <objmon/ranks/worlds.hpp>
+#include <objmon/tables/caller_label.hpp>
+#include <objmon/tables/name_table.hpp>
 #include <objmon/util/message.hpp>
 
 namespace objmon::detail {
 
-/// The caller's list, made if need be, and rid of what an earlier thread left in it.
-inline held_ranks& own_ranks() noexcept {
-  context& self = attached_context();
-  if (self.ranks.held == nullptr) {
-    void* memory = context_memory::allocate(sizeof(held_ranks));
-    if (memory == nullptr) {
-      report_fatal(failure_cause::out_of_memory, nullptr);
-    }
-    self.ranks.held = ::new (memory) held_ranks;
-  }
-  if (self.ranks.held->generation != self.lifecycle.generation) {
-    self.ranks.held->clear();
-    self.ranks.held->generation = self.lifecycle.generation;
-  }
-  return *self.ranks.held;
-}
-
 /// Builds a failure's text and delivers it.
-class order_report : public message<511> {
+class order_report : public message<platform::limits.observable ? 1023 : 511> {
  public:
   explicit order_report(failure_cause cause) noexcept : cause_{cause} {
     text(describe(cause)).text(": ");
+    if constexpr (platform::limits.observable) {
+      text(caller_label().c_str()).text(" is ");
+    }
+  }
+
+  void rank_of(const ranked_hold& hold) noexcept {
+    text(" rank ").number(static_cast<std::intptr_t>(hold.rank));
+    if constexpr (platform::limits.observable) {
+      add_name(*this, name_of_monitor(hold.word).c_str());
+    }
   }
 
   /// Adds nothing for an unknown location, and only the end of a long path.
@@ -59,11 +53,10 @@ class order_report : public message<511> {
   }
 
   void deliver(const lock_word& word) const noexcept {
-    held_ranks& held = own_ranks();
-    if (!held.reporting) {
-      held.reporting = true;
+    if (!own_ranks().reporting) {
+      own_ranks().reporting = true;
       report({cause_, &word, c_str()});
-      held.reporting = false;
+      own_ranks().reporting = false;
     }
   }
 
@@ -71,55 +64,73 @@ class order_report : public message<511> {
   failure_cause cause_;
 };
 
-OBJMON_COLD inline void report_order(const char* action, const ranked_hold& wanted,
+/// A lock that the caller is about to block on.
+struct ranked_request : ranked_hold {
+  bool is_by_address = false;
+
+  [[nodiscard]] bool may_follow(const ranked_hold& held) const noexcept {
+    return is_by_address ? is_below(held) : rank < held.rank;
+  }
+};
+
+OBJMON_COLD inline void report_order(const char* action, const ranked_request& wanted,
                                      const char* before_location,
                                      const ranked_hold& held) noexcept {
   order_report line{failure_cause::rank_violation};
-  line.text(action).text(" rank ").number(static_cast<std::intptr_t>(wanted.rank));
+  line.text(action);
+  line.rank_of(wanted);
   line.location(before_location, wanted.where);
-  line.text(" while holding rank ").number(static_cast<std::intptr_t>(held.rank));
-  line.text(" (").address(held.word).text(")");
+  line.text(" while holding");
+  line.rank_of(held);
+  line.text(" (").address(held.word);
+  line.text(wanted.is_by_address && wanted.rank == held.rank ? ", a higher address)" : ")");
   line.location(" taken at ", held.where);
   line.deliver(*wanted.word);
 }
 
-/// The lowest of the caller's holds. If that forbids `rank`, it is not a stale one.
-[[nodiscard]] inline ranked_hold lowest_hold_against(int rank) noexcept {
-  held_ranks& held = own_ranks();
-  while (rank >= held.lowest().rank && is_stale_hold(current_context(), held.lowest().word)) {
+/// The lowest hold of the list. If that forbids the request, it is not a stale one.
+[[nodiscard]] inline ranked_hold lowest_hold_against(held_ranks& held,
+                                                     const ranked_request& wanted) noexcept {
+  while (!wanted.may_follow(held.lowest()) &&
+         is_stale_hold(current_context(), held.lowest().word)) {
     held.remove(*held.lowest().word);
   }
   return held.lowest();
 }
 
 template <class Holds>
-OBJMON_COLD void check_rank_slow(const lock_word& word, int rank,
+OBJMON_COLD void check_rank_slow(const lock_word& word, int rank, bool is_by_address,
                                  std::source_location where) noexcept {
   if (Holds::holds(current_context(), word)) {
     return;
   }
-  if (const ranked_hold lowest = lowest_hold_against(rank); rank >= lowest.rank) {
-    report_order("locking", {&word, rank, where}, " at ", lowest);
+  const ranked_request wanted{{&word, rank, where}, is_by_address};
+  if (const ranked_hold lowest = lowest_hold_against(own_ranks(), wanted);
+      !wanted.may_follow(lowest)) {
+    report_order("locking", wanted, " at ", lowest);
   }
 }
 
 /// Before an acquisition that may block.
 template <class Holds>
-OBJMON_INLINE void check_rank(const lock_word& word, int rank,
+OBJMON_INLINE void check_rank(const lock_word& word, int rank, bool is_by_address,
                               std::source_location where) noexcept {
   const held_ranks* held = current_context().ranks.held;
   if (held != nullptr && !held->is_plainly_below_all(rank)) [[unlikely]] {
-    check_rank_slow<Holds>(word, rank, where);
+    check_rank_slow<Holds>(word, rank, is_by_address, where);
   }
 }
 
 OBJMON_COLD inline void list_hold_slow(const lock_word& word, int rank,
                                        std::source_location where) noexcept {
   held_ranks& held = own_ranks();
-  if (const ranked_hold* listed = held.find(word); listed != nullptr && listed->rank != rank) {
-    held.remove(word);  // An earlier lock at this address was never unlocked.
+  if (held_ranks* earlier = list_with(current_context(), word)) {
+    if (earlier->find(word)->rank == rank) {
+      return;
+    }
+    earlier->remove(word);  // An earlier lock at this address was never unlocked.
   }
-  if (held.find(word) == nullptr && !held.add({&word, rank, where})) {
+  if (!held.add({&word, rank, where})) {
     report_fatal(failure_cause::out_of_memory, &word);
   }
 }
@@ -127,8 +138,9 @@ OBJMON_COLD inline void list_hold_slow(const lock_word& word, int rank,
 /// After an acquisition.
 OBJMON_INLINE void list_hold(const lock_word& word, int rank, std::source_location where) noexcept {
   const context& self = current_context();
-  if (self.ranks.held == nullptr || self.ranks.held->generation != self.lifecycle.generation ||
-      !self.ranks.held->try_push({&word, rank, where})) [[unlikely]] {
+  held_ranks* held = self.ranks.held;
+  if (held == nullptr || held->generation != self.lifecycle.generation || held->has_neighbours ||
+      !held->try_push({&word, rank, where})) [[unlikely]] {
     list_hold_slow(word, rank, where);
   }
 }
@@ -136,8 +148,9 @@ OBJMON_INLINE void list_hold(const lock_word& word, int rank, std::source_locati
 template <class Holds>
 OBJMON_COLD void strike_hold_slow(const lock_word& word) noexcept {
   context& self = current_context();
-  if (self.ranks.held->find(word) != nullptr && Holds::extra_levels(self, word) == 0) {
-    self.ranks.held->remove(word);
+  if (held_ranks* held = list_with(self, word);
+      held != nullptr && Holds::extra_levels(self, word) == 0) {
+    held->remove(word);
   }
 }
 
@@ -152,17 +165,22 @@ OBJMON_INLINE void strike_hold(const lock_word& word) noexcept {
   }
 }
 
-/// A wait ends by taking the monitor again, under every other lock that the caller holds.
-OBJMON_OUT_OF_LINE inline void check_wait_rank(const lock_word& word, int rank) noexcept {
-  held_ranks& held = own_ranks();
-  const ranked_hold* listed = held.find(word);
-  const ranked_hold waited = listed != nullptr ? *listed : ranked_hold{&word, rank, {}};
-  if (listed != nullptr) {
-    held.remove(word);
+/// A wait ends by taking the monitor again, under every other lock that the caller holds in the
+/// monitor's world.
+OBJMON_OUT_OF_LINE inline void check_wait_rank(const lock_word& word, int rank,
+                                               bool is_by_address) noexcept {
+  ranked_request waited{{&word, rank, {}}, is_by_address};
+  held_ranks* held = &own_ranks();
+  if (held_ranks* listing = list_with(current_context(), word)) {
+    held = listing;
+    waited.where = held->find(word)->where;
+    held->remove(word);
   }
-  const ranked_hold lowest = lowest_hold_against(rank);
-  list_hold(word, rank, waited.where);
-  if (rank >= lowest.rank) {
+  const ranked_hold lowest = lowest_hold_against(*held, waited);
+  if (!held->add(waited)) {
+    report_fatal(failure_cause::out_of_memory, &word);
+  }
+  if (!waited.may_follow(lowest)) {
     report_order("waiting on", waited, " taken at ", lowest);
   }
 }

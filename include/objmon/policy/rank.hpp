@@ -40,20 +40,29 @@ struct unranked {
   using family = objmon::family::rank;
 
   static constexpr bool is_ranked = false;
+  static constexpr bool is_by_address = false;
   static constexpr int value = 0;
 };
 
 }  // namespace detail
 
+/// Follows a rank, as in `rank<10, by_address>`, to let the locks of that rank nest in ascending
+/// address.
+struct by_address {};
+
 /// The policy that gives a monitor a rank. A thread may block on it only if `N` is below the rank
 /// of every ranked lock that the thread holds. `N` is any integer or enumerator that fits in an
 /// `int`, and no value has a special meaning. A monitor without a rank takes no part in the order.
-template <auto N>
+///
+/// With `by_address`, the thread may also hold locks of rank `N` that have lower addresses.
+template <auto N, std::same_as<by_address>... Nesting>
 struct rank : std::integral_constant<int, detail::rank_number<N>()> {
   using family = objmon::family::rank;
 
   /// True here, and false in the `policies::rank` of a monitor that has no rank.
   static constexpr bool is_ranked = true;
+  /// Whether it was given `by_address`.
+  static constexpr bool is_by_address = sizeof...(Nesting) != 0;
 };
 
 /// HotSpot's named ranks, for `vm_mutex` and `vm_monitor`. Each is the top of a band. Subtract from

@@ -16,6 +16,14 @@ struct ranked_hold {
   const lock_word* word = nullptr;
   std::int64_t rank = INT64_MAX;  ///< The default is above every rank.
   std::source_location where;
+
+  /// Among equal ranks, the higher address comes later.
+  [[nodiscard]] bool is_below(const ranked_hold& other) const noexcept {
+    if (rank != other.rank) {
+      return rank < other.rank;
+    }
+    return reinterpret_cast<std::uintptr_t>(word) > reinterpret_cast<std::uintptr_t>(other.word);
+  }
 };
 
 /// A binary heap on the port's pages. Positions count from 1.
@@ -59,10 +67,10 @@ class rank_heap {
 
   /// Moves the gap up or down to where the hold belongs, and puts it there.
   void settle(const ranked_hold& hold, std::uint32_t gap) noexcept {
-    for (; gap > 1 && hold.rank < holds_[gap / 2].rank; gap /= 2) {
+    for (; gap > 1 && hold.is_below(holds_[gap / 2]); gap /= 2) {
       place(holds_[gap / 2], gap);
     }
-    while (2 * gap <= size_ && holds_[lower_child(gap)].rank < hold.rank) {
+    while (2 * gap <= size_ && holds_[lower_child(gap)].is_below(hold)) {
       const std::uint32_t child = lower_child(gap);
       place(holds_[child], gap);
       gap = child;
@@ -72,7 +80,7 @@ class rank_heap {
 
   [[nodiscard]] std::uint32_t lower_child(std::uint32_t parent) const noexcept {
     const std::uint32_t left = 2 * parent;
-    return left < size_ && holds_[left + 1].rank < holds_[left].rank ? left + 1 : left;
+    return left < size_ && holds_[left + 1].is_below(holds_[left]) ? left + 1 : left;
   }
 
   void place(const ranked_hold& hold, std::uint32_t position) noexcept {

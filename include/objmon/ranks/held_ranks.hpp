@@ -1,11 +1,11 @@
-// The ranked locks that one context holds.
+// The ranked locks that one context holds in one world.
 #pragma once
 
 #include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/word.hpp>
-#include <objmon/monitor/rank_heap.hpp>
+#include <objmon/ranks/rank_heap.hpp>
 #include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {
@@ -17,6 +17,14 @@ struct held_ranks {
   std::uint32_t generation = 0;
   /// The failure handler is running, and its own locks must not be reported to it.
   bool reporting = false;
+  /// The context may hold locks in other worlds, and any acquisition may be a re-entry of one.
+  bool has_neighbours = false;
+  /// The key of the `order_scope` in which these were taken.
+  const void* world = nullptr;
+  /// In the ring of the context's lists.
+  held_ranks* next = this;
+
+  [[nodiscard]] bool empty() const noexcept { return top_ == 0 && others_.empty(); }
 
   /// May be false for a rank that is below them all: `lowest` has the last word.
   [[nodiscard]] OBJMON_INLINE bool is_plainly_below_all(std::int64_t rank) const noexcept {
@@ -39,7 +47,7 @@ struct held_ranks {
 
   /// A default-constructed hold when there is none.
   [[nodiscard]] ranked_hold lowest() const noexcept {
-    const bool in_heap = !others_.empty() && others_.lowest().rank < nested_[top_].rank;
+    const bool in_heap = !others_.empty() && others_.lowest().is_below(nested_[top_]);
     return in_heap ? others_.lowest() : nested_[top_];
   }
 
@@ -67,6 +75,8 @@ struct held_ranks {
   }
 
   void clear() noexcept {
+    has_neighbours = false;
+    world = nullptr;
     top_ = 0;
     while (!others_.empty()) {
       others_.remove(*others_.lowest().word);

@@ -1,0 +1,80 @@
+// Where a lock was taken.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <source_location>
+#include <span>
+#include <string_view>
+
+#include <objmon/order/chains.hpp>
+#include <objmon/symbols/call_stack.hpp>
+#include <objmon/util/fixed_array.hpp>
+
+namespace objmon::detail {
+
+/// What an acquisition knows at no cost. Any part may be missing.
+struct order_site {
+  const void* code = nullptr;    ///< An address in the function that locks.
+  const void* caller = nullptr;  ///< That function's return address.
+  std::source_location where{};
+};
+
+/// A site with more of its callers.
+class site_stack {
+ public:
+  /// Enough to get out of an unoptimized std::scoped_lock or condition.
+  static constexpr std::size_t most_frames = 12;
+
+  using frame_array = fixed_array<const void*, most_frames>;
+
+  explicit site_stack(const order_site& site) noexcept
+      : frames_{site.code, site.caller}, where_{site.where} {}
+
+  /// For the site that is running. It takes a microsecond or two.
+  void unwind() noexcept {
+    const call_stack stack = call_stack::capture();
+    std::size_t size = frames_[1] != nullptr ? 2 : 1;
+    const std::span all = stack.addresses();
+    auto outer = std::ranges::find(all, frames_[size - 1]);
+    while (outer != all.end() && ++outer != all.end() && size < most_frames) {
+      frames_[size++] = *outer;
+    }
+  }
+
+  [[nodiscard]] std::uint64_t hash() const noexcept {
+    std::uint64_t hash = extend_hash(0, where_.line());
+    hash = extend_hash(hash, reinterpret_cast<std::uintptr_t>(where_.file_name()));
+    for (std::size_t index = 0; index < most_frames && frames_[index] != nullptr; ++index) {
+      hash = extend_hash(hash, reinterpret_cast<std::uintptr_t>(frames_[index]));
+    }
+    return hash;
+  }
+
+  [[nodiscard]] const frame_array& frames() const noexcept { return frames_; }
+  [[nodiscard]] std::source_location where() const noexcept { return where_; }
+
+ private:
+  frame_array frames_;
+  std::source_location where_;
+};
+
+/// A site as the graph keeps it. It has a copy of the file's name, whose module may be unloaded.
+struct site_record {
+  std::uint64_t hash = 0;
+  std::uint32_t next = 0;
+  bool is_live = true;
+  std::uint32_t line = 0;
+  fixed_array<char, 64> file{};  ///< Without its folders.
+  site_stack::frame_array frames{};
+
+  explicit site_record(const site_stack& site) noexcept
+      : hash{site.hash()}, line{static_cast<std::uint32_t>(site.where().line())} {
+    const std::string_view path = line != 0 ? site.where().file_name() : "";
+    path.substr(path.find_last_of("/\\") + 1).copy(&file[0], sizeof file - 1);
+    std::ranges::copy(site.frames(), &frames[0]);
+  }
+};
+
+}  // namespace objmon::detail

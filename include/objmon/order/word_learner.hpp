@@ -1,0 +1,94 @@
+// What a monitor or a ranked lock does under OBJMON_CHECK_ORDER.
+//
+// A file without the macro strikes no hold off, and so the list may be out of date. But a hold is
+// tested against its lock before it makes an edge.
+#pragma once
+
+#include <source_location>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/core/word.hpp>
+#include <objmon/order/learn.hpp>
+#include <objmon/symbols/code_address.hpp>
+
+namespace objmon::detail {
+
+/// `Holds` is the monitor's hold_tracker for holds in any mode.
+struct word_learner {
+  static constexpr bool enabled = true;
+
+  OBJMON_INLINE static void forget(const lock_word& word) noexcept { forget_order_of(&word); }
+
+  template <class Holds>
+  OBJMON_INLINE static void before_lock(const lock_word& word, std::source_location where,
+                                        bool is_grouped) noexcept {
+    if (context& self = current_context(); self.ranks.order.count != 0) {
+      check<Holds>(self, word, code_address(), caller_address(), where, is_grouped);
+    }
+  }
+
+  template <class Holds>
+  OBJMON_INLINE static void after_lock(const lock_word& word, std::source_location where,
+                                       bool is_grouped) noexcept {
+    list<Holds>(current_context(), word, code_address(), caller_address(), where, is_grouped);
+  }
+
+  template <class Holds>
+  OBJMON_OUT_OF_LINE static void before_unlock(const lock_word& word) noexcept {
+    context& self = current_context();
+    order_holds holds{self};
+    if (const order_hold* listed = holds.find(&word);
+        listed != nullptr && is_last_level<Holds>(self, word)) {
+      holds.remove(*listed);
+    }
+  }
+
+  /// A wait ends by taking the monitor again, under every other lock that the caller holds.
+  OBJMON_OUT_OF_LINE static void before_wait(const lock_word& word) noexcept {
+    context& self = current_context();
+    const order_site site{caller_address()};
+    const order_hold wanted{&word, world_of(self), site, order_role::retaken};
+    if (self.ranks.order.count != 0 && !is_checked(self, wanted)) {
+      learn_order(self, wanted, {.unwinds = true});
+    }
+  }
+
+ private:
+  /// Optimized code has inlined the standard's guards, so that a site's two frames are enough.
+#ifdef __OPTIMIZE__
+  static constexpr bool unwinds = false;
+#else
+  static constexpr bool unwinds = true;
+#endif
+
+  OBJMON_INLINE static order_role role_of(bool is_grouped) noexcept {
+    return is_grouped ? order_role::grouped : order_role::plain;
+  }
+
+  template <class Holds>
+  OBJMON_INLINE static bool is_last_level(context& self, const lock_word& word) noexcept {
+    return Holds::is_plainly_last_level(self, word) || Holds::extra_levels(self, word) == 0;
+  }
+
+  template <class Holds>
+  OBJMON_OUT_OF_LINE static void check(context& self, const lock_word& word, const void* code,
+                                       const void* caller, std::source_location where,
+                                       bool is_grouped) noexcept {
+    const order_hold wanted{&word, world_of(self), {code, caller, where}, role_of(is_grouped)};
+    if (!is_checked(self, wanted) && !Holds::holds(self, word)) [[unlikely]] {
+      learn_order(self, wanted, {.unwinds = unwinds});
+    }
+  }
+
+  template <class Holds>
+  OBJMON_OUT_OF_LINE static void list(context& self, const lock_word& word, const void* code,
+                                      const void* caller, std::source_location where,
+                                      bool is_grouped) noexcept {
+    if (is_last_level<Holds>(self, word)) [[likely]] {
+      order_holds{self}.push({&word, world_of(self), {code, caller, where}, role_of(is_grouped)});
+    }
+  }
+};
+
+}  // namespace objmon::detail
