@@ -34,8 +34,8 @@ class order_stamps {
 
   /// For code that is compiled without the checker. It makes no table.
   static void renew_if_checking(const void* lock) noexcept {
-    if (auto* stamps = find_created<order_stamps>(place_of(place))) {
-      stamps->renew(lock);
+    if (has_part(place)) {
+      shared_part<order_stamps>().renew(lock);
     }
   }
 
