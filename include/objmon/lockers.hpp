@@ -3,7 +3,7 @@
 
 #include <objmon/lockers/guarded.hpp>
 #include <objmon/lockers/multi.hpp>
-#include <objmon/lockers/order_scope.hpp>
+#include <objmon/lockers/order_hints.hpp>
 #include <objmon/lockers/proof.hpp>
 #include <objmon/lockers/range.hpp>
 #include <objmon/lockers/ranked.hpp>

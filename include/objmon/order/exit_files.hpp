@@ -8,7 +8,7 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/process/process.hpp>
-#include <objmon/order.hpp>
+#include <objmon/order/learned.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/symbols/text.hpp>
 

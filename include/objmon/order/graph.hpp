@@ -241,7 +241,7 @@ class order_graph {
       count_forgotten(1);
       return 0;
     }
-    site_record added{site};
+    stored_site added{site};
     added.next = first;
     first = records_.sites.add(added);
     return first;

@@ -54,7 +54,7 @@ class site_labels {
  private:
   static std::vector<site_id> all_of(const order_records& records) {
     std::vector<site_id> all;
-    records.sites.for_each([&all](site_id id, const site_record&) { all.push_back(id); });
+    records.sites.for_each([&all](site_id id, const stored_site&) { all.push_back(id); });
     return all;
   }
 
@@ -78,7 +78,7 @@ class site_labels {
   [[nodiscard]] std::vector<source_frame> frames_of(site_id id) const {
     std::vector<source_frame> frames;
     if (id != 0) {
-      const site_record& site = records_.sites[id];
+      const stored_site& site = records_.sites[id];
       frames = symbols_.frames_of(site.frames);
       if (const source_frame known{"a function", &site.file[0], site.line}; known.line != 0) {
         if (!frames.empty() && frames.front().file.ends_with(known.file)) {

@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <objmon/order/pool.hpp>
 #include <objmon/order/site.hpp>
 #include <objmon/tables/name_table.hpp>
 #include <objmon/util/fixed_array.hpp>
+#include <objmon/util/record_pool.hpp>
 
 namespace objmon::detail {
 
@@ -65,7 +65,7 @@ struct order_edge {
 struct order_records {
   record_pool<order_node, 32'768> nodes;
   record_pool<order_edge, 131'072> edges;
-  record_pool<site_record, 32'768> sites;
+  record_pool<stored_site, 32'768> sites;
   /// How many locks, holds and sites were dropped for lack of room.
   std::uint64_t forgotten = 0;
   std::uint32_t searches = 0;

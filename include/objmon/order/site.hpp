@@ -61,7 +61,7 @@ class site_stack {
 };
 
 /// A site as the graph keeps it. It has a copy of the file's name, whose module may be unloaded.
-struct site_record {
+struct stored_site {
   std::uint64_t hash = 0;
   std::uint32_t next = 0;
   bool is_live = true;
@@ -69,7 +69,7 @@ struct site_record {
   fixed_array<char, 64> file{};  ///< Without its folders.
   site_stack::frame_array frames{};
 
-  explicit site_record(const site_stack& site) noexcept
+  explicit stored_site(const site_stack& site) noexcept
       : hash{site.hash()}, line{static_cast<std::uint32_t>(site.where().line())} {
     const std::string_view path = line != 0 ? site.where().file_name() : "";
     path.substr(path.find_last_of("/\\") + 1).copy(&file[0], sizeof file - 1);

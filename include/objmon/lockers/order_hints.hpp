@@ -1,9 +1,11 @@
-// Lets independent parts of a program each have their own order.
+// What a program can tell the run-time checks of lock order.
 #pragma once
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/lockers/proof.hpp>
+#include <objmon/lockers/ranked.hpp>
+#include <objmon/monitor/access.hpp>
 #include <objmon/monitor/call_site.hpp>
 #include <objmon/monitor/hooks.hpp>
 #include <objmon/ranks/worlds.hpp>
@@ -56,5 +58,13 @@ class order_scope {
   bool has_entered_;
   const void* previous_;
 };
+
+/// Makes a lock start afresh in the order that `OBJMON_CHECK_ORDER` learns, as its constructor
+/// does. Call it for one that begins as zeroed or copied bytes, where another may have been.
+/// Without the macro it does nothing.
+template <lockable Lock>
+OBJMON_INLINE void forget_order(const Lock& lock) noexcept {
+  detail::order_learner::forget(detail::monitor_access::word(lock));
+}
 
 }  // namespace objmon

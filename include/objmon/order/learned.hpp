@@ -6,7 +6,6 @@
 
 #include <objmon/order/dot.hpp>
 #include <objmon/order/graph.hpp>
-#include <objmon/order/learn.hpp>
 #include <objmon/order/ranks_header.hpp>
 
 namespace objmon {
@@ -45,12 +44,6 @@ struct order_summary {
 [[nodiscard]] inline std::string learned_graph() {
   detail::order_copy copy;
   return detail::dot_text(copy.take());
-}
-
-/// Makes a monitor or a `ranked` lock start afresh in the learned order, as its constructor does.
-/// Call it for one that begins as zeroed or copied bytes at an address where another has been.
-inline void forget_order(const void* lock) noexcept {
-  detail::forget_order_of(lock);
 }
 
 }  // namespace objmon
