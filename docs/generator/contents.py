@@ -37,7 +37,9 @@ PAGES = [
         """mutex_locker monitor_locker when when_t releasable_locker multi_locker shared_locker
         upgrade_locker mutex_unlocker guarded guarded_locker shared_guarded_locker guarded_type
         rank ranked may_lock assume_no_locks assume_no_locks_t rank_violation
-        may_lock_rank_violation lock_proof *lockable single_locker ranked::*""",
+        may_lock_rank_violation lock_proof *lockable single_locker ranked::*
+        by_address range_locker lockable_range order_scope forget_order
+        learned_ranks learned_graph learned_order order_summary""",
     ),
     Page(
         "drop-in.md",

@@ -43,10 +43,11 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Names the policy in force for each family, as in `policies::spin` and `policies::queue`.
   using policies = detail::select<Policies...>;
 
-#ifdef OBJMON_TSAN_ANNOTATIONS
-  constexpr basic_object_monitor() noexcept {
+#if defined(OBJMON_TSAN_ANNOTATIONS) || defined(OBJMON_LEARNS_ORDER)
+  OBJMON_INLINE constexpr basic_object_monitor() noexcept {
     if (!std::is_constant_evaluated()) {
       detail::sanitized_holds::forget(word_);
+      detail::order_learner::forget(word_);
     }
   }
 #else
@@ -119,6 +120,13 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// It also tells Clang's `-Wthread-safety` that the monitor is held.
   void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
     hooks::template require_held<tracker>(word_);
+  }
+
+  /// Makes the run-time checks of lock order that `lock` would make, and locks nothing. Call it in
+  /// a wrapper that tries before it blocks, which is otherwise checked only under contention.
+  OBJMON_INLINE void check_order(
+      detail::call_site site = detail::call_site::here()) const noexcept {
+    hooks::check_order(word_, site);
   }
 
   /// Chooses the thread that has waited longest, if there is one. That thread returns from its wait

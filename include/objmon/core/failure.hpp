@@ -68,6 +68,9 @@ enum class failure_cause : std::uint8_t {
   /// On a microcontroller, an interrupt handler takes a lock, or one is taken before the scheduler
   /// has started. The program aborts.
   outside_task,
+  /// With `OBJMON_CHECK_ORDER`, a lock or a wait closes a cycle in the order that the program has
+  /// shown so far. It goes ahead, and that pair of locks is not reported again.
+  order_inversion,
 };
 
 /// One line of English about the cause, in static storage.
@@ -109,6 +112,8 @@ constexpr const char* describe(failure_cause cause) noexcept {
       return "out of memory for a thread's records";
     case failure_cause::outside_task:
       return "a lock is taken in an interrupt handler, or before the scheduler runs";
+    case failure_cause::order_inversion:
+      return "locks taken in an order that can deadlock";
   }
   return "unknown failure";
 }
@@ -119,7 +124,8 @@ struct failure {
   failure_cause cause;
   /// The address of the monitor, or null when no single monitor is involved.
   const void* monitor;
-  /// One line that describes the failure. It is valid until the handler returns.
+  /// One line that describes the failure, or several for `order_inversion`. It is valid until the
+  /// handler returns.
   const char* message;
 };
 

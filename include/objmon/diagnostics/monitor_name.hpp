@@ -11,6 +11,9 @@
 
 namespace objmon {
 
+static_assert(platform::limits.observable,
+              "objmon: this port leaves no room for diagnostics (platform_limits::observable)");
+
 /// Names a monitor in reports and traces, for as long as this object lives. Declare it after the
 /// monitor, which must outlive it and must not move. Dumps show all of the name. Counters, traces
 /// and Tracy keep its first 47 bytes, and mark a cut with three dots.

@@ -97,9 +97,10 @@ class OBJMON_STD_TSA(
  public:
   using mutex_type = objmon::detail::standard_mutex<Monitor, Timed>;
 
-  [[nodiscard]] OBJMON_INLINE explicit lock_guard(mutex_type& adapter)
+  [[nodiscard]] OBJMON_INLINE explicit lock_guard(
+      mutex_type& adapter, objmon::detail::call_site site = objmon::detail::call_site::here())
       OBJMON_STD_TSA(acquire_capability(adapter))
-      : guard_{*adapter.native_handle()} {}
+      : guard_{*adapter.native_handle(), site} {}
   lock_guard(mutex_type& adapter, std::adopt_lock_t held)
       OBJMON_STD_TSA(requires_capability(adapter))
       : guard_{*adapter.native_handle(), held} {}

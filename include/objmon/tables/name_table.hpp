@@ -10,6 +10,7 @@
 #include <objmon/core/process/process.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/tables/by_bucket.hpp>
+#include <objmon/tables/order_stamps.hpp>
 #include <objmon/util/fixed_array.hpp>
 
 namespace objmon::detail {
@@ -47,6 +48,7 @@ class name_link {
       arch::compiler_fence();  // Partner of a fork, whose child must find the chain whole.
       *place_ = this;
     });
+    order_stamps::renew_if_checking(word_);
   }
 
   void detach() noexcept {
@@ -63,6 +65,7 @@ class name_link {
       }
       *place_ = next_;
     });
+    order_stamps::renew_if_checking(word_);
     word_ = nullptr;
   }
 
@@ -115,13 +118,19 @@ using short_name = context_name;
   return name;
 }
 
-/// Needs the monitor's bucket lock. Empty if it has no name.
-[[nodiscard]] inline short_name name_under_lock(const void* monitor) noexcept {
+/// Needs the monitor's bucket lock. Null if it has no name.
+[[nodiscard]] inline const char* whole_name_under_lock(const void* monitor) noexcept {
   const name_link* link = name_table::at(name_table::index_of(monitor)).first;
   while (link != nullptr && link->word() != monitor) {
     link = link->next();
   }
-  return link != nullptr ? shorten(link->text()) : short_name{};
+  return link != nullptr ? link->text() : nullptr;
+}
+
+/// Needs the monitor's bucket lock. Empty if it has no name.
+[[nodiscard]] inline short_name name_under_lock(const void* monitor) noexcept {
+  const char* text = whole_name_under_lock(monitor);
+  return text != nullptr ? shorten(text) : short_name{};
 }
 
 [[nodiscard]] inline short_name name_of_monitor(const void* monitor) noexcept {

@@ -15,11 +15,11 @@
 
 namespace objmon::detail {
 
-static_assert(platform::limits.observable,
-              "objmon: this port leaves no room for diagnostics (platform_limits::observable)");
-
 enum class part : std::uint8_t {
   names,
+  order_stamps,
+  order_chains,
+  order_graph,
   counts,
   stalls,
   sites,
