@@ -1,0 +1,55 @@
+# objmon-run: a launcher, and a library to preload for each policy and report. See docs/run.md.
+assert(host_machine.system() == 'linux', 'objmon-run needs Linux')
+assert(get_option('b_sanitize') == 'none', 'objmon-run and a sanitizer replace the same functions')
+
+run_policies = ['default'] + get_option('run_policies')
+run_directory = get_option('libdir') / 'objmon'
+
+run_reports = {'': []}
+
+run_libraries = {}
+foreach policy : run_policies
+  foreach report, definitions : run_reports
+    name = policy.underscorify() + report
+    library = shared_module(
+      'objmon-run-' + name,
+      'preload.cpp',
+      name_prefix: '',
+      cpp_args: [
+        definitions,
+        '-DOBJMON_RUN_POLICIES=' + (policy == 'default' ? '' : policy),
+        '-DOBJMON_PLATFORM="port.hpp"',
+        ['-DNDEBUG', '-fno-plt', '-ftls-model=initial-exec'],
+        '-fno-strict-aliasing',  # Monitors lie over the C library's types.
+        '-fasynchronous-unwind-tables',  # For cancellation.
+        cpp.get_supported_arguments('-Wno-clobbered'),  # Any pthread_cleanup_push sets it off.
+      ],
+      link_args: ['-Wl,-z,now', '-Wl,--no-undefined'],
+      gnu_symbol_visibility: 'hidden',
+      override_options: ['cpp_eh=none', 'cpp_rtti=false'],
+      dependencies: objmon_dep,
+      install: true,
+      install_dir: run_directory,
+    )
+    run_libraries += {name: library}
+  endforeach
+endforeach
+
+# Relative, so that an installed tree can be moved.
+way_to_libraries = run_command(
+  ['realpath', '--canonicalize-missing', '--no-symlinks'],
+  ['--relative-to', get_option('prefix') / get_option('bindir')],
+  get_option('prefix') / run_directory,
+  check: true,
+).stdout().strip()
+
+run_launcher = executable(
+  'objmon-run',
+  'launcher.cpp',
+  cpp_args: [
+    '-DOBJMON_RUN_POLICY_NAMES="@0@"'.format(';'.join(run_policies)),
+    '-DOBJMON_RUN_LIBRARIES="@0@"'.format(way_to_libraries),
+  ],
+  override_options: 'optimization=0',
+  install: true,
+)

@@ -1,0 +1,2 @@
+// Linked statically, for the launcher to refuse.
+int main() {}
