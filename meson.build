@@ -33,3 +33,9 @@ endif
 if get_option('benchmarks')
   subdir('benchmarks')
 endif
+if get_option('run')
+  subdir('benchmarks/run')
+  if get_option('tests') and get_option('extended_tests')
+    subdir('test/run')
+  endif
+endif

@@ -22,9 +22,11 @@
 
 namespace objmon::ports {
 
-class linux_port : public forking_system<linux_port> {
+/// `Binding` finds the process's state and the calling thread's context.
+template <class Binding>
+class basic_linux_port : public forking_system<basic_linux_port<Binding>> {
  public:
-  using state = linux_binding::state;
+  using state = typename Binding::state;
 
   static constexpr platform_limits limits{.fibers = true};
 
@@ -35,22 +37,22 @@ class linux_port : public forking_system<linux_port> {
 
   template <class T>
   OBJMON_INLINE static T& current() noexcept {
-    return linux_binding::current<T>();
+    return Binding::template current<T>();
   }
 
   template <class T>
   static void bind(T& object) noexcept {
-    linux_binding::bind(&object);
+    Binding::bind(&object);
   }
 
   template <class T>
   static T& process_wide() noexcept {
-    return state::object<T>();
+    return state::template object<T>();
   }
 
   OBJMON_MODULE_LOCAL static bool start(void (*on_load)(), void (*in_fork_child)()) noexcept {
     (void)robust_life::are_marks_usual();  // Before any sandbox can forbid the question.
-    return forking_system::start(on_load, in_fork_child);
+    return forking_system<basic_linux_port>::start(on_load, in_fork_child);
   }
 
   /// True once the threads that have asked have had two processors between them.
@@ -119,5 +121,7 @@ class linux_port : public forking_system<linux_port> {
     return false;
   }
 };
+
+class linux_port : public basic_linux_port<linux_binding> {};
 
 }  // namespace objmon::ports
