@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include <objmon/core/queue/followed.hpp>
 #include <objmon/core/queue/record.hpp>
 #include <objmon/core/queue/wait.hpp>
 #include <objmon/core/queue/wait_set.hpp>
@@ -39,7 +40,7 @@ class condition_wait : public wait_forms<condition_wait<Monitor>> {
       : monitor_{monitor}, condition_{condition}, mode_{mode} {}
 
   [[nodiscard]] bool may_wait() const noexcept {
-    if (monitor_ == nullptr) {
+    if (monitor_.get() == nullptr) {
       report(failure_cause::wait_by_non_owner, nullptr);
       return false;
     }
@@ -52,7 +53,7 @@ class condition_wait : public wait_forms<condition_wait<Monitor>> {
   }
 
  private:
-  Monitor* monitor_;
+  followed<Monitor> monitor_;
   condition_queue& condition_;
   safepoint_mode mode_;
 };

@@ -25,22 +25,25 @@ foreach name : model_files
   model_sources += name + '.cpp'
 endforeach
 
-models = executable(
-  'models',
-  model_sources,
-  cpp_args: [
+model_options = {
+  'cpp_args': [
     '-DOBJMON_ATOMICS="model/harness/atomics.hpp"',
     '-DOBJMON_PLATFORM="model/harness/platform.hpp"',
   ],
-  link_with: model_engine,
-  dependencies: test_dep,
-  override_options: ['optimization=1'],
-  build_by_default: false,
-)
+  'link_with': model_engine,
+  'dependencies': test_dep,
+  'override_options': ['optimization=1'],
+  'build_by_default': false,
+}
+models = executable('models', model_sources, kwargs: model_options)
 
 foreach name : model_files
   test('models of ' + name, models, args: name + '/', suite: 'model', timeout: 0, verbose: true)
 endforeach
+
+# These have two buckets and two slots, and so a library of another shape.
+move_models = executable('move_models', 'move.cpp', kwargs: model_options)
+test('models of move', move_models, suite: 'model', timeout: 0, verbose: true)
 
 test(
   'machine code of the fast paths',

@@ -1,5 +1,5 @@
-// Safepoints and suspension. The heap is a plain variable, so a mutator that runs when it should
-// not is a data race, and a lost wake-up is a deadlock.
+// Safepoints, suspension and handshakes. The heap is a plain variable, so a mutator that runs when
+// it should not is a data race, and a lost wake-up is a deadlock.
 #include <array>
 #include <mutex>
 
@@ -292,6 +292,104 @@ struct suspension_and_stop : with_target {
   }
 };
 
+/// The target mutates, passes a `Pause`, mutates again and leaves. Its stack goes with it.
+template <class Pause>
+struct one_handshake : with_target {
+  static constexpr int threads = 2;
+  counter stack;
+
+  void run(int thread) {
+    if (thread == 0) {
+      objmon::handshake(target, [this] { stack.increment(); });
+      return;
+    }
+    {
+      const mutator_scope scope;
+      stack.increment();
+      Pause{}();
+      stack.increment();
+    }
+    stack.set(0);
+  }
+};
+
+struct mutual_handshake : mutual_suspension {
+  void run(int thread) {
+    const auto own = static_cast<std::size_t>(thread);
+    const mutator_scope scope;
+    objmon::handshake(handles.at(1 - own), [&] {
+      stacks[0].increment();
+      stacks[1].increment();
+    });
+    stacks.at(own).increment();
+  }
+};
+
+enum class rival : std::uint8_t { handshake, safepoint, suspension };
+
+/// Thread 2 stops the same target as thread 0's handshake, in another way or in the same.
+template <rival Rival>
+struct handshake_and : with_target {
+  static constexpr int threads = 3;
+  std::array<counter, 2> data;
+  /// A suspension does not keep handshakes out.
+  counter& rivals = data[Rival == rival::suspension ? 1 : 0];
+
+  void run(int thread) {
+    if (thread == 0) {
+      objmon::handshake(target, [this] { data[0].increment(); });
+    } else if (thread == 1) {
+      const mutator_scope scope;
+      for (counter& each : data) {
+        objmon::safepoint_poll();
+        each.increment();
+      }
+    } else if constexpr (Rival == rival::handshake) {
+      objmon::handshake(target, [this] { rivals.increment(); });
+    } else if constexpr (Rival == rival::safepoint) {
+      const stop_the_world stop;
+      rivals.increment();
+    } else if (objmon::suspend(target)) {
+      rivals.increment();
+      objmon::resume(target);
+    }
+  }
+};
+
+/// Thread 0 suspends thread 1, which may be queued for a handshake with thread 2. Thread 0's own
+/// must still get through.
+struct suspended_requester : with_target {
+  static constexpr int threads = 3;
+  objmon::context_handle shared_target = [] {
+    engine::act_as(2);
+    return objmon::this_context();
+  }();
+  event is_mutator;
+  event is_done;
+
+  void run(int thread) {
+    if (thread == 2) {
+      const mutator_scope scope;
+      is_mutator.set();
+      const objmon::safe_region foreign_code;
+      is_done.await();
+      return;
+    }
+    is_mutator.await();
+    if (thread == 1) {
+      objmon::handshake(shared_target, [] {});
+      return;
+    }
+    objmon::handshake(shared_target, [this] {
+      interleave();
+      objmon::suspend(target);
+    });
+    objmon::handshake(shared_target, [] {});
+    objmon::resume(target);
+    is_done.set();
+  }
+};
+
 const std::array added{
     add<one_mutator<poll>>("safepoint/poll", every_platform),
     add<one_mutator<region>>("safepoint/region", every_platform),
@@ -308,6 +406,13 @@ const std::array added{
     add<suspended_entrant<thin_monitor>>("safepoint/suspended entrant"),
     add<suspended_entrant<fifo_monitor>>("safepoint/suspended entrant, fifo"),
     add<suspension_and_stop>("safepoint/suspension and stop"),
+    add<one_handshake<poll>>("safepoint/handshake, poll"),
+    add<one_handshake<region>>("safepoint/handshake, region", heavy_or_absent),
+    add<mutual_handshake>("safepoint/handshake, mutual"),
+    add<handshake_and<rival::handshake>>("safepoint/handshake and another"),
+    add<handshake_and<rival::safepoint>>("safepoint/handshake and stop"),
+    add<handshake_and<rival::suspension>>("safepoint/handshake and suspension"),
+    add<suspended_requester>("safepoint/handshake, suspended requester"),
 };
 
 }  // namespace

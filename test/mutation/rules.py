@@ -32,7 +32,7 @@ SUCCESSION = [
         "lock",
         "engine/tiered/sleeper.hpp",
         "    me_.lower_signal();\n    publish_reservation(*inflated);\n    unconfirmed_ = nullptr;\n",
-        "    if (context* holder = holder_of(me_.word);\n"
+        "    if (context* holder = holder_of(*me_.word);\n"
         "        holder && me_.is_successor() && needs_successor(*inflated))\n"
         "      request_wake(*inflated, *holder);\n"
         "    me_.lower_signal();\n    publish_reservation(*inflated);\n    unconfirmed_ = nullptr;\n",
@@ -418,8 +418,8 @@ WAITING = [
         "A wait wakes the next entrant",
         "wait",
         "engine/tiered/wait.hpp",
-        "release_and_wake(inflated, me_.self, me_.word, Algorithm::at_rest);",
-        "me_.word.release(Algorithm::at_rest);\n me_.self.thin_holds.count_unlock();",
+        "release_and_wake(inflated, me_.self, *me_.word, Algorithm::at_rest);",
+        "me_.word->release(Algorithm::at_rest);\n me_.self.thin_holds.count_unlock();",
     ),
 ]
 
@@ -554,7 +554,7 @@ SHARING = [
         "shared",
         "engine/shared/wait.hpp",
         "  [[nodiscard]] bool join_wait_set() noexcept {\n",
-        "  [[nodiscard]] bool join_wait_set() noexcept {\n leave_one_level(me_.self, me_.word);\n locked_record early{&me_.word};\n return try_join_wait_set(early, me_, request_.condition);\n",
+        "  [[nodiscard]] bool join_wait_set() noexcept {\n leave_one_level(me_.self, *me_.word);\n locked_record early{me_.word};\n return try_join_wait_set(early, me_, request_.condition);\n",
     ),
     Rule(
         "A writer gives the monitor up before it stops",
@@ -624,5 +624,186 @@ COROUTINES = [
     ),
 ]
 
+MOVES = [
+    Rule(
+        "A blocked mutator looks again once it has its bucket",
+        "move",
+        "core/queue/locked_record.hpp",
+        "if (blocked.pending_monitor.get() == word)",
+        "if (true)",
+    ),
+    Rule(
+        "A sleeper reads a word that may move only under its bucket lock",
+        "move",
+        "engine/tiered/sleeper.hpp",
+        "const locked_record keeps_it_still{me_.self};",
+        "",
+    ),
+    Rule(
+        "A spin policy reads a word that may move only under its bucket lock",
+        "move",
+        "core/spin/state.hpp",
+        "const detail::locked_record keeps_it_still{self};",
+        "",
+    ),
+    Rule(
+        "A move tells each blocked thread its monitor's address",
+        "move",
+        "runtime/relocation.hpp",
+        "blocked.self.pending_monitor.set(to_.word);",
+        "",
+    ),
+    Rule(
+        "A move takes the wake request to the new slot",
+        "move",
+        "runtime/relocation.hpp",
+        "request_wake(*inflated_, *holder_);",
+        "",
+    ),
+    Rule(
+        "A move makes the wake-up that an unlock will miss",
+        "move",
+        "runtime/relocation.hpp",
+        "if (owes_wake_up_) {",
+        "if (false) {",
+    ),
+    Rule(
+        "A move binds a condition to the new bucket",
+        "move",
+        "runtime/relocation.hpp",
+        "blocked.ties.condition->rebind(bucket_for(to_.word));",
+        "",
+    ),
+    Rule(
+        "A move counts awaiters in the new bucket",
+        "move",
+        "core/queue/locked_record.hpp",
+        "bucket_.awaiters.set(bucket_.awaiters.get() + moved.awaiters);",
+        "",
+    ),
+    Rule(
+        "A move takes sleepers out of the old bucket's group",
+        "move",
+        "runtime/relocation.hpp",
+        "if (group_bits_ != 0) {",
+        "if (false) {",
+    ),
+    Rule(
+        "A move takes the levels out of the holder's slot",
+        "move",
+        "runtime/relocation.hpp",
+        "const std::uint32_t levels = own.levels();",
+        "const std::uint32_t levels = 0;",
+    ),
+    Rule(
+        "A move leaves the holder's slot taken",
+        "move",
+        "runtime/relocation.hpp",
+        "own.enter(&world.moved_away);",
+        "own.clear();",
+    ),
+    Rule(
+        "A second move keeps the first address in its note",
+        "move",
+        "runtime/relocation.hpp",
+        "note = *earlier;",
+        "",
+    ),
+    Rule(
+        "A move refuses a holder that is running",
+        "move",
+        "runtime/relocation.hpp",
+        "if (!is_holder_stopped(*world, value)) {",
+        "if (false) {",
+    ),
+    Rule(
+        "A move looks again at the word of a holder that has exited",
+        "move",
+        "runtime/relocation.hpp",
+        " && from_.word->load() == seen",
+        "",
+    ),
+    Rule(
+        "A thread that leaves a region catches up with moves",
+        "move",
+        "runtime/transitions.hpp",
+        "self.runtime.detours.get() == 0",
+        "(self.runtime.detours.get() & mutator_state::must_fence) == 0",
+    ),
+    Rule(
+        "A blocked call follows its monitor",
+        "move",
+        "runtime/catch_up.hpp",
+        "if (each->address == from) {",
+        "if (false) {",
+    ),
+]
+
+HANDSHAKES = [
+    Rule(
+        "Handshakes with one target take turns",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "return one.involves(other.self) || one.involves(other.target);",
+        "return one.involves(other.self) || one.self == other.target;",
+    ),
+    Rule(
+        "Mutual handshakes take turns",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "return one.involves(other.self) || one.involves(other.target);",
+        "return one.target == other.target;",
+    ),
+    Rule(
+        "A handshake waits for its target to stop",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "has_requested_ && await_arrival();",
+        "has_requested_;",
+    ),
+    Rule(
+        "A handshake keeps safepoints out of its function",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "  return run_if(target.is_stopped());",
+        "  const safe_region region;\n  return run_if(target.is_stopped());",
+    ),
+    Rule(
+        "A requester that has to stop leaves the queue first",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "      leave_queue();\n      run_or_stop(self);",
+        "      run_or_stop(self);\n      leave_queue();",
+    ),
+    Rule(
+        "The end of a handshake leaves other requests standing",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "requests & ~mutator_state::in_handshake",
+        "0",
+    ),
+    Rule(
+        "The end of a handshake wakes the next",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "world.wake(*each->self);",
+        "",
+    ),
+    Rule(
+        "A mutator cannot leave its scope during a handshake",
+        "safepoint",
+        "runtime/mutator.hpp",
+        "if (self.runtime.is_leaving_scope) {",
+        "if (false) {",
+    ),
+    Rule(
+        "The end of a handshake wakes a target that is leaving",
+        "safepoint",
+        "runtime/handshake.hpp",
+        "is_resumed || target->runtime.is_leaving_scope",
+        "is_resumed",
+    ),
+]
+
 RULES = SUCCESSION + FAIRNESS + LEASES + REMADE + RECURSION + BIAS + WAITING + CASCADES + GROUPS
-RULES += SHARING + COROUTINES
+RULES += SHARING + COROUTINES + MOVES + HANDSHAKES

@@ -4,6 +4,8 @@ runtime_tests = executable(
   'hotspot_bugs.cpp',
   'safepoints.cpp',
   'services.cpp',
+  'handshakes.cpp',
+  'moves.cpp',
   dependencies: doctest_main_dep,
   override_options: together,
 )

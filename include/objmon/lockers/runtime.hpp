@@ -1,6 +1,8 @@
 // Lockers for a language runtime's collector and its self-checks.
 #pragma once
 
+#include <type_traits>
+
 #include <objmon/arch/compiler.hpp>
 #include <objmon/lockers/basic_locker.hpp>
 
@@ -16,7 +18,45 @@ template <class Lock>
 concept may_verify = true;
 #endif
 
+template <class Handle>
+using monitor_behind = std::remove_reference_t<std::invoke_result_t<const Handle&>>;
+
+/// An exclusive hold of a monitor that may move.
+template <class Handle>
+struct handle_hold : exclusive_hold {
+  [[nodiscard]] OBJMON_INLINE auto* locate() const noexcept { return &handle(); }
+
+  Handle handle;
+};
+
 }  // namespace detail
+
+/// A function of no arguments that returns a reference to a monitor, wherever a garbage collector
+/// has last put it. It must not throw or reach a safepoint.
+template <class Handle>
+concept monitor_handle = std::is_lvalue_reference_v<std::invoke_result_t<const Handle&>> &&
+                         monitor_type<detail::monitor_behind<Handle>>;
+
+/// A `monitor_locker` for a monitor that `move_to` may move while it is held. It keeps a copy of
+/// the handle, and asks that for the monitor at every use, as do an unlocker and a `condition` that
+/// are given this locker. `no_safepoint_check` and then a `lock_proof` may follow the handle.
+template <monitor_handle Handle, class... Options>
+class handle_locker
+    : public detail::waiting_locker<detail::monitor_behind<Handle>, detail::options<Options...>,
+                                    detail::handle_hold<Handle>> {
+ public:
+  /// Blocks until it has the monitor.
+  [[nodiscard]] OBJMON_INLINE explicit handle_locker(
+      const Handle& handle, const Options&... /*options*/,
+      detail::call_site site = detail::call_site::here()) noexcept
+      : handle_locker::base{&handle(), site, {{}, handle}} {}
+  /// Unlocks the monitor where it is now.
+  OBJMON_INLINE ~handle_locker() = default;
+};
+
+/// Deduces the template arguments.
+template <monitor_handle Handle, class... Arguments>
+handle_locker(Handle, const Arguments&...) -> handle_locker<Handle, detail::option_t<Arguments>...>;
 
 /// A locker for code that a garbage collector shares with other threads. It takes nothing when the
 /// caller is inside its own `stop_the_world` or a `gc_worker_scope`, so pass the lock to that stop.

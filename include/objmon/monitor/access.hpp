@@ -12,6 +12,10 @@
 
 namespace objmon::detail {
 
+/// Defined by <objmon/safepoint.hpp>, which `move_to` needs.
+template <class Monitor>
+struct monitor_mover;
+
 struct monitor_access {
   template <class Lock>
   static constexpr safepoint_mode plain_mode = Lock::hooks::plain_mode;

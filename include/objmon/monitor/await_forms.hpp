@@ -6,6 +6,7 @@
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/queue/awaiter.hpp>
+#include <objmon/core/queue/followed.hpp>
 #include <objmon/core/queue/wait.hpp>
 #include <objmon/core/queue/wait_set.hpp>
 #include <objmon/monitor/access.hpp>
@@ -27,7 +28,7 @@ class conditional_wait : awaiter, wait_forms<conditional_wait<Monitor, Ready>> {
   conditional_wait(Monitor& monitor, Ready& ready, safepoint_mode mode,
                    section progress = section::changed) noexcept
       : awaiter{&test_and_wake},
-        monitor_{monitor},
+        monitor_{&monitor},
         ready_{ready},
         mode_{mode},
         progress_{progress} {}
@@ -44,11 +45,11 @@ class conditional_wait : awaiter, wait_forms<conditional_wait<Monitor, Ready>> {
   }
 
   [[nodiscard]] bool may_wait() const noexcept {
-    if (!monitor_.held_by_caller()) {
-      report(failure_cause::wait_by_non_owner, &monitor_);
+    if (!monitor_->held_by_caller()) {
+      report(failure_cause::wait_by_non_owner, monitor_.get());
       return false;
     }
-    return monitor_access::prepare_wait(monitor_, mode_);
+    return monitor_access::prepare_wait(*monitor_, mode_);
   }
 
   wait_status wait_once(wait_request& request) noexcept {
@@ -56,7 +57,7 @@ class conditional_wait : awaiter, wait_forms<conditional_wait<Monitor, Ready>> {
     request.awaits = this;
     request.tests_awaiters = progress_ == section::changed;
     progress_ = section::changed;  // If it is chosen in vain, it has to choose the next.
-    return monitor_access::wait_once(monitor_, request, mode_);
+    return monitor_access::wait_once(*monitor_, request, mode_);
   }
 
   /// An exception is for the thread that waits, which tests the predicate again.
@@ -77,7 +78,7 @@ class conditional_wait : awaiter, wait_forms<conditional_wait<Monitor, Ready>> {
     return self.is_ready_or_throws() && notify_condition(self.queue_, notify_kind::one) != 0;
   }
 
-  Monitor& monitor_;
+  followed<Monitor> monitor_;
   Ready& ready_;
   safepoint_mode mode_;
   section progress_;
@@ -120,7 +121,7 @@ class OBJMON_TSA(capability("mutex")) await_forms : public wait_forms<Self> {
   template <wait_predicate Ready>
   void lock_when(Ready ready) OBJMON_TSA(acquire_capability()) {
     entry hold{self()};
-    awaiting(ready, hold.progress).await();
+    hold.awaiting(ready).await();
     hold.keep();
   }
 
@@ -128,7 +129,7 @@ class OBJMON_TSA(capability("mutex")) await_forms : public wait_forms<Self> {
   template <duration_like Duration, wait_predicate Ready>
   bool lock_when_for(const Duration& length, Ready ready) OBJMON_TSA(acquire_capability()) {
     entry hold{self()};
-    const bool is_ready = awaiting(ready, hold.progress).await_for(length);
+    const bool is_ready = hold.awaiting(ready).await_for(length);
     hold.keep();
     return is_ready;
   }
@@ -137,7 +138,7 @@ class OBJMON_TSA(capability("mutex")) await_forms : public wait_forms<Self> {
   template <time_point_like TimePoint, wait_predicate Ready>
   bool lock_when_until(const TimePoint& when, Ready ready) OBJMON_TSA(acquire_capability()) {
     entry hold{self()};
-    const bool is_ready = awaiting(ready, hold.progress).await_until(when);
+    const bool is_ready = hold.awaiting(ready).await_until(when);
     hold.keep();
     return is_ready;
   }
@@ -151,24 +152,29 @@ class OBJMON_TSA(capability("mutex")) await_forms : public wait_forms<Self> {
   class entry {
    public:
     explicit entry(Self& monitor) noexcept
-        : progress{monitor.held_by_caller() ? section::changed : section::unchanged},
-          held_{&monitor} {
+        : progress_{monitor.held_by_caller() ? section::changed : section::unchanged},
+          monitor_{&monitor} {
       monitor.lock();
     }
     entry(const entry&) = delete;
     entry& operator=(const entry&) = delete;
     ~entry() {
-      if (held_ != nullptr) {
-        held_->unlock();
+      if (!is_kept_) {
+        monitor_->unlock();
       }
     }
 
-    void keep() noexcept { held_ = nullptr; }
+    template <class Ready>
+    auto awaiting(Ready& ready) const noexcept {
+      return monitor_->awaiting(ready, progress_);
+    }
 
-    const section progress;
+    void keep() noexcept { is_kept_ = true; }
 
    private:
-    Self* held_;
+    section progress_;
+    followed<Self> monitor_;
+    bool is_kept_ = false;
   };
 
   Self& self() noexcept { return static_cast<Self&>(*this); }

@@ -43,7 +43,35 @@ class sanitized_holds {
     show(word, &word, flags_of(kind));
   }
 
-  static void releasing(const lock_word& word) noexcept { withdraw(word, &word, 0); }
+  static void releasing(const lock_word& word) noexcept {
+    withdraw(word, &word, 0);
+    if (const void** hidden = find(hidden_key(&word))) {
+      strike(hidden);
+    }
+  }
+
+  /// For a thread whose monitors a collector may move from here on. The sanitizer knows a mutex by
+  /// its address, and lets only the holder release it, which would be too late afterwards.
+  static void hide_all() noexcept {
+    for_each_key(0, [](const void*& key) { hide(key); });
+  }
+
+  static void show_hidden() noexcept {
+    for_each_key(hidden_offset, [](const void*& key) {
+      key = static_cast<const char*>(key) - hidden_offset;
+      annotate_lock(key, __tsan_mutex_try_lock);
+    });
+  }
+
+  /// Leaves the hold hidden.
+  static void rename(const lock_word* from, const lock_word* to) noexcept {
+    if (const void** shown = find(from)) {
+      hide(*shown);
+    }
+    if (const void** hidden = find(hidden_key(from))) {
+      *hidden = hidden_key(to);
+    }
+  }
 
   /// For every level, since the sanitizer cannot be shown a second.
   static void acquired_shared(const lock_word& word, entry_kind kind) noexcept {
@@ -84,7 +112,12 @@ class sanitized_holds {
     return kind == entry_kind::trying ? __tsan_mutex_try_lock : 0;
   }
 
-  /// No monitor has this address.
+  static constexpr std::uintptr_t hidden_offset = 2;
+
+  /// No monitor has either of these addresses.
+  static const void* hidden_key(const void* word) noexcept {
+    return static_cast<const char*>(word) + hidden_offset;
+  }
   static const void* shared_key(const lock_word& word) noexcept {
     return reinterpret_cast<const char*>(&word) + 1;
   }
@@ -103,18 +136,47 @@ class sanitized_holds {
     auto& own = current_context().observers;
     if (own.sanitized_count < observer_part::most_sanitized_holds) {
       own.sanitized_holds[own.sanitized_count++] = key;
-      __tsan_mutex_pre_lock(address(word), flags);
-      __tsan_mutex_post_lock(address(word), flags, 0);
+      annotate_lock(&word, flags);
     }
   }
 
   static void withdraw(const lock_word& word, const void* key, unsigned flags) noexcept {
     if (const void** shown = find(key)) {
-      auto& own = current_context().observers;
-      *shown = own.sanitized_holds[--own.sanitized_count];
-      __tsan_mutex_pre_unlock(address(word), flags);
-      __tsan_mutex_post_unlock(address(word), flags);
+      strike(shown);
+      annotate_unlock(&word, flags);
     }
+  }
+
+  static void strike(const void** key) noexcept {
+    auto& own = current_context().observers;
+    *key = own.sanitized_holds[--own.sanitized_count];
+  }
+
+  static void hide(const void*& key) noexcept {
+    annotate_unlock(key, 0);
+    key = hidden_key(key);
+  }
+
+  /// Those that are so far from their monitor's address.
+  template <class Visit>
+  static void for_each_key(std::uintptr_t offset, Visit visit) noexcept {
+    auto& own = current_context().observers;
+    for (std::uint32_t index = 0; index < own.sanitized_count; ++index) {
+      const void*& key = own.sanitized_holds[index];
+      if (reinterpret_cast<std::uintptr_t>(key) % alignof(lock_word) == offset) {
+        visit(key);
+      }
+    }
+  }
+
+  static void annotate_lock(const void* word, unsigned flags) noexcept {
+    __tsan_mutex_pre_lock(const_cast<void*>(word), flags);
+    __tsan_mutex_post_lock(const_cast<void*>(word), flags, 0);
+  }
+
+  static void annotate_unlock(const void* word, unsigned flags) noexcept {
+    __tsan_mutex_pre_unlock(const_cast<void*>(word), flags);
+    __tsan_mutex_post_unlock(const_cast<void*>(word), flags);
   }
 
   /// Addresses that share an entry lose their history to each other, which invents no inversion.
@@ -142,6 +204,9 @@ struct sanitized_holds {
   OBJMON_INLINE static void acquired_shared(const lock_word& /*word*/,
                                             entry_kind /*kind*/) noexcept {}
   OBJMON_INLINE static void releasing_shared(const lock_word& /*word*/) noexcept {}
+  OBJMON_INLINE static void hide_all() noexcept {}
+  OBJMON_INLINE static void show_hidden() noexcept {}
+  static void rename(const lock_word* /*from*/, const lock_word* /*to*/) noexcept {}
   OBJMON_INLINE static void forget(const lock_word& /*word*/) noexcept {}
   static bool owns_history(const lock_word& /*word*/, std::uint32_t /*hash*/) noexcept {
     return true;

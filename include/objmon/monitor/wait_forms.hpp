@@ -4,6 +4,7 @@
 #include <concepts>
 
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/queue/followed.hpp>
 #include <objmon/core/queue/wait.hpp>
 #include <objmon/monitor/interruption.hpp>
 
@@ -22,7 +23,8 @@ class await_forms;
 /// `Self` provides `may_wait()`, which reports misuse and returns false for it, and
 /// `wait_once(wait_request&)`.
 ///
-/// A predicate runs with the monitor held at its full depth, so it is free to throw.
+/// A predicate runs with the monitor held at its full depth, so it is free to throw. `Self` may be
+/// the monitor itself, which a collector can move during a wait or a predicate.
 template <class Self>
 class wait_forms {
  public:
@@ -132,11 +134,12 @@ class wait_forms {
     if (!self().may_wait()) {
       return wait_status::timeout;
     }
+    const followed waiter{&self()};
     if (ready()) {
       return wait_status::notified;
     }
     wait_request request{make_deadline()};
-    return repeat(request, ready);
+    return repeat(waiter, request, ready);
   }
 
   template <class Source, class MakeDeadline, class... Ready>
@@ -145,20 +148,23 @@ class wait_forms {
     if (!self().may_wait()) {
       return wait_status::timeout;
     }
+    const followed waiter{&self()};
     if ((static_cast<bool>(ready()) || ...)) {
       return wait_status::notified;
     }
     interrupt_watch<Source> watch{source};
     wait_request request{make_deadline(), nullptr, watch.flag()};
-    return repeat(request, ready...);
+    return repeat(waiter, request, ready...);
   }
 
-  wait_status repeat(wait_request& request) noexcept { return self().wait_once(request); }
+  static wait_status repeat(const followed<Self>& waiter, wait_request& request) noexcept {
+    return waiter->wait_once(request);
+  }
 
   /// A predicate that holds beats the interrupt, which then stays pending. So it does if the
   /// predicate throws.
   template <class Ready>
-  wait_status look_once_more(wait_request& request, Ready& ready) {
+  static wait_status look_once_more(wait_request& request, Ready& ready) {
     restore_interrupt(*request.interrupt);
     if (ready()) {
       return wait_status::notified;
@@ -169,9 +175,9 @@ class wait_forms {
 
   /// For a predicate that has just been found false.
   template <class Ready>
-  wait_status repeat(wait_request& request, Ready& ready) {
+  static wait_status repeat(const followed<Self>& waiter, wait_request& request, Ready& ready) {
     for (;;) {
-      const wait_status status = self().wait_once(request);
+      const wait_status status = waiter->wait_once(request);
       if (request.interrupt != nullptr && status == wait_status::interrupted) {
         return look_once_more(request, ready);
       }

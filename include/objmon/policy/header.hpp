@@ -53,6 +53,10 @@ class header_word {
     return (before & (marked_bit | forwarded_bit)) != 0;
   }
 
+  /// These two are for `move_to`, which no other thread may race.
+  [[nodiscard]] OBJMON_INLINE std::uint32_t save() const noexcept { return load(); }
+  OBJMON_INLINE void restore(std::uint32_t saved) noexcept { bits_.store(saved, arch::relaxed); }
+
   void forward(lock_word& word, const void* destination, bool in_use) noexcept {
     const std::uint64_t address{reinterpret_cast<std::uintptr_t>(destination)};
     if (address == 0 || address % 2 != 0 || in_use) {
@@ -124,7 +128,11 @@ class header_word {
   arch::atomic<std::uint32_t> bits_{0};
 };
 
-struct no_header {};
+struct no_header {
+  [[nodiscard]] static constexpr std::uint32_t save() noexcept { return 0; }
+  static constexpr void restore(std::uint32_t /*saved*/) noexcept {}
+  [[nodiscard]] static constexpr bool is_forwarded() noexcept { return false; }
+};
 
 }  // namespace detail
 

@@ -10,6 +10,24 @@
 #include <objmon/runtime/world.hpp>
 
 namespace objmon {
+namespace detail {
+
+/// For a context that counts as stopped. It waits for a handshake's function to return, since that
+/// may be using what the thread will free next.
+inline void stop_being_mutator(context& self) noexcept {
+  await_world(self, [&self](locked_world& world) {
+    const std::uint32_t requests = self.runtime.stop_requests.load(arch::relaxed);
+    self.runtime.is_leaving_scope = (requests & mutator_state::in_handshake) != 0;
+    if (self.runtime.is_leaving_scope) {
+      return false;
+    }
+    world.dismiss(self);
+    return true;
+  });
+  catch_up_with_moves(self);
+}
+
+}  // namespace detail
 
 /// Makes the calling thread a mutator for a scope, so that every `stop_the_world` waits for it to
 /// stop. If the world is stopped, the constructor waits until it resumes. Scopes nest, also inside
@@ -42,7 +60,7 @@ class mutator_scope {
     self_.runtime.hooks = nullptr;
     detail::become_safe(self_);
     if (is_outermost_) {
-      detail::locked_world{}.dismiss(self_);
+      detail::stop_being_mutator(self_);
     }
   }
 

@@ -12,6 +12,7 @@
 #include <objmon/core/thread/context.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/monitor/annotations.hpp>
+#include <objmon/runtime/catch_up.hpp>
 #include <objmon/runtime/mutator.hpp>
 #include <objmon/runtime/rendezvous.hpp>
 #include <objmon/runtime/world.hpp>
@@ -210,6 +211,7 @@ class stop_the_world {
   ~stop_the_world() {
     if (state_ != nullptr) {
       self_.runtime.acts_for_stopped_world = false;
+      detail::catch_up_with_moves(self_);
       detail::resume_mutators();
       state_->turn.unlock();
     }

@@ -7,6 +7,8 @@
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/queue/park.hpp>
 #include <objmon/core/thread/context.hpp>
+#include <objmon/monitor/sanitized_holds.hpp>
+#include <objmon/runtime/catch_up.hpp>
 #include <objmon/runtime/world.hpp>
 
 namespace objmon::detail {
@@ -19,28 +21,28 @@ namespace objmon::detail {
 /// Follows a change of state that relies on the requester's heavy fence.
 [[nodiscard]] OBJMON_INLINE bool may_carry_on_unfenced(const context& self) noexcept {
   arch::compiler_fence();  // Partner of the heavy fences in rendezvous and disable_bias.
-  return !has_stop_requests(self) && self.runtime.must_fence.get() == 0;
+  return !has_stop_requests(self) && self.runtime.detours.get() == 0;
 }
 
 /// Returns running.
 OBJMON_COLD inline void stop_while_requested(context& self) noexcept {
   arch::atomic<std::uint32_t>& state = self.runtime.state;
-  {
-    locked_world world;
-    if (!has_stop_requests(self)) {
-      state.store(run_state::running, arch::relaxed);
-      return;
-    }
+  sanitized_holds::hide_all();
+  if (locked_world world; has_stop_requests(self)) {
     state.store(run_state::stopped, arch::relaxed);
     world.wake_watchers_of(self);
+  } else {
+    state.store(run_state::running, arch::relaxed);
   }
   // Acquire: partner of the release in set_stop_requests.
   while (state.load(arch::acquire) == run_state::stopped) {
     sleep_until(self, forever);
   }
+  catch_up_with_moves(self);
 }
 
 OBJMON_OUT_OF_LINE inline void become_safe(context& self) noexcept {
+  sanitized_holds::hide_all();
   // Release: partner of the acquire in rendezvous::has_arrived.
   self.runtime.state.store(run_state::safe, arch::release);
   arch::full_fence();  // Partner of the full fence in rendezvous::await.
@@ -53,7 +55,11 @@ OBJMON_OUT_OF_LINE inline void become_safe(context& self) noexcept {
 [[nodiscard]] inline bool claim_to_run(context& self) noexcept {
   self.runtime.state.store(run_state::running, arch::relaxed);
   arch::full_fence();  // Partner of the full fence in rendezvous::await.
-  return !has_stop_requests(self);
+  if (has_stop_requests(self)) [[unlikely]] {
+    return false;
+  }
+  catch_up_with_moves(self);
+  return true;
 }
 
 [[nodiscard]] inline bool try_to_run(context& self) noexcept {
@@ -78,6 +84,7 @@ OBJMON_OUT_OF_LINE inline void run_or_stop(context& self) noexcept {
 inline constexpr safepoint_hooks mutator_hooks{&become_safe, &try_to_run, &run_or_stop};
 
 OBJMON_INLINE void enter_region(context& self) noexcept {
+  sanitized_holds::hide_all();
   // Release: partner of the acquire in rendezvous::has_arrived.
   self.runtime.state.store(run_state::in_region, arch::release);
   if (!may_carry_on_unfenced(self)) [[unlikely]] {
@@ -90,6 +97,7 @@ OBJMON_INLINE void leave_region(context& self) noexcept {
   if (self.runtime.state.load(arch::relaxed) == run_state::in_region) [[likely]] {
     self.runtime.state.store(run_state::running, arch::relaxed);
     if (may_carry_on_unfenced(self)) [[likely]] {
+      sanitized_holds::show_hidden();
       return;
     }
   }

@@ -10,6 +10,7 @@
 #include <objmon/core/parts/safepoint.hpp>
 #include <objmon/core/process/process.hpp>
 #include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/park.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/waiter.hpp>
 #include <objmon/monitor.hpp>
@@ -25,6 +26,16 @@ struct watcher : ring_link<watcher> {
   context* target = nullptr;
 };
 
+/// A call of `handshake`, from its arrival until its function has returned. It is on that stack.
+struct handshake_request : ring_link<handshake_request> {
+  context* self = nullptr;
+  context* target = nullptr;
+
+  [[nodiscard]] bool involves(const context* thread) const noexcept {
+    return thread == self || thread == target;
+  }
+};
+
 /// Guarded by the registry's lock, which also keeps contexts from changing hands and survives fork.
 struct safepoint_state {
   /// Held from before a stop until after it, so that coordinators are served in order.
@@ -37,6 +48,10 @@ struct safepoint_state {
   ring<mutator_state> mutators;
   ring<mutator_state> stragglers;
   ring<watcher> watchers;
+  ring<handshake_request> handshakes;  ///< In order of arrival.
+
+  /// Fills the slot of a monitor that has moved, until its holder catches up. Nobody locks it.
+  lock_word moved_away;
 
   std::uint32_t forks = process().forks;
 };
@@ -135,6 +150,7 @@ class locked_world {
     state_->mutators = {};
     state_->stragglers = {};
     state_->watchers = {};
+    state_->handshakes = {};
     state_->forks = process_.forks;
     process_.contexts.for_each([this](context& each) {
       each.runtime.enrolled = nullptr;
@@ -162,6 +178,17 @@ class locked_world {
   safepoint_state* state_ = create_once<safepoint_state, context_memory>(process_.safepoints);
   context* sleeper_ = nullptr;
 };
+
+/// Sleeps until `is_done(world)`. Whoever may have made that true has to wake the caller.
+template <class IsDone>
+void await_world(context& self, IsDone is_done) noexcept {
+  for (;;) {
+    if (locked_world world; is_done(world)) {
+      return;
+    }
+    sleep_until(self, forever);
+  }
+}
 
 template <class Visit>
 void for_each_context_in(const ring<mutator_state>& list, Visit visit) noexcept {

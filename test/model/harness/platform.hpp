@@ -13,6 +13,11 @@
 
 #include "model/harness/engine.hpp"
 
+// A file of models that needs more is a program of its own.
+#ifndef MODEL_TABLE_SIZE
+#define MODEL_TABLE_SIZE 1
+#endif
+
 namespace model {
 
 namespace arch = objmon::arch;
@@ -25,8 +30,8 @@ class port {
     objmon::platform_limits small;
     small.contexts = max_threads;
     small.contexts_per_chunk = 2;
-    small.slots = 1;
-    small.buckets = 1;
+    small.slots = MODEL_TABLE_SIZE;
+    small.buckets = MODEL_TABLE_SIZE;
     small.spin_memories = 1;
     small.bias_classes = 2;
     small.page = 64;

@@ -169,15 +169,16 @@ inline void start_library(int attached_threads) {
 inline void expect_library_at_rest(bool all_released) {
   using objmon::detail::slot;
   objmon::detail::process_state& state = objmon::detail::process();
-  expect(state.buckets[0].first.get() == nullptr, "every monitor deflates");
+  for (const objmon::detail::bucket& each : state.buckets) {
+    expect(each.first.get() == nullptr && each.awaiters.get() == 0, "every monitor deflates");
+  }
   state.contexts.for_each([all_released](objmon::detail::context& each) {
-    const slot& only = each.slots[0];
-    expect((only.wake_requests.load(arch::relaxed) & ~slot::must_fence) == 0,
-           "no wake request is left over");
-    if (all_released) {
-      expect(only.is_vacant() && only.levels() == 0, "every slot is emptied");
-      expect(each.thin_holds.held() == 0, "thin holds balance");
+    for (const slot& own : each.slots) {
+      expect((own.wake_requests.load(arch::relaxed) & ~slot::must_fence) == 0,
+             "no wake request is left over");
+      expect(!all_released || (own.is_vacant() && own.levels() == 0), "every slot is emptied");
     }
+    expect(!all_released || each.thin_holds.held() == 0, "thin holds balance");
   });
 }
 

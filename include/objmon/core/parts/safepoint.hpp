@@ -6,6 +6,7 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/core/parts/context_name.hpp>
+#include <objmon/core/parts/moved_holds.hpp>
 #include <objmon/core/parts/unchecked_holds.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/util/published.hpp>
@@ -46,23 +47,32 @@ struct run_state {
 struct mutator_state : ring_link<mutator_state> {
   // Terms of `stop_requests`.
   static constexpr std::uint32_t world_stop = 1;
-  static constexpr std::uint32_t one_suspension = 2;
+  static constexpr std::uint32_t in_handshake = 2;
+  static constexpr std::uint32_t one_suspension = 4;
+
+  // Bits of `detours`.
+  static constexpr std::uint32_t must_fence = 1;     ///< No heavy fence backs its changes of state.
+  static constexpr std::uint32_t must_catch_up = 2;  ///< `moved_holds` is not empty.
 
   // Only for the context itself.
   const safepoint_hooks* hooks = nullptr;  ///< Null unless it is a mutator just now.
   bool acts_for_stopped_world = false;     ///< It has stopped the world, or works for whoever has.
+  bool makes_handshake = false;
+  follower* followers = nullptr;  ///< The innermost.
   unchecked_hold_list unchecked_holds;
 
   // But for its own changes of `state`, every write to these needs the registry's lock.
   arch::atomic<std::uint32_t> state{run_state::safe};
   arch::atomic<std::uint32_t> stop_requests{0};
-  published<std::uint32_t> must_fence;  ///< No heavy fence will stand behind its changes of state.
-  context* enrolled = nullptr;          ///< Its own context, while it is in a list of mutators.
-  context* next_to_wake = nullptr;      ///< Belongs to the coordinator, with or without the lock.
-  bool has_mutator_scope = false;       ///< If not, it is listed only if a thread exited in one.
+  published<std::uint32_t> detours;  ///< Why it must take the slow way out of a safe region.
+  context* enrolled = nullptr;       ///< Its own context, while it is in a list of mutators.
+  context* next_to_wake = nullptr;   ///< Belongs to the coordinator, with or without the lock.
+  bool has_mutator_scope = false;    ///< If not, it is listed only if a thread exited in one.
+  bool is_leaving_scope = false;     ///< It waits for a handshake to end first.
+  address_table<moved_hold> moved_holds;
   context_name name;
 
-  void require_fences() noexcept { must_fence.set(1); }
+  void require_fences() noexcept { detours.set(detours.get() | must_fence); }
 
   /// A hint for other threads. A context that has been resumed may run until its next poll, even
   /// if the next stop has been requested.
@@ -83,7 +93,10 @@ struct mutator_state : ring_link<mutator_state> {
   void reset() noexcept {
     hooks = nullptr;
     acts_for_stopped_world = false;
+    makes_handshake = false;
+    followers = nullptr;
     unchecked_holds = {};
+    moved_holds.clear();
     state.store(run_state::safe, arch::relaxed);
     stop_requests.store(0, arch::relaxed);
     has_mutator_scope = false;

@@ -36,6 +36,12 @@ class unchecked_hold_list {
     }
   }
 
+  void rename(const lock_word* from, const lock_word* to) noexcept {
+    if (hold* listed = find(from)) {
+      listed->word = to;
+    }
+  }
+
   template <class Predicate>
   OBJMON_COLD void remove_if(Predicate is_gone) noexcept {
     for (std::uint32_t index = listed_; index-- != 0;) {

@@ -27,6 +27,11 @@ class locked_record {
     bucket_.lock.lock();
   }
 
+  /// For a blocked thread, which may count as stopped: the monitor cannot move while this lives.
+  explicit locked_record(const context& blocked) noexcept : bucket_{lock_home_of(blocked)} {
+    find(blocked.pending_monitor.get());
+  }
+
   locked_record(const locked_record&) = delete;
   locked_record& operator=(const locked_record&) = delete;
 
@@ -59,7 +64,7 @@ class locked_record {
   void attach(wait_node& thread, inflation_cause cause) noexcept {
     if (record_ == nullptr) {
       *thread.storage = record{};
-      thread.storage->word = &thread.word;
+      thread.storage->word = thread.word;
       link(thread.storage);
       record_ = thread.storage;
     }
@@ -97,6 +102,21 @@ class locked_record {
     }
   }
 
+  /// Takes the whole record out of this bucket, for a monitor that is moving.
+  void evict() noexcept {
+    bucket_.awaiters.set(bucket_.awaiters.get() - record_->awaiters);
+    link(record_->next_in_bucket);
+    record_ = nullptr;
+  }
+
+  /// Puts such a record in, where `find` has found none.
+  void adopt(record& moved) noexcept {
+    bucket_.awaiters.set(bucket_.awaiters.get() + moved.awaiters);
+    moved.next_in_bucket = nullptr;
+    link(&moved);
+    record_ = &moved;
+  }
+
   /// Raises the node's signal. The group, and the last two that were parked, are woken only once
   /// the bucket is unlocked, since they will need it.
   void wake(wait_node& thread, std::uint32_t signal) noexcept {
@@ -114,6 +134,20 @@ class locked_record {
   void then(void (*cascade)(const lock_word*) noexcept) noexcept { cascade_ = cascade; }
 
  private:
+  /// A move changes the pending monitor under the locks of both its buckets.
+  static bucket& lock_home_of(const context& blocked) noexcept {
+    catch_up_with_fork();
+    for (;;) {
+      const lock_word* word = blocked.pending_monitor.get();
+      bucket& home = bucket_for(word);
+      home.lock.lock();
+      if (blocked.pending_monitor.get() == word) [[likely]] {
+        return home;
+      }
+      home.lock.unlock();
+    }
+  }
+
   void count_awaiter(const wait_node& thread, int change) noexcept {
     if (thread.awaits != nullptr) {
       record_->awaiters = static_cast<std::uint16_t>(record_->awaiters + change);
@@ -155,6 +189,11 @@ class locked_record {
   std::uint32_t group_bits_ = 0;
   void (*cascade_)(const lock_word*) noexcept = nullptr;
 };
+
+/// For the node's own thread, while that may count as stopped.
+[[nodiscard]] OBJMON_INLINE locked_record lock_record_of(const wait_node& me) noexcept {
+  return me.may_move() ? locked_record{me.self} : locked_record{me.word};
+}
 
 [[nodiscard]] inline bool has_record(bucket& home, const lock_word& word) noexcept {
   return home.may_have_record(&word) && locked_record{home, &word}.exists();

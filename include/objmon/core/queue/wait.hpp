@@ -7,6 +7,7 @@
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/followed.hpp>
 #include <objmon/core/queue/park.hpp>
 #include <objmon/core/queue/record.hpp>
 #include <objmon/core/queue/safepoint_gate.hpp>
@@ -60,6 +61,7 @@ OBJMON_OUT_OF_LINE wait_status wait(const monitor_ref& monitor, wait_request& re
   }
   context& self = current_context();
   const std::uint32_t levels = Holds::flatten(self, monitor.word);
+  const followed word{&monitor.word};
   bool joined = false;
   bool notified = false;
   {
@@ -70,7 +72,7 @@ OBJMON_OUT_OF_LINE wait_status wait(const monitor_ref& monitor, wait_request& re
     notified = joined && thread.await_and_reacquire();
   }
   if (levels != 0) {
-    Holds::set_extra_levels(self, monitor.word, levels);
+    Holds::set_extra_levels(self, *word, levels);
   }
   if (!joined) {
     report(failure_cause::condition_mismatch, &monitor.word);

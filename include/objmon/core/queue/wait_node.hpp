@@ -26,8 +26,10 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cpu.hpp>
 #include <objmon/core/queue/record.hpp>
 #include <objmon/core/thread/context.hpp>
@@ -38,6 +40,7 @@
 
 namespace objmon::detail {
 
+class condition_queue;
 class locked_record;
 struct awaiter;
 
@@ -68,15 +71,38 @@ struct wake_signal {
   static constexpr std::uint32_t notified = 6;
 };
 
+/// What ties a waiter to its monitor's bucket, and so has to be undone if the monitor moves.
+struct bucket_ties {
+  condition_queue* condition = nullptr;  ///< Means nothing once it has left the wait set.
+  bool is_in_group = false;              ///< It may be asleep in the bucket's group.
+
+  void tie_condition(condition_queue* waited_on) noexcept { condition = waited_on; }
+  void tie_group() noexcept { is_in_group = true; }
+};
+
+/// Takes its place, and no room, on a port whose limits leave out runtimes.
+struct no_bucket_ties {
+  static void tie_condition(condition_queue* /*waited_on*/) noexcept {}
+  static void tie_group() noexcept {}
+};
+
 struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   enum class place : std::uint8_t { detached, unqueued, entry_queue, wait_set };
 
   wait_node(context& thread, lock_word& monitor, const queue_discipline& queue,
             record* embedded = nullptr) noexcept
       : self{thread},
-        word{monitor},
+        word{&monitor},
         discipline{queue},
         storage{embedded != nullptr ? embedded : &lent} {}
+
+  /// Whether a collector may move its monitor.
+  [[nodiscard]] bool may_move() const noexcept { return platform::limits.runtimes && may_stop; }
+
+  /// For the node's own thread, at any time. It is only an identity, and may be out of date.
+  [[nodiscard]] const lock_word* address() const noexcept {
+    return may_move() ? self.pending_monitor.get() : word;
+  }
 
   [[nodiscard]] std::uint32_t signal_now() const noexcept { return signal.load(arch::relaxed); }
   [[nodiscard]] bool is_woken() const noexcept { return signal_now() >= wake_signal::deputy; }
@@ -112,11 +138,15 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   std::uint8_t times_passed_over = 0;
   std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
   context& self;
-  lock_word& word;
+  /// A collector may change it while the thread counts as stopped. The thread may then use it only
+  /// under the bucket lock that `locked_record` takes for this node.
+  lock_word* word;
   const queue_discipline& discipline;
   record* storage;  ///< Where the record goes if this node has to provide it.
   notify_reporter on_notify = nullptr;
   awaiter* awaits = nullptr;  ///< Null unless it waits for a predicate that others test.
+  OBJMON_NO_UNIQUE_ADDRESS
+  std::conditional_t<platform::limits.runtimes, bucket_ties, no_bucket_ties> ties;
   record lent;
 
   /// It carries no data: the word and the bucket lock order everything else. It has its own cache

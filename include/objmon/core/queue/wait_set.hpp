@@ -43,8 +43,11 @@ class condition_queue {
     bucket* bound = nullptr;
     // Acquire: partner of the release in unbind_if_empty, which may be under another bucket's lock.
     home_.compare_exchange_strong(bound, &locked, arch::acquire, arch::relaxed);
-    return bound == nullptr || (bound == &locked && &oldest().word == &word);
+    return bound == nullptr || (bound == &locked && oldest().word == &word);
   }
+
+  /// Its waiters' monitor has moved. Needs the locks of both buckets, which order all the rest.
+  void rebind(bucket& locked) noexcept { home_.store(&locked, arch::relaxed); }
 
   /// Frees it for use with another monitor once its last waiter has gone.
   void unbind_if_empty() noexcept {
@@ -74,7 +77,7 @@ class condition_queue {
 /// False if the condition's waiters use another monitor.
 [[nodiscard]] inline bool try_join_wait_set(locked_record& inflated, wait_node& thread,
                                             condition_queue* condition) noexcept {
-  if (condition != nullptr && !condition->try_bind(inflated.home(), thread.word)) {
+  if (condition != nullptr && !condition->try_bind(inflated.home(), *thread.word)) {
     return false;
   }
   inflated.attach(thread, inflation_cause::wait);
@@ -85,6 +88,7 @@ class condition_queue {
     waiters.push_back(thread);
   }
   thread.where = wait_node::place::wait_set;
+  thread.ties.tie_condition(condition);
   return true;
 }
 
@@ -151,7 +155,7 @@ OBJMON_OUT_OF_LINE inline std::uint32_t notify_condition(condition_queue& condit
       return 0;
     }
     if (locked_record inflated{*home}; condition.is_guarded_by(*home)) {
-      word = &condition.oldest().word;
+      word = condition.oldest().word;
       on_notify = condition.oldest().on_notify;
       inflated.find(word);
       chosen = notify_waiters(inflated, condition.waiters, kind);

@@ -33,8 +33,8 @@ namespace objmon::detail {
   if (!me.self.fiber.is_scheduler) {
     return false;
   }
-  const locked_record inflated{&me.word};
-  const context* ahead = holder_of(me.word);
+  const locked_record inflated{me.word};
+  const context* ahead = holder_of(*me.word);
   if (!me.discipline.has_lease && ahead == nullptr && inflated->successor != nullptr) {
     ahead = &inflated->successor->self;
   }
@@ -55,12 +55,12 @@ class deadlock_check {
     if (me.may_give_up) {
       return false;
     }
-    if (is_abandoned(me.word)) {
+    if (is_abandoned(*me.word)) {
       due_ = forever;
-      report(failure_cause::abandoned, &me.word);
+      report(failure_cause::abandoned, me.word);
     } else if (awaits_own_fiber(me)) {
       due_ = forever;
-      report({failure_cause::runtime_misuse, &me.word,
+      report({failure_cause::runtime_misuse, me.word,
               "a fiber scheduler needs a monitor, perhaps its allocator's, that is held by or kept "
               "for a fiber which it has suspended"});
     }

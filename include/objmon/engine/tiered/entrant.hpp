@@ -34,7 +34,7 @@ class entrant : public sleeper<Algorithm> {
       if (so_far.spins != 0 && try_after_nap()) {
         return leave_unqueued(true);
       }
-      if (Algorithm::inflates && is_reserved(me_.word)) {
+      if (Algorithm::inflates && is_reserved(*me_.word)) {
         break;
       }
       lazy_time later;
@@ -76,7 +76,7 @@ class entrant : public sleeper<Algorithm> {
       }
       const bool has_lock = try_out_of_turn() || (me_.is_successor() && compete(role::successor));
       if (has_lock || limit_.expired()) {
-        locked_record inflated{&me_.word};
+        locked_record inflated{me_.word};
         drop_reservation(*inflated, me_);
         withdraw(inflated, me_, has_lock);
         inflated.detach(me_);
@@ -92,13 +92,13 @@ class entrant : public sleeper<Algorithm> {
   /// but it keeps its reservation and gets its place back.
   void stop_for_safepoint() noexcept {
     {
-      locked_record inflated{&me_.word};
+      locked_record inflated = lock_record_of(me_);
       this->reserve_if_starving(*inflated);
       withdraw(inflated, me_, false);
     }
     gate_.await_exit();
     {
-      locked_record inflated{&me_.word};
+      locked_record inflated{me_.word};
       rejoin(*inflated);
       if (inflated->successor != &me_) {
         this->prepare_to_sleep(inflated);
@@ -118,7 +118,7 @@ class entrant : public sleeper<Algorithm> {
   using typename base::spin;
 
   take_result take(role who) noexcept {
-    return try_take<Algorithm>(me_.self, me_.word, who, limit_);
+    return try_take<Algorithm>(me_.self, *me_.word, who, limit_);
   }
 
   spin_outcome spin_for_lock(spin_phase phase, role who, lazy_time& start) noexcept {
@@ -127,22 +127,22 @@ class entrant : public sleeper<Algorithm> {
       if (Algorithm::has_lease && who == role::successor) {
         renew_lease(now);
       }
-      const bool is_asker = asks && !Algorithm::strict && request.prepare(me_.word);
+      const bool is_asker = asks && !Algorithm::strict && request.prepare(*me_.word);
       const take_result result = take(is_asker ? role::asker : who);
       if (result == take_result::held) {
         return poll_result::not_yet;
       }
       return result == take_result::taken ? poll_result::done : poll_result::give_up;
     };
-    const spin_outcome outcome = run_spin<spin>(me_.self, me_.word, {phase, start}, limit_, poll);
+    const spin_outcome outcome = run_spin<spin>(me_.self, *me_.word, {phase, start}, limit_, poll);
     this->has_spun_ = outcome == spin_outcome::exhausted;
     return outcome;
   }
 
   void renew_lease(lazy_time now) noexcept {
     me_.mark_active(now.get());
-    if (this->waited(now) >= queue::patience && !is_reserved(me_.word)) {
-      const locked_record inflated{&me_.word};
+    if (this->waited(now) >= queue::patience && !is_reserved(*me_.word)) {
+      const locked_record inflated{me_.word};
       this->reserve_if_starving(*inflated);
     }
   }
@@ -151,7 +151,7 @@ class entrant : public sleeper<Algorithm> {
   /// node is attached from then on, which pins the monitor for collectors and deadlock reports.
   [[nodiscard]] bool try_after_nap() noexcept {
     if (me_.where == wait_node::place::detached) {
-      locked_record{&me_.word}.attach(me_, inflation_cause::none);
+      locked_record{me_.word}.attach(me_, inflation_cause::none);
     }
     gate_.enter();
     sleep_until(me_.self, earlier(platform::now() + 50 * microsecond, limit_.next_check()));
@@ -167,13 +167,13 @@ class entrant : public sleeper<Algorithm> {
 
   bool leave_unqueued(bool has_lock) noexcept {
     if (me_.where != wait_node::place::detached) {
-      locked_record{&me_.word}.detach(me_);
+      locked_record{me_.word}.detach(me_);
     }
     return has_lock;
   }
 
   void arrive() noexcept {
-    locked_record inflated{&me_.word};
+    locked_record inflated{me_.word};
     inflated.attach(me_, inflation_cause::contention);
     queue::arrive(inflated->entrants, me_);
     number_arrival(*inflated, me_);
@@ -196,7 +196,7 @@ class entrant : public sleeper<Algorithm> {
   /// For a successor that has not got the lock.
   void resign() noexcept {
     count_event(slow_event::futile_wakeup);
-    locked_record inflated{&me_.word};
+    locked_record inflated{me_.word};
     rejoin(*inflated);
     if (inflated->successor == &me_) {
       inflated->successor = nullptr;
@@ -212,7 +212,7 @@ class entrant : public sleeper<Algorithm> {
         return true;
       }
       if (signal < wake_signal::successor) {
-        const locked_record inflated{&me_.word};
+        const locked_record inflated{me_.word};
         // It may have become the successor meanwhile.
         if (!me_.is_successor()) {
           me_.lower_signal();

@@ -1,4 +1,7 @@
 // An entrant's sleep, and the checks for which it wakes meanwhile.
+//
+// A mutator counts as stopped during all of that, so its monitor may move at any moment. It reaches
+// the monitor only under `lock_record_of`, which keeps it still.
 #pragma once
 
 #include <objmon/arch/cpu.hpp>
@@ -65,7 +68,7 @@ class sleeper {
     publish_reservation(*inflated);
     unconfirmed_ = nullptr;
     if (needs_successor(*inflated)) {
-      if (context* holder = holder_of(me_.word)) {
+      if (context* holder = holder_of(*me_.word)) {
         request_wake(*inflated, *holder);
         // A strict queue's holder cannot miss the reserved bit.
         if constexpr (!Algorithm::strict) {
@@ -133,7 +136,7 @@ class sleeper {
            platform::now() < end) {
       arch::cpu::pause();
       // Any other fiber might keep the thread for longer than a lease.
-      if (const context* holder = holder_of(me_.word);
+      if (const context* holder = me_.self.parker.scheduler() != nullptr ? find_holder() : nullptr;
           holder != nullptr && me_.self.shares_thread_with(*holder)) {
         me_.self.parker.offer_thread();
       }
@@ -175,10 +178,19 @@ class sleeper {
     return !Algorithm::strict && unconfirmed_ != nullptr;
   }
 
+  [[nodiscard]] const context* find_holder() const noexcept {
+    if (me_.may_move()) {
+      const locked_record keeps_it_still{me_.self};
+      return holder_of(*me_.word);
+    }
+    return holder_of(*me_.word);
+  }
+
   void wake_successor_if_holder_has_left() noexcept {
-    if (is_unconfirmed() && !me_.is_successor() && holder_of(me_.word) != unconfirmed_) {
+    if (is_unconfirmed() && !me_.is_successor() && find_holder() != unconfirmed_) {
       unconfirmed_ = nullptr;
-      wake_successor(&me_.word);
+      locked_record inflated = lock_record_of(me_);
+      wake_successor(inflated);
     }
   }
 
@@ -191,7 +203,7 @@ class sleeper {
   /// Where the fence is refused, the entrant goes on checking once a millisecond.
   void confirm_wake_request() noexcept {
     {
-      const locked_record inflated{&me_.word};
+      const locked_record inflated = lock_record_of(me_);
       reserve_if_starving(*inflated);
       // A successor that has been passed over will not check, so it must not take the duty.
       if (inflated->confirmer == nullptr || me_.is_successor()) {
@@ -204,7 +216,7 @@ class sleeper {
     wake_successor_if_holder_has_left();
     if (fenced) {
       unconfirmed_ = nullptr;
-      if (const locked_record inflated{&me_.word}; inflated->confirmer == &me_) {
+      if (const locked_record inflated = lock_record_of(me_); inflated->confirmer == &me_) {
         inflated->confirmer = nullptr;
       }
     }
@@ -213,7 +225,7 @@ class sleeper {
   /// Takes over the duties of entrants that have not run. It wakes nobody unless another thread was
   /// woken in vain, so that it cannot hide a lost wake-up.
   void check_on_successor() noexcept {
-    locked_record inflated{&me_.word};
+    locked_record inflated = lock_record_of(me_);
     if (me_.signal_now() >= wake_signal::woken_early) {
       return;
     }

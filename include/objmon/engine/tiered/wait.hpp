@@ -30,17 +30,18 @@ class waiting_thread {
   }
 
   [[nodiscard]] bool join_wait_set() noexcept {
-    locked_record inflated{&me_.word};
+    locked_record inflated{me_.word};
     if (!try_join_wait_set(inflated, me_, request_.condition)) {
       return false;
     }
     crowd_ = inflated->node_count - 1U;
     me_.wakes_soon =
-        Algorithm::wakes_ahead && crowd_ != 0 && expects_brief_wait(me_.self, me_.word);
-    if (may_sleep_in_group() && expects_broadcast(me_.self, me_.word)) {
+        Algorithm::wakes_ahead && crowd_ != 0 && expects_brief_wait(me_.self, *me_.word);
+    if (may_sleep_in_group() && expects_broadcast(me_.self, *me_.word)) {
       group_.join(inflated.home());
+      me_.ties.tie_group();
     }
-    release_and_wake(inflated, me_.self, me_.word, Algorithm::at_rest);
+    release_and_wake(inflated, me_.self, *me_.word, Algorithm::at_rest);
     return true;
   }
 
@@ -51,11 +52,12 @@ class waiting_thread {
     bool queued = signal == wake_signal::successor;
     if (!queued && signal != wake_signal::notified) {
       // The bucket lock decides the race with a notification, which wins if it came first.
-      const locked_record inflated{&me_.word};
+      const locked_record inflated = lock_record_of(me_);
       queued = me_.where == wait_node::place::entry_queue;
       notified = !try_leave_wait_set(*inflated, me_, request_.condition);
     }
-    me_.self.set_activity(activity::entering, &me_.word);
+    // The pending monitor stays, since a collector may be changing it.
+    me_.self.activity_code.set(static_cast<std::uint32_t>(activity::entering));
     if (queued) {
       if (!may_run) {
         entrant_.stop_for_safepoint();
@@ -65,7 +67,7 @@ class waiting_thread {
       enter_afresh(may_run, notified);
     }
     if (may_sleep_in_group()) {
-      remember_broadcast(me_.self, me_.word, me_.was_broadcast);
+      remember_broadcast(me_.self, *me_.word, me_.was_broadcast);
     }
     return notified;
   }
@@ -88,7 +90,7 @@ class waiting_thread {
                                                  is_woken);
     if (!spun_.was_woken) {
       sleep(is_woken);
-      remember_waking<typename Algorithm::spin>(me_.self, me_.word);
+      remember_waking<typename Algorithm::spin>(me_.self, *me_.address());
     }
     return entrant_.gate().try_exit();
   }
@@ -118,7 +120,7 @@ class waiting_thread {
     if (is_woken() || request_.limit.expired()) {
       return false;
     }
-    const locked_record inflated{&me_.word};
+    const locked_record inflated = lock_record_of(me_);
     me_.wakes_soon = false;
     return me_.where == wait_node::place::wait_set;
   }
@@ -127,10 +129,10 @@ class waiting_thread {
     if (!may_run) {
       entrant_.gate().await_exit();
     }
-    locked_record{&me_.word}.detach(me_);
+    locked_record{me_.word}.detach(me_);
     // A notifier is likely still at work, so the spin policy chooses when to try first.
     if ((notified && !me_.self.parker.has_siblings()) ||
-        try_take<Algorithm>(me_.self, me_.word, role::spinner, no_limit_) != take_result::taken) {
+        try_take<Algorithm>(me_.self, *me_.word, role::spinner, no_limit_) != take_result::taken) {
       (void)entrant_.enter(spun_.was_woken && may_run ? spun_.ended : lazy_time{});
     }
   }

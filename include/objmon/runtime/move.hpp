@@ -1,0 +1,94 @@
+// The body of basic_object_monitor::move_to: what may move, misuse, and the short way when idle.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/compiler.hpp>
+#include <objmon/core/process/report.hpp>
+#include <objmon/core/thread/context.hpp>
+#include <objmon/monitor.hpp>
+#include <objmon/runtime/catch_up.hpp>
+#include <objmon/runtime/relocation.hpp>
+#include <objmon/tables/name_table.hpp>
+
+namespace objmon::detail {
+
+/// Reports all but a thread that is not stopped, which a collector has to expect.
+[[nodiscard]] inline bool check_move(move_result result, const void* from,
+                                     const void* to) noexcept {
+  if (result == move_result::target_in_use) {
+    report({failure_cause::runtime_misuse, to, "move_to onto a monitor that is in use"});
+  } else if (result == move_result::out_of_memory) {
+    report_fatal(failure_cause::out_of_memory, from);
+  }
+  return result == move_result::moved;
+}
+
+[[nodiscard]] OBJMON_INLINE bool is_plainly_idle(const lock_word& word, word_value seen) noexcept {
+  return (OBJMON_USUALLY(seen.is(tag::free)) || find_holder(word, seen) == nullptr) &&
+         OBJMON_USUALLY(!bucket_for(&word).may_have_record(&word));
+}
+
+template <class Monitor>
+struct monitor_mover {
+  static_assert(!Monitor::policies::inherits,
+                "objmon: move_to cannot move a queue::priority_inherit monitor, whose address the "
+                "kernel keeps. Pin it while it is in_use(), and otherwise copy its bytes");
+  static_assert(!Monitor::policies::shares,
+                "objmon: move_to cannot move a sharing::allowed monitor, whose readers keep its "
+                "address. Pin it while it is in_use(), and otherwise copy its bytes");
+
+  OBJMON_INLINE static bool move(Monitor& from, Monitor& to) noexcept {
+    if (!current_context().runtime.acts_for_stopped_world || from.header_.is_forwarded())
+        [[unlikely]] {
+      return report_misuse(from);
+    }
+    const std::uint32_t header = from.header_.save();
+    const word_value value = from.word_.load_to_move();
+    if (!is_plainly_idle(from.word_, value) || !is_plainly_idle(to.word_, to.word_.load()) ||
+        existing_part<name_table>() != nullptr) [[unlikely]] {
+      return move_slowly(from, to);
+    }
+    to.word_.release(value);
+    arrive(&from, to, header);
+    return true;
+  }
+
+ private:
+  OBJMON_COLD static bool report_misuse(const Monitor& from) noexcept {
+    report({failure_cause::runtime_misuse, &from,
+            current_context().runtime.acts_for_stopped_world
+                ? "move_to from a monitor that has been forwarded"
+                : "move_to by a thread that has neither a stop_the_world nor a gc_worker_scope"});
+    return false;
+  }
+
+  OBJMON_OUT_OF_LINE static bool move_slowly(Monitor& from, Monitor& to) noexcept {
+    if (&from == &to) {
+      return true;
+    }
+    const auto source = reinterpret_cast<std::uintptr_t>(&from);
+    const auto target = reinterpret_cast<std::uintptr_t>(&to);
+    const bool overlap = (source < target ? target - source : source - target) < sizeof(Monitor);
+    const bool has_no_word = overlap || to.header_.is_forwarded();
+    const std::uint32_t header = from.header_.save();
+    if (!check_move(relocation{place_of(from), place_of(to), has_no_word}.run(), &from, &to)) {
+      return false;
+    }
+    arrive(&from, to, header);
+    catch_up_with_moves(current_context());
+    return true;
+  }
+
+  OBJMON_INLINE static void arrive(const void* from, Monitor& to, std::uint32_t header) noexcept {
+    to.header_.restore(header);
+    Monitor::observation::after_move(to.word_, from);
+  }
+
+  static monitor_place place_of(Monitor& monitor) noexcept {
+    const monitor_ref whole = monitor.ref(safepoint_mode::checked);
+    return {&whole.word, whole.embedded};
+  }
+};
+
+}  // namespace objmon::detail
