@@ -8,22 +8,22 @@
 #include <objmon/core/parts/moved_holds.hpp>
 #include <objmon/core/process/report.hpp>
 #include <objmon/core/thread/context.hpp>
-#include <objmon/monitor/held_ranks.hpp>
+#include <objmon/monitor/hooks.hpp>
 #include <objmon/monitor/sanitized_holds.hpp>
+#include <objmon/ranks/worlds.hpp>
 #include <objmon/runtime/world.hpp>
 
 namespace objmon::detail {
 
-inline void rename_ranked_hold(held_ranks& held, const lock_word* from,
-                               const lock_word* to) noexcept {
-  if (held.find(*to) != nullptr) {
-    held.remove(*to);  // An earlier lock at this address was never unlocked.
+inline void rename_ranked_hold(context& self, const lock_word* from, const lock_word* to) noexcept {
+  if (held_ranks* stale = list_with(self, *to)) {
+    stale->remove(*to);  // An earlier lock at this address was never unlocked.
   }
-  if (const ranked_hold* listed = held.find(*from)) {
-    ranked_hold renamed = *listed;
+  if (held_ranks* held = list_with(self, *from)) {
+    ranked_hold renamed = *held->find(*from);
     renamed.word = to;
-    held.remove(*from);
-    (void)held.add(renamed);  // A hold that is not listed can only hide a mistake.
+    held->remove(*from);
+    (void)held->add(renamed);  // A hold that is not listed can only hide a mistake.
   }
 }
 
@@ -38,9 +38,8 @@ inline void rename_ranked_hold(held_ranks& held, const lock_word* from,
   }
   self.runtime.unchecked_holds.rename(from, to);
   sanitized_holds::rename(from, to);
-  if (self.ranks.held != nullptr) {
-    rename_ranked_hold(*self.ranks.held, from, to);
-  }
+  rename_ranked_hold(self, from, to);
+  order_learner::rename(self, from, to);
   const std::uint32_t levels = self.spilled_levels.entry_of(from).levels;
   return levels == 0 || (self.spilled_levels.set(from, 0) && self.spilled_levels.set(to, levels));
 }

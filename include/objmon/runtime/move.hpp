@@ -9,7 +9,7 @@
 #include <objmon/monitor.hpp>
 #include <objmon/runtime/catch_up.hpp>
 #include <objmon/runtime/relocation.hpp>
-#include <objmon/tables/name_table.hpp>
+#include <objmon/tables/shared_part.hpp>
 
 namespace objmon::detail {
 
@@ -37,6 +37,9 @@ struct monitor_mover {
   static_assert(!Monitor::policies::shares,
                 "objmon: move_to cannot move a sharing::allowed monitor, whose readers keep its "
                 "address. Pin it while it is in_use(), and otherwise copy its bytes");
+  static_assert(!Monitor::policies::rank::is_by_address,
+                "objmon: move_to cannot move a monitor that is ranked by_address, since that would "
+                "change its place in the order");
 
   OBJMON_INLINE static bool move(Monitor& from, Monitor& to) noexcept {
     if (!current_context().runtime.acts_for_stopped_world || from.header_.is_forwarded())
@@ -46,7 +49,7 @@ struct monitor_mover {
     const std::uint32_t header = from.header_.save();
     const word_value value = from.word_.load_to_move();
     if (!is_plainly_idle(from.word_, value) || !is_plainly_idle(to.word_, to.word_.load()) ||
-        existing_part<name_table>() != nullptr) [[unlikely]] {
+        has_part(part::names)) [[unlikely]] {
       return move_slowly(from, to);
     }
     to.word_.release(value);
@@ -82,6 +85,7 @@ struct monitor_mover {
 
   OBJMON_INLINE static void arrive(const void* from, Monitor& to, std::uint32_t header) noexcept {
     to.header_.restore(header);
+    order_learner::forget(to.word_);
     Monitor::observation::after_move(to.word_, from);
   }
 

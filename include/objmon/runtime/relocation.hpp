@@ -103,8 +103,8 @@ class relocation {
       from_.word->release(word_value{0});
     }
     to_.word->release(value);
-    if (auto* names = existing_part<name_table>()) {
-      name_link::move_names(*names, from_.word, to_.word);
+    if (has_part(part::names)) {
+      name_link::move_names(from_.word, to_.word);
     }
     return move_result::moved;
   }
