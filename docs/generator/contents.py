@@ -16,7 +16,7 @@ INTERNAL_NAMESPACES = {"arch", "ports"}
 
 # Members of bases in `detail` that are public only so that the library can reach them.
 INTERNAL_MEMBERS = {
-    "detail::basic_locker": {"proof_type", "mode", "is_exclusive"},
+    "detail::basic_locker": {"proof_type", "mode", "is_exclusive", "follows_handle"},
     "detail::ring_link": {"ring_next", "ring_previous"},
 }
 
@@ -101,7 +101,7 @@ PAGES = [
         "`<objmon/surrogate_locker.hpp>` have what they are named for, and `<objmon/objmon.hpp>` "
         "has the locks and lockers. [Runtimes](../runtime.md) shows these in use.",
         """mutator_scope safepoint_poll safe_region no_safepoint_scope stop_the_world
-        gc_worker_scope at_safepoint suspend resume
+        gc_worker_scope at_safepoint suspend resume handshake handle_locker monitor_handle
         safepoint_check::per_call safepoint_check::* no_safepoint_check no_safepoint_check_t
         may_lock_unchecked java_monitor vm_mutex vm_monitor ranks ranks::*
         mutex_locker_ex mutex_unlocker_ex gc_mutex_locker verify_mutex_locker

@@ -8,6 +8,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/queue/awaiter.hpp>
+#include <objmon/core/queue/followed.hpp>
 #include <objmon/core/queue/inspect.hpp>
 #include <objmon/core/queue/wait.hpp>
 #include <objmon/core/queue/wait_set.hpp>
@@ -32,9 +33,9 @@ namespace objmon {
 /// default. The monitor is 4 bytes unless a policy says otherwise.
 ///
 /// All-zero bytes are an unlocked monitor. It can be `constinit`, is trivially destructible, and
-/// cannot be copied or moved. The next owner may free it while the previous `unlock` is still
-/// returning. A monitor that is zeroed or constructed anew while it is held is a fresh one: nobody
-/// holds it, and its rank no longer counts as held.
+/// cannot be copied, or moved except by a garbage collector. The next owner may free it while the
+/// previous `unlock` is still returning. A monitor that is zeroed or constructed anew while it is
+/// held is a fresh one: nobody holds it, and its rank no longer counts as held.
 template <class... Policies>
 class OBJMON_TSA(capability("mutex")) basic_object_monitor
     : public detail::forms_of<basic_object_monitor<Policies...>,
@@ -155,14 +156,26 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   /// Whether a thread holds the monitor or is blocked on it. Ask with the world stopped: a garbage
-  /// collector may then move a monitor that is not in use, by `memcpy`.
+  /// collector may then move a monitor that is not in use by `memcpy`, and any by `move_to`.
   [[nodiscard]] bool in_use() const noexcept {
-    if constexpr (has_header) {
-      if (header_.is_forwarded()) {
-        return false;
-      }
-    }
-    return engine::is_held(word_) || detail::has_record(engine::home(word_), word_);
+    return !header_.is_forwarded() &&
+           (engine::is_held(word_) || detail::has_record(engine::home(word_), word_));
+  }
+
+  /// Makes `other` this monitor, with its holder, levels, queues, name and header. Calls that are
+  /// blocked on this one return as calls on `other`. This one is left not in use, with its header
+  /// as it was, and the library never touches it again. It needs `<objmon/safepoint.hpp>`, and does
+  /// not compile with `sharing::allowed`, `queue::priority_inherit` or a rank `by_address`.
+  ///
+  /// The caller must have stopped the world, or be in a `gc_worker_scope`. `other` must be a
+  /// monitor that is not in use, such as a new one, unless it overlaps this one. Anything else is
+  /// reported as `failure_cause::runtime_misuse`, and returns false.
+  ///
+  /// It also returns false, with no report, if the monitor is held by or has queued a thread that
+  /// is not stopped. The caller's and the coordinator's holds do move. After false nothing has
+  /// changed.
+  [[nodiscard]] OBJMON_INLINE bool move_to(basic_object_monitor& other) noexcept {
+    return detail::monitor_mover<basic_object_monitor>::move(*this, other);
   }
 
   /// A hash of 26 bits that is never zero. It is chosen on first use, and then stays the same even
@@ -194,6 +207,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
  private:
   friend detail::monitor_access;
+  friend detail::monitor_mover<basic_object_monitor>;
   friend detail::wait_forms<basic_object_monitor>;
   friend detail::shared_forms<basic_object_monitor>;
 
@@ -213,21 +227,23 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   OBJMON_INLINE void acquire(safepoint_mode wanted, call_site site) noexcept {
     const safepoint_mode mode = hooks::before_lock(word_, wanted, site);
+    basic_object_monitor* locked = this;
     if (!try_fast()) [[unlikely]] {
       // As a template argument, the mode adds no instruction to the caller.
       if (mode == safepoint_mode::checked) {
-        lock_slow<safepoint_mode::checked>();
+        locked = lock_slow<safepoint_mode::checked>();
       } else {
-        lock_slow<safepoint_mode::unchecked>();
+        locked = lock_slow<safepoint_mode::unchecked>();
       }
     }
-    after_lock(site, detail::entry_kind::blocking);
+    locked->after_lock(site, detail::entry_kind::blocking);
   }
 
   template <class MakeDeadline>
   OBJMON_INLINE bool acquire_timed(MakeDeadline make_deadline) noexcept {
     const safepoint_mode mode = hooks::before_lock(word_, hooks::plain_mode, call_site::unknown());
-    return conclude(try_fast() || lock_timed(make_deadline, mode));
+    basic_object_monitor* locked = try_fast() ? this : lock_timed(make_deadline, mode);
+    return locked != nullptr && locked->conclude(true);
   }
 
   /// Ends an acquisition that may have failed.
@@ -277,23 +293,28 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return observation::try_lock_slow(word_, recursive, need);
   }
 
-  /// Cold, so that callers keep no registers for its sake. What it calls is not.
+  /// Cold, so that callers keep no registers for its sake. What it calls is not. Returns where the
+  /// monitor is now, since a collector may have moved it.
   template <safepoint_mode Mode>
-  OBJMON_COLD void lock_slow() noexcept {
+  OBJMON_COLD basic_object_monitor* lock_slow() noexcept {
+    const detail::followed monitor{this};
     if (try_slow(detail::acquire_mode::must_succeed) == detail::attempt::contended) {
       before_blocking();
       observation::lock_contended(ref(Mode), detail::deadline::never());
     }
+    return monitor.get();
   }
 
-  /// Reads the clock only if it has to wait.
+  /// Reads the clock only if it has to wait. Returns the same as `lock_slow`, or null.
   template <class MakeDeadline>
-  OBJMON_OUT_OF_LINE bool lock_timed(MakeDeadline make_deadline, safepoint_mode mode) noexcept {
+  OBJMON_OUT_OF_LINE basic_object_monitor* lock_timed(MakeDeadline make_deadline,
+                                                      safepoint_mode mode) noexcept {
     const detail::attempt first = try_slow(detail::acquire_mode::may_fail);
     if (first != detail::attempt::contended) {
-      return first == detail::attempt::acquired;
+      return first == detail::attempt::acquired ? this : nullptr;
     }
-    return observation::lock_contended(ref(mode), make_deadline());
+    const detail::followed monitor{this};
+    return observation::lock_contended(ref(mode), make_deadline()) ? monitor.get() : nullptr;
   }
 
   /// For a writer that is about to give the monitor up.

@@ -37,6 +37,7 @@ enum class failure_cause : std::uint8_t {
   /// - `assert_held` by a thread that does not hold the lock returns.
   /// - A misused `surrogate_locker`, `switch_context` or adoption of a thread's context does
   ///   nothing, and so does the end of a `mutator_scope` on another thread or out of order.
+  /// - A misused `move_to` or `handshake` does nothing, and returns false.
   /// - If a `gc_worker_scope` outlives its `stop_the_world`, the mutators resume all the same.
   /// - A fiber scheduler that needs a monitor which one of its suspended fibers holds goes on
   ///   waiting, and so does a fiber that was blocked on a monitor across a `fork`.

@@ -116,6 +116,12 @@ class lock_word {
     return word_value{bits_.load(arch::relaxed)};
   }
 
+  /// For a collector that is about to move the word, and must pass on what its last holder did.
+  [[nodiscard]] OBJMON_INLINE word_value load_to_move() const noexcept {
+    // Acquire: partner of release and try_release.
+    return word_value{bits_.load(arch::acquire)};
+  }
+
   /// A change that gains the lock, or the right to judge who holds it. Failure refreshes `seen`.
   OBJMON_INLINE bool try_acquire(word_value& seen, word_value next) noexcept {
     // Acquire: partner of release and try_release, including the one that grants a bias.

@@ -51,7 +51,7 @@ void for_each_listed_read(context& reader, read_listing extent, Visit visit) noe
 /// For a thread that has this node in a record.
 [[nodiscard]] inline bool is_blocked_to_read(const wait_node& node) noexcept {
   const reader_table* table = node.self.reader.table();
-  return node.is_reader || (table != nullptr && table->pending.get() == &node.word);
+  return node.is_reader || (table != nullptr && table->pending.get() == node.word);
 }
 
 }  // namespace objmon::detail

@@ -15,8 +15,8 @@ static_assert(platform::limits.observable,
               "objmon: this port leaves no room for diagnostics (platform_limits::observable)");
 
 /// Names a monitor in reports and traces, for as long as this object lives. Declare it after the
-/// monitor, which must outlive it and must not move. Dumps show all of the name. Counters, traces
-/// and Tracy keep its first 47 bytes, and mark a cut with three dots.
+/// monitor, which must outlive it and may move only by `move_to`. Dumps show all of the name.
+/// Counters, traces and Tracy keep its first 47 bytes, and mark a cut with three dots.
 class monitor_name {
  public:
   /// Names a monitor.

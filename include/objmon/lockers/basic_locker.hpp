@@ -38,17 +38,25 @@ class basic_locker {
   using proof_type = narrowed<inherited<Options>, Lock>;
   static constexpr safepoint_mode mode = Options::mode;
   static constexpr bool is_exclusive = Hold::is_exclusive;
+  static constexpr bool follows_handle = requires(const Hold& hold) { hold.locate(); };
 
   basic_locker(const basic_locker&) = delete;
   basic_locker& operator=(const basic_locker&) = delete;
 
   /// The lock that this locker holds, or null if it took nothing.
-  [[nodiscard]] Lock* mutex() const noexcept { return lock_; }
+  [[nodiscard]] Lock* mutex() const noexcept {
+    if constexpr (follows_handle) {
+      return hold_.locate();
+    } else {
+      return lock_;
+    }
+  }
 
  protected:
   using base = basic_locker;
 
-  OBJMON_INLINE basic_locker(Lock* lock, call_site site) : lock_{lock} {
+  OBJMON_INLINE basic_locker(Lock* lock, call_site site, Hold hold = {})
+      : lock_{lock}, hold_{static_cast<Hold&&>(hold)} {
     obeys_rules<Options, Order, Lock>();
     if (lock != nullptr) {
       Hold::acquire(*lock, mode, Order == order::any ? site.in_any_order() : site);
@@ -57,7 +65,7 @@ class basic_locker {
 
   OBJMON_INLINE ~basic_locker() {
     if (lock_ != nullptr) {
-      hold_.release(*lock_);
+      hold_.release(*mutex());
     }
   }
 
@@ -112,8 +120,8 @@ class waiting_locker : public basic_locker<Lock, Options, Hold>,
  protected:
   using base = waiting_locker;
 
-  OBJMON_INLINE waiting_locker(Lock* lock, call_site site)
-      : basic_locker<Lock, Options, Hold>{lock, site} {}
+  OBJMON_INLINE waiting_locker(Lock* lock, call_site site, Hold hold = {})
+      : basic_locker<Lock, Options, Hold>{lock, site, static_cast<Hold&&>(hold)} {}
   OBJMON_INLINE ~waiting_locker() = default;
 
   template <class Ready>

@@ -28,7 +28,8 @@ class basic_unlocker {
   basic_unlocker& operator=(const basic_unlocker&) = delete;
 
  protected:
-  OBJMON_INLINE basic_unlocker(lock_type* lock, call_site site) : site_{site} {
+  OBJMON_INLINE basic_unlocker(const Locker& locker, call_site site) : site_{site} {
+    lock_type* lock = locker.mutex();
     (void)safepoint_rule<lock_type, Mode, typename Locker::proof_type>{};
     if (lock == nullptr) {
       return;
@@ -39,20 +40,34 @@ class basic_unlocker {
     }
     extra_levels_ = monitor_access::drop_extra_levels(*lock);
     lock->unlock();
-    released_ = lock;
+    if constexpr (follows_handle) {
+      released_ = &locker;
+    } else {
+      released_ = lock;
+    }
   }
 
   OBJMON_INLINE ~basic_unlocker() {
     if (released_ != nullptr) {
-      monitor_access::acquire(*released_, Mode, site_);
+      monitor_access::acquire(released(), Mode, site_);
       if (extra_levels_ != 0) [[unlikely]] {
-        monitor_access::add_levels(*released_, extra_levels_);
+        monitor_access::add_levels(released(), extra_levels_);
       }
     }
   }
 
  private:
-  lock_type* released_ = nullptr;
+  static constexpr bool follows_handle = requires { requires Locker::follows_handle; };
+
+  [[nodiscard]] OBJMON_INLINE lock_type& released() const noexcept {
+    if constexpr (follows_handle) {
+      return *released_->mutex();
+    } else {
+      return *released_;
+    }
+  }
+
+  std::conditional_t<follows_handle, const Locker, lock_type>* released_ = nullptr;
   std::uint32_t extra_levels_ = 0;
   call_site site_;
 };
@@ -67,7 +82,7 @@ class mutex_unlocker : detail::basic_unlocker<Locker, detail::safepoint_mode::ch
   /// Unlocks. A caller that does not hold the lock is reported as `unlock_by_non_owner`.
   [[nodiscard]] OBJMON_INLINE explicit mutex_unlocker(
       const Locker& locker, detail::call_site site = detail::call_site::here())
-      : mutex_unlocker::basic_unlocker{locker.mutex(), site} {}
+      : mutex_unlocker::basic_unlocker{locker, site} {}
   /// Blocks until it has the lock again, as many times as before.
   OBJMON_INLINE ~mutex_unlocker() = default;
 };
@@ -80,7 +95,7 @@ class mutex_unlocker_ex : detail::basic_unlocker<Locker, detail::options<Options
   [[nodiscard]] OBJMON_INLINE explicit mutex_unlocker_ex(
       const Locker& locker, const Options&... /*options*/,
       detail::call_site site = detail::call_site::here())
-      : mutex_unlocker_ex::basic_unlocker{locker.mutex(), site} {}
+      : mutex_unlocker_ex::basic_unlocker{locker, site} {}
   /// Blocks until it has the lock again, as many times as before.
   OBJMON_INLINE ~mutex_unlocker_ex() = default;
 };

@@ -28,6 +28,7 @@ struct no_learner {
   static constexpr bool enabled = false;
 
   OBJMON_INLINE static void forget(const lock_word& /*word*/) noexcept {}
+  static void rename(context& /*self*/, const void* /*from*/, const void* /*to*/) noexcept {}
 };
 
 using order_learner = no_learner;

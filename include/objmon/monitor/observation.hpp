@@ -6,6 +6,7 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/parts/observer.hpp>
 #include <objmon/core/process/attach.hpp>
+#include <objmon/core/queue/followed.hpp>
 #include <objmon/core/queue/wait.hpp>
 #include <objmon/core/queue/wait_set.hpp>
 #include <objmon/core/thread/context.hpp>
@@ -60,11 +61,12 @@ class observation {
       const nanoseconds began = now_for<lock_event::contended_entered>();
       const auto stall = sites::begin_stall(monitor.word);
       start_counts();
+      const followed word{&monitor.word};
       const bool acquired = lock(monitor, limit);
       const nanoseconds lost = now_for<lock_event::contended_entered>() - began;
       stall.end(acquired);
-      report_counts(&monitor.word);
-      raise(lock_event::contended_entered{&monitor.word, owner, lost, !acquired});
+      report_counts(word.get());
+      raise(lock_event::contended_entered{word.get(), owner, lost, !acquired});
       return acquired;
     }
   }
@@ -130,15 +132,16 @@ class observation {
       sites::letting_others_in(monitor.word);
       const nanoseconds began = now_for<lock_event::waited>();
       start_counts();
+      const followed word{&monitor.word};
       const wait_status status = Engine::wait(monitor, request);
       const nanoseconds duration = now_for<lock_event::waited>() - began;
-      report_counts(&monitor.word);
+      report_counts(word.get());
       if (is_reader) {
-        sanitized_holds::acquired_shared(monitor.word, entry_kind::blocking);
+        sanitized_holds::acquired_shared(*word, entry_kind::blocking);
       } else {
-        gained(monitor.word, entry_kind::blocking);
+        gained(*word, entry_kind::blocking);
       }
-      raise(lock_event::waited{&monitor.word, status, duration});
+      raise(lock_event::waited{word.get(), status, duration});
       return status;
     }
   }
@@ -148,6 +151,11 @@ class observation {
     if (wants<lock_event::notify> && waiters != 0) {
       report_notify(&word, kind, waiters);
     }
+  }
+
+  OBJMON_INLINE static void after_move(const lock_word& word, const void* from) noexcept {
+    sanitized_holds::forget(word);
+    raise(lock_event::moved{&word, from});
   }
 
  private:

@@ -91,6 +91,15 @@ class order_holds {
     }
   }
 
+  /// For a lock that a collector has moved.
+  void rename(const void* from, const void* to) noexcept {
+    if (order_hold* hold = find(from)) {
+      hold->lock = to;
+      hold->stamp = shared_part<order_stamps>().of(to);
+      close_gap(static_cast<std::uint32_t>(hold - state_.holds), 0);  // Renews the chains.
+    }
+  }
+
  private:
   OBJMON_OUT_OF_LINE void close_gap(std::uint32_t first, std::uint32_t width) noexcept {
     state_.count -= width;

@@ -20,6 +20,10 @@ struct word_learner {
 
   OBJMON_INLINE static void forget(const lock_word& word) noexcept { forget_order_of(&word); }
 
+  static void rename(context& self, const void* from, const void* to) noexcept {
+    order_holds{self}.rename(from, to);
+  }
+
   template <class Holds>
   OBJMON_INLINE static void before_lock(const lock_word& word, std::source_location where,
                                         bool is_grouped) noexcept {

@@ -117,6 +117,14 @@ struct bulk_revoke {
   const void* monitor;
 };
 
+/// The caller has moved the monitor with `move_to`. Later events have the new address, also those
+/// that end a hold, a wait or a contended lock which began at the old one.
+struct moved {
+  const void* monitor;
+  /// The old address.
+  const void* from;
+};
+
 /// What a lock or a wait cost. At least one of the numbers is not zero.
 struct effort {
   const void* monitor;
@@ -170,7 +178,8 @@ template <class Observer>
 concept observer = std::same_as<Observer, profiler> || detail::observes_tally<Observer> ||
                    detail::observes_any<Observer, lock_event::acquired, lock_event::releasing,
                                         lock_event::contended_enter, lock_event::contended_entered,
-                                        lock_event::wait, lock_event::waited, lock_event::notify>;
+                                        lock_event::wait, lock_event::waited, lock_event::notify,
+                                        lock_event::moved>;
 
 /// The policy that sends a monitor's events to each `observer`, in the order given. It adds no
 /// bytes, and an event that no observer wants costs nothing. Only `lock_event::acquired`,

@@ -24,7 +24,7 @@ struct name_chain {
 
 using name_table = by_bucket<name_chain, part::names>;
 
-/// While it is attached, the monitor and the text must stay where they are.
+/// While it is attached, the text must stay where it is, and so must the monitor but for `move_to`.
 class name_link {
  public:
   name_link() = default;
@@ -39,15 +39,7 @@ class name_link {
     shares_ = shares;
     word_ = &word;
     text_ = text;
-    name_table::with_cell_of(word_, [this](name_chain& chain) {
-      if (next_ = chain.first; next_ != nullptr) {
-        next_->place_ = &next_;
-      }
-      place_ = &chain.first;
-      forks_ = process().forks;
-      arch::compiler_fence();  // Partner of a fork, whose child must find the chain whole.
-      *place_ = this;
-    });
+    name_table::with_cell_of(word_, [this](name_chain& chain) { link_at(chain.first); });
     order_stamps::renew_if_checking(word_);
   }
 
@@ -60,13 +52,29 @@ class name_link {
       if (forks_ != chain.forks) {
         return;  // A fork caught it on its way in or out.
       }
-      if (next_ != nullptr) {
-        next_->place_ = place_;
-      }
-      *place_ = next_;
+      unlink();
     });
     order_stamps::renew_if_checking(word_);
     word_ = nullptr;
+  }
+
+  /// Gives a monitor's names to its new address, in the same order. Needs both buckets' locks.
+  static void move_names(const lock_word* from, const lock_word* to) noexcept {
+    name_chain& source = name_table::at(name_table::index_of(from));
+    name_chain& target = name_table::at(name_table::index_of(to));
+    mend_after_fork(source);
+    mend_after_fork(target);
+    name_link** place = &target.first;
+    for (name_link* each = source.first; each != nullptr;) {
+      name_link& link = *each;
+      each = link.next_;
+      if (link.word_ == from) {
+        link.unlink();
+        link.word_ = to;
+        link.link_at(*place);
+        place = &link.next_;
+      }
+    }
   }
 
   // These need the bucket's lock.
@@ -77,6 +85,23 @@ class name_link {
   [[nodiscard]] const name_link* next() const noexcept { return next_; }
 
  private:
+  void link_at(name_link*& place) noexcept {
+    if (next_ = place; next_ != nullptr) {
+      next_->place_ = &next_;
+    }
+    place_ = &place;
+    forks_ = process().forks;
+    arch::compiler_fence();  // Partner of a fork, whose child must find the chain whole.
+    place = this;
+  }
+
+  void unlink() noexcept {
+    if (next_ != nullptr) {
+      next_->place_ = place_;
+    }
+    *place_ = next_;
+  }
+
   /// A fork may catch another thread between its two stores. Only the links forward stay right.
   static void mend_after_fork(name_chain& chain) noexcept {
     if (chain.forks == process().forks) {
@@ -141,7 +166,7 @@ using short_name = context_name;
 /// Needs the registry's lock. A thread's name outlasts it until its id is reused.
 [[nodiscard]] inline short_name name_of_context(context_id id) noexcept {
   const context* found = process().contexts.find(id);
-  return found != nullptr ? found->runtime.name : short_name{};
+  return found != nullptr ? short_name{found->runtime.name} : short_name{};
 }
 
 }  // namespace objmon::detail

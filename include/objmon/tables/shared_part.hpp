@@ -49,8 +49,8 @@ T& find_part() noexcept {
   return part_at<T>(index.places[static_cast<std::size_t>(T::place)]);
 }
 
-[[nodiscard]] inline bool has_part(part place) noexcept {
-  const auto* index = find_created<part_index>(process().diagnostics);
+[[nodiscard]] OBJMON_INLINE bool has_part(part place) noexcept {
+  const auto* index = find_created<part_index>(platform::process_wide<process_state>().diagnostics);
   return index != nullptr &&
          find_created<void>(index->places[static_cast<std::size_t>(place)]) != nullptr;
 }

@@ -67,7 +67,7 @@ OBJMON_INLINE local_spin_result local_spin(wait_node& me, spin_phase phase, std:
     return is_woken() ? poll_result::done : poll_result::not_yet;
   };
   const spin_request request{phase, start, crowd, me.awaits != nullptr};
-  const spin_outcome outcome = run_spin<Spin>(me.self, me.word, request, limit, poll);
+  const spin_outcome outcome = run_spin<Spin>(me.self, *me.address(), request, limit, poll);
   return {outcome == spin_outcome::succeeded, latest};
 }
 

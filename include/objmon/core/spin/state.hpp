@@ -125,7 +125,7 @@ class spin_state {
 
   /// A number that tells one owner from another. It is zero while the lock is free.
   [[nodiscard]] std::uint32_t owner() const noexcept {
-    const detail::word_value seen = word_.load();
+    const detail::word_value seen = load_word();
     return seen.is(detail::tag::free) ? 0 : seen.owner();
   }
 
@@ -142,6 +142,16 @@ class spin_state {
   }
 
  private:
+  /// A mutator that polls its own line counts as stopped, so its monitor may have moved.
+  [[nodiscard]] detail::word_value load_word() const noexcept {
+    const detail::context& self = detail::current_context();
+    if (watches_own_line() && self.runtime.hooks != nullptr) {
+      const detail::locked_record keeps_it_still{self};
+      return self.pending_monitor.get()->load();
+    }
+    return word_.load();
+  }
+
   const detail::lock_word& word_;
 };
 

@@ -6,6 +6,7 @@
 //   address  n       no    it is held by bias, and n more times
 //   address  n > 0   yes   it is held thin, and n more times
 //   1        0       no    the sentinel context's: never vacant, and so never written
+//   dummy    any     any   a collector has moved the monitor, and the context has yet to catch up
 //
 // A monitor that is zeroed while it is held leaves its address behind. So an entry counts only
 // while the word names the slot's context, which clears a stale one before it takes that word.

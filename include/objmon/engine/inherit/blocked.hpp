@@ -75,11 +75,11 @@ class kernel_entrant {
 
  protected:
   [[nodiscard]] locked_record lock_record() const noexcept {
-    return {inheriting_bucket_for(&me_.word), &me_.word};
+    return {inheriting_bucket_for(me_.word), me_.word};
   }
 
   void release_to_kernel() const noexcept {
-    me_.self.inheritance.kernel.unlock(me_.word.for_kernel());
+    me_.self.inheritance.kernel.unlock(me_.word->for_kernel());
   }
 
   bool take_and_detach(deadline& limit) noexcept {
@@ -89,7 +89,7 @@ class kernel_entrant {
     } while (verdict != kernel_verdict::acquired && !limit.expired());
     lock_record().detach(me_);
     if (verdict == kernel_verdict::acquired) {
-      listed_holds::add(me_.self, me_.word);
+      listed_holds::add(me_.self, *me_.word);
     }
     return verdict == kernel_verdict::acquired;
   }
@@ -103,11 +103,11 @@ class kernel_entrant {
     gate_.enter();
     if (before == kernel_verdict::abandoned) {
       sleep_until(me_.self, at);
-    } else if (was_lost_in_fork(me_.self.inheritance.kernel, me_.word.for_kernel())) {
+    } else if (was_lost_in_fork(me_.self.inheritance.kernel, me_.word->for_kernel())) {
       verdict = kernel_verdict::abandoned;
     } else {
       count_event(slow_event::park);
-      verdict = take_from_kernel(me_.self, me_.word, at);
+      verdict = take_from_kernel(me_.self, *me_.word, at);
     }
     if (!gate_.try_exit()) {
       // The kernel knows nothing of safepoints, and may have handed the lock to a stopped thread.
@@ -118,11 +118,11 @@ class kernel_entrant {
       gate_.await_exit();
       // One try while it counts as running, or back-to-back stops would starve it.
       if (verdict == kernel_verdict::busy) {
-        verdict = take_from_kernel(me_.self, me_.word, 0);
+        verdict = take_from_kernel(me_.self, *me_.word, 0);
       }
     }
     if (verdict == kernel_verdict::abandoned && before != verdict) {
-      report(failure_cause::abandoned, &me_.word);
+      report(failure_cause::abandoned, me_.word);
     }
     return verdict;
   }
@@ -143,7 +143,7 @@ class kernel_waiter : kernel_entrant {
       if (!try_join_wait_set(inflated, me_, request_.condition)) {
         return false;
       }
-      listed_holds::remove(me_.self, me_.word);
+      listed_holds::remove(me_.self, *me_.word);
     }
     release_to_kernel();
     return true;
@@ -155,7 +155,7 @@ class kernel_waiter : kernel_entrant {
          [this] { return me_.is_woken() || is_raised(request_.interrupt); });
     const bool notified =
         me_.is_woken() || !try_leave_wait_set(*lock_record(), me_, request_.condition);
-    me_.self.set_activity(activity::entering, &me_.word);
+    me_.self.set_activity(activity::entering, me_.word);
     gate_.await_exit();
     deadline no_limit = deadline::never();
     take_and_detach(no_limit);

@@ -70,14 +70,14 @@ class draining_writer {
     std::uint32_t levels = 0;
     {
       // A snapshot reads the depths of any thread that is in a record.
-      locked_record inflated{&me_.word};
-      levels = flatten_hold(me_.self, me_.word);
+      locked_record inflated{me_.word};
+      levels = flatten_hold(me_.self, *me_.word);
       inflated->draining = nullptr;
-      release_and_wake(inflated, me_.self, me_.word, Algorithm::at_rest);
+      release_and_wake(inflated, me_.self, *me_.word, Algorithm::at_rest);
     }
     const bool has_monitor = entrant_.enter_after_safepoint();
     if (has_monitor && levels != 0) {
-      set_extra_levels(me_.self, me_.word, levels);
+      set_extra_levels(me_.self, *me_.word, levels);
     }
     return has_monitor;
   }
@@ -85,10 +85,10 @@ class draining_writer {
   /// The same for a thread that had the monitor as an upgrader, and goes back to being one.
   void stop_as_upgrader() noexcept {
     {
-      const locked_record inflated{&me_.word};
+      const locked_record inflated{me_.word};
       inflated->draining = nullptr;
     }
-    open_to_readers(me_.word);
+    open_to_readers(*me_.word);
     entrant_.gate().await_exit();
     leave_record();
   }
@@ -100,14 +100,14 @@ class draining_writer {
   static constexpr nanoseconds mutators_sleep = 2 * millisecond;
 
   void enlist() noexcept {
-    locked_record inflated{&me_.word};
+    locked_record inflated{me_.word};
     inflated.attach(me_, inflation_cause::contention);
     inflated->draining = &me_;
     me_.lower_signal();
   }
 
   void leave_record() noexcept {
-    locked_record inflated{&me_.word};
+    locked_record inflated{me_.word};
     inflated->draining = nullptr;
     inflated.detach(me_);
   }
@@ -128,10 +128,10 @@ class draining_writer {
       return;
     }
     check_due_ = slept_ + earlier(slept_, longest_sleep);
-    if (scan.lacks_fence() || is_abandoned_by_reader(me_.word)) {
+    if (scan.lacks_fence() || is_abandoned_by_reader(*me_.word)) {
       check_due_ = forever;
       report(scan.lacks_fence() ? failure_cause::fence_refused : failure_cause::abandoned,
-             &me_.word);
+             me_.word);
     }
   }
 

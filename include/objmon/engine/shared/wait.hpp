@@ -54,10 +54,10 @@ class waiting_reader {
 
   /// It joins while it still reads, so no writer's notification can come in between.
   [[nodiscard]] bool join_wait_set() noexcept {
-    if (locked_record inflated{&me_.word}; !try_join_wait_set(inflated, me_, request_.condition)) {
+    if (locked_record inflated{me_.word}; !try_join_wait_set(inflated, me_, request_.condition)) {
       return false;
     }
-    leave_one_level(me_.self, me_.word);
+    leave_one_level(me_.self, *me_.word);
     return true;
   }
 
@@ -66,13 +66,13 @@ class waiting_reader {
     gate_.enter();
     if (!local_spin<spin>(me_, spin_phase::waiting, 0, request_.limit, is_woken).was_woken) {
       park(me_, request_.limit, forever, is_woken);
-      remember_waking<spin>(me_.self, me_.word);
+      remember_waking<spin>(me_.self, *me_.word);
     }
-    const bool notified = !try_leave_wait_set(*locked_record{&me_.word}, me_, request_.condition);
-    me_.self.set_activity(activity::entering, &me_.word);
+    const bool notified = !try_leave_wait_set(*locked_record{me_.word}, me_, request_.condition);
+    me_.self.set_activity(activity::entering, me_.word);
     gate_.await_exit();
-    locked_record{&me_.word}.detach(me_);
-    if (!try_read_slow<Algorithm>(me_.word)) {
+    locked_record{me_.word}.detach(me_);
+    if (!try_read_slow<Algorithm>(*me_.word)) {
       (void)read_contended<Algorithm>(monitor_, deadline::never());
     }
     return notified;

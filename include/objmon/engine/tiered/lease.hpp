@@ -131,7 +131,7 @@ inline void renew_late_lease(record& inflated) noexcept {
     inflated.deputy = nullptr;
   }
   if (inflated.starving != nullptr && inflated.successor != nullptr &&
-      holder_of(me.word) == nullptr) {
+      holder_of(*me.word) == nullptr) {
     return late_waker::lease_of(*inflated.successor);
   }
   if (inflated.deputy == &me) {
