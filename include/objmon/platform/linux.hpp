@@ -22,11 +22,14 @@
 
 namespace objmon::ports {
 
-/// `Binding` finds the process's state and the calling thread's context.
-template <class Binding>
-class basic_linux_port : public forking_system<basic_linux_port<Binding>> {
+/// `Choice::binding` finds the process's state and the calling thread's context. As an argument of
+/// its own, a binding that is local to each module would make the whole port so.
+template <class Choice>
+class basic_linux_port : public forking_system<basic_linux_port<Choice>> {
+  using binding = typename Choice::binding;
+
  public:
-  using state = typename Binding::state;
+  using state = typename binding::state;
 
   static constexpr platform_limits limits{.fibers = true};
 
@@ -37,12 +40,12 @@ class basic_linux_port : public forking_system<basic_linux_port<Binding>> {
 
   template <class T>
   OBJMON_INLINE static T& current() noexcept {
-    return Binding::template current<T>();
+    return binding::template current<T>();
   }
 
   template <class T>
   static void bind(T& object) noexcept {
-    Binding::bind(&object);
+    binding::bind(&object);
   }
 
   template <class T>
@@ -122,6 +125,10 @@ class basic_linux_port : public forking_system<basic_linux_port<Binding>> {
   }
 };
 
-class linux_port : public basic_linux_port<linux_binding> {};
+struct shared_with_modules {
+  using binding = linux_binding;
+};
+
+class linux_port : public basic_linux_port<shared_with_modules> {};
 
 }  // namespace objmon::ports
