@@ -6,11 +6,13 @@
 #include <objmon/arch/cortex_m.hpp>
 
 #include "board.hpp"
+#include "processor.hpp"
 #include "tasks.hpp"
 
 using objmon::nanoseconds;
 using objmon::arch::masked_interrupts;
 using objmon::arch::relaxed;
+using processor::request_switch;
 
 struct kernel::task {
   std::uint32_t* saved_stack = nullptr;
@@ -37,14 +39,6 @@ task& first_task = all_tasks[1];
 task* current = nullptr;
 nanoseconds clock_reading = 0;
 void (*tick_hook)() = nullptr;
-
-volatile std::uint32_t& system_register(std::uintptr_t address) {
-  return *reinterpret_cast<volatile std::uint32_t*>(address);
-}
-
-void request_switch() {
-  system_register(0xE000'ED04) = 1U << 28;  // ICSR: PendSV
-}
 
 /// Who runs on a task's behalf: itself, or whoever holds what it wants. That is the inheritance.
 task* proxy_of(task* each) {
@@ -90,12 +84,8 @@ task* choose() {
   }
 }
 
-/// Lays out the stack as `on_switch` leaves it.
 void prepare(task& fresh, int priority, void (*work)()) {
-  constexpr int frame_words = 16;
-  std::uint32_t* frame = &stacks[&fresh - all_tasks][stack_words - frame_words];
-  frame[14] = reinterpret_cast<std::uint32_t>(&run_task) & ~1U;  // pc
-  frame[15] = 1U << 24;                                          // xPSR: Thumb
+  std::uint32_t* frame = processor::first_frame(stacks[&fresh - all_tasks] + stack_words, run_task);
   // The place keeps its `local`, so that tasks which follow each other share one context.
   fresh = {frame, work, priority, 0, 0, nullptr, fresh.local};
 }
@@ -117,37 +107,6 @@ extern "C" [[gnu::used]] std::uint32_t* switch_stacks(std::uint32_t* saved) {
   return current->saved_stack;
 }
 
-// The processor has saved half of the registers. These instructions are in the M0's set.
-extern "C" [[gnu::naked]] void on_switch() {
-  asm(R"(
-    .syntax unified
-    mrs   r0, psp
-    subs  r0, #32
-    mov   r1, r0
-    stmia r1!, {r4-r7}
-    mov   r4, r8
-    mov   r5, r9
-    mov   r6, r10
-    mov   r7, r11
-    stmia r1!, {r4-r7}
-    bl    switch_stacks
-    mov   r1, r0
-    adds  r0, #16
-    ldmia r0!, {r4-r7}
-    mov   r8, r4
-    mov   r9, r5
-    mov   r10, r6
-    mov   r11, r7
-    ldmia r1!, {r4-r7}
-    msr   psp, r0
-    movs  r0, #2
-    mvns  r0, r0    @ return to a task, on its own stack
-    bx    r0
-  )");
-}
-
-extern "C" void on_supervisor_call() {}
-
 extern "C" void on_tick() {
   clock_reading += kernel::limits.clock_step;
   if (tick_hook != nullptr) {
@@ -159,15 +118,7 @@ extern "C" void on_tick() {
 extern "C" void start_kernel() {
   prepare(idle_task, 0, idle);
   prepare(first_task, 4, firmware_main);
-  // The first switch saves registers that nobody wants, in the far end of the idle task's stack.
-  asm volatile("msr psp, %0" ::"r"(&stacks[0][8]));
-  system_register(0xE000'ED20) = 0xFFFF'0000;  // SHPR3: neither handler preempts another
-  system_register(0xE000'E014) = board::cycles_per_second / tasks::ticks_per_second - 1;
-  system_register(0xE000'E018) = 0;
-  system_register(0xE000'E010) = 7;  // SysTick: on the processor's clock, with its interrupt
-  for (;;) {
-    kernel::yield();
-  }
+  processor::start_switching(tasks::ticks_per_second);
 }
 
 task& kernel::running() {

@@ -1,7 +1,7 @@
 // What objmon asks of the kernel. The build names this file in OBJMON_PLATFORM.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 
 #include <objmon/platform/bare_metal.hpp>
 
@@ -14,7 +14,6 @@ struct kernel {
     chosen.clock_step = objmon::second / tasks::ticks_per_second;
     return chosen;
   }();
-  static constexpr std::size_t arena_bytes = limits.contexts * 128;
 
   struct task;
 

@@ -1,14 +1,16 @@
-// Monitors on a microcontroller, under the firmware example's kernel. With SCENARIO defined as one
-// of the functions in `fatal`, it runs only that, which must abort.
+// Monitors on a microcontroller, under any kernel that has the example's tasks.hpp. The scenario
+// `everything` must succeed, and each of the others must abort.
 #include <chrono>
 #include <cstdint>
-#include <source_location>
 #include <type_traits>
 
 #include <objmon/arch/cortex_m.hpp>
+#include <objmon/c_definitions.hpp>
 #include <objmon/objmon.hpp>
 
 #include "board.hpp"
+#include "c/harness.h"
+#include "firmware/checks.hpp"
 #include "ports/suite.hpp"
 #include "tasks.hpp"
 
@@ -19,29 +21,14 @@ using namespace std::chrono_literals;
 
 using plain_priority = basic_object_monitor<queue::priority>;
 using barging = basic_object_monitor<queue::barging>;
-using biased = basic_object_monitor<bias::earned<2>>;
+using biased = basic_object_monitor<bias::earned<2>, queue::barging>;
 
 static_assert(sizeof(object_monitor) == 4);
 static_assert(object_monitor::policies::inherits && mutex::policies::inherits);
 static_assert(std::is_same_v<barging::policies::spin, spin::none> && !barging::policies::biases);
 static_assert(biased::policies::biases && !biased::policies::inherits);
-
-void expect(bool holds, std::source_location where = std::source_location::current()) {
-  if (!holds) {
-    board::print("this expectation does not hold: line ");
-    board::print(where.line());
-    board::print("\n");
-    board::exit(false);
-  }
-}
-
-template <class Done>
-void await(Done done, std::source_location where = std::source_location::current()) {
-  for (int ticks = 0; !done(); ++ticks) {
-    expect(ticks < tasks::ticks_per_second, where);
-    tasks::sleep_for(1);
-  }
-}
+static_assert(!valid_policies<spin::fixed<10>> && valid_policies<spin::fixed<10>, queue::priority>);
+static_assert(!valid_policies<bias::earned<>> && !valid_policies<inflate::always>);
 
 void busy(std::uint32_t steps) {
   for (; steps != 0; --steps) {
@@ -70,8 +57,12 @@ struct port_harness {
   }
 
   static void concurrently(void (*first)(), void (*second)()) {
-    tasks::start(1, first);
-    tasks::start(1, second);
+    static void (*works[2])();
+    works[0] = first;
+    works[1] = second;
+    // Only a task that has a context ever sleeps.
+    tasks::start(1, [] { (void)this_context(), works[0](); });
+    tasks::start(1, [] { (void)this_context(), works[1](); });
     tasks::join_all();
   }
 };
@@ -260,7 +251,24 @@ void check() {
   reports_misuse_by_handlers<Monitor>();
 }
 
-[[maybe_unused]] void check_everything() {
+}  // namespace
+
+extern "C" void c_test_failed(int line) {
+  board::print("calls.c: this expectation does not hold: line ");
+  board::print(static_cast<std::uint32_t>(line));
+  board::exit(false);
+}
+
+extern "C" void c_test_concurrently(void (*first)(), void (*second)()) {
+  port_harness::concurrently(first, second);
+}
+
+void firmware_main() {
+  scenario();
+  board::exit(true);
+}
+
+extern "C" void everything() {
   port_suite::tests<port_harness>::run();
   atomics_survive_interrupts();
   check<object_monitor>();
@@ -269,39 +277,26 @@ void check() {
   check<biased>();
   expect(overtakes_the_hog<object_monitor>());
   expect(!overtakes_the_hog<plain_priority>());
+  c_test_monitors_and_conditions();
+  c_test_lack_of_shared_mutexes();
 }
 
-namespace fatal {
-
-[[maybe_unused]] void lock_in_handler() {
+extern "C" void lock_in_handler() {
   static object_monitor monitor;
   monitor.lock();
   in_handler([] { (void)monitor.try_lock(); });
 }
 
-[[maybe_unused]] void hold_too_many() {
+extern "C" void hold_too_many() {
   object_monitor monitors[platform::limits.spilled_holds + 1];
   for (object_monitor& each : monitors) {
     each.lock();
   }
 }
 
-[[maybe_unused]] void block_while_masked() {
+extern "C" void block_while_masked() {
   object_monitor monitor;
   monitor_locker lock{monitor};
   const arch::masked_interrupts masked;
   lock.wait();
-}
-
-}  // namespace fatal
-}  // namespace
-
-void firmware_main() {
-#ifdef SCENARIO
-  set_failure_handler([](const failure& what) { board::print(describe(what.cause)); });
-  fatal::SCENARIO();
-#else
-  check_everything();
-#endif
-  board::exit(true);
 }

@@ -12,6 +12,8 @@
 #include OBJMON_ATOMICS
 #elif defined(__ARM_ARCH_6M__)
 #include <objmon/arch/masked_atomics.hpp>
+#elif defined(OBJMON_STD_ATOMIC)
+#include <objmon/arch/std_atomics.hpp>
 #else
 #include <objmon/arch/boost_atomics.hpp>
 #endif

@@ -7,6 +7,9 @@
 #include <objmon/arch/compiler.hpp>
 #include <objmon/arch/cortex_m.hpp>
 
+/// Lets a port refuse several cores.
+#define OBJMON_ONE_CORE_ATOMICS
+
 namespace objmon::arch {
 
 enum class memory_order { relaxed, acquire, release, acq_rel };

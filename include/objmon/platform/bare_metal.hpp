@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
 
 #include <objmon/arch/compiler.hpp>
@@ -19,7 +18,6 @@ namespace objmon::ports {
 /// | Member | Contract |
 /// |---|---|
 /// | `limits` | A `platform_limits`, as from `microcontroller_limits` |
-/// | `arena_bytes` | The size of the static memory from which contexts come |
 /// | `task`, `running()` | Your type of task, and the current one |
 /// | `local(task)` | A `void*&` in the task, for the port. It starts as null |
 /// | `block_running_until(at)` | Blocks the current task until it is woken or the time has come |
@@ -29,6 +27,7 @@ namespace objmon::ports {
 /// | `priority()` | The current task's priority; higher is more urgent |
 /// | `print_error(text)`, `abort()` | For the default failure handler |
 /// | `inheritor` | Optional: a `priority_inheritor` |
+/// | `arena_bytes` | Optional: the size of the static memory for tables that grow |
 ///
 /// `block_running_until` and `wake` are called with interrupts masked, and must leave the switch
 /// pending until they are unmasked, as PendSV does. Tasks that follow each other may share the
@@ -37,7 +36,6 @@ namespace objmon::ports {
 template <class K>
 concept bare_metal_kernel = requires(typename K::task& task, nanoseconds at, const char* text) {
   { K::limits } -> std::convertible_to<platform_limits>;
-  { K::arena_bytes } -> std::convertible_to<std::size_t>;
 
   { K::running() } -> std::same_as<typename K::task&>;
   { K::local(task) } -> std::same_as<void*&>;
@@ -118,7 +116,7 @@ struct kernel_scheduling<Kernel> {
 /// The port for one Cortex-M core with a scheduler of your own, from
 /// `<objmon/platform/bare_metal.hpp>`.
 template <bare_metal_kernel Kernel>
-class bare_metal_port : public microcontroller<masking_lock, Kernel::arena_bytes>,
+class bare_metal_port : public microcontroller<masking_lock, Kernel>,
                         public kernel_scheduling<Kernel> {
  public:
   static constexpr platform_limits limits = Kernel::limits;

@@ -38,8 +38,8 @@ struct platform_limits {
   /// How far behind the truth `now()` may be. It is added to every timeout.
   nanoseconds clock_step = 0;
   /// The size of each context's table of holds that fit nowhere else: those with priority
-  /// inheritance, and those that are over 4,095 levels deep and have no slot. Zero is a table that
-  /// grows.
+  /// inheritance, unless the port has a `recursive_inheritor`, and those that are over 4,095 levels
+  /// deep and have no slot. Zero is a table that grows.
   std::uint32_t spilled_holds = 0;
   /// Whether contexts have room for safepoints, suspension and names.
   bool runtimes = true;
@@ -113,7 +113,7 @@ concept begins_unlocked = requires(L life) {
 /// A program binds one type, and makes one type process-wide. `start` is called as a module loads.
 /// Every lock and unlock calls `current`, so make it fast. Return false for the heavy fence unless
 /// you are sure of it: monitors then stay thin. A port may also have `default_policies`, and be an
-/// `inheriting_port` or an `interruptible_port`.
+/// `inheriting_port`, an `announcing_port` or an `interruptible_port`.
 template <class P>
 concept platform_port =
     internal_lock<typename P::lock> && sleep_semaphore<typename P::semaphore> &&
@@ -153,6 +153,14 @@ concept forking_port = requires(void (*hook)()) {
   { P::is_first_thread() } -> std::same_as<bool>;
   { P::around_fork(hook, hook) } -> std::same_as<bool>;
 };
+
+/// A port that is told when a thread ends, and need not be asked. `announce_exits<on_exit>()` is
+/// called before a thread gets its context. From then on the port calls `on_exit(object, holds)`
+/// with the object that was bound to each thread that ends, and whether that still held a lock of
+/// the `inheritor`. Such a port's `bind` is called under a `lock`.
+template <class P>
+concept announcing_port =
+    requires { P::template announce_exits<static_cast<void (*)(void*, bool) noexcept>(nullptr)>(); };
 
 /// A port on which code can run that is not a thread, such as an interrupt handler.
 /// `is_outside_task()` says so, which lets misuse be reported. `current` must give that code the

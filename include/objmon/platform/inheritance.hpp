@@ -43,6 +43,26 @@ concept priority_inheritor = std::default_initializable<I> && internal_lock<type
                                thread.unlock(word);
                              };
 
+/// An inheritor whose word says who holds it and how deeply, so that holds need no table and have
+/// a fast path. These members are static, and any code may call the first three.
+///
+/// - `try_enter<n>(word)` takes a free word, or adds a level to a hold of fewer than `n`.
+/// - `try_leave(word, may_release)` drops a level, but the last only if `may_release()`.
+/// - `levels(value)` is how many levels the caller holds of a word with that value.
+/// - `set_levels(word, n)` is for the holder, and takes from one to `most_levels`.
+/// - `holds()` is how many words the caller holds.
+///
+/// The first two may fail for any reason, and then change nothing.
+template <class I>
+concept recursive_inheritor =
+    priority_inheritor<I> && requires(kernel_word& word, std::uint32_t number, bool (*test)()) {
+      { I::template try_enter<1>(word) } -> std::same_as<bool>;
+      { I::try_leave(word, test) } -> std::same_as<bool>;
+      { I::levels(number) } -> std::same_as<std::uint32_t>;
+      I::set_levels(word, I::most_levels);
+      { I::holds() } -> std::same_as<std::uint32_t>;
+    };
+
 /// A port whose `inheritor` is a `priority_inheritor`. `queue::priority_inherit` needs one.
 template <class P>
 concept inheriting_port = priority_inheritor<typename P::inheritor>;

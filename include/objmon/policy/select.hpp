@@ -164,6 +164,7 @@ struct choices_under<default_policies<PortDefaults...>, Policies...> {
   static constexpr bool lacks_kernel = inherits && !inheriting_port<platform>;
   static constexpr bool shares_without_queue = shares && (inherits || !inflates);
   static constexpr bool lacks_seats = shares && platform::limits.reader_seats == 0;
+  static constexpr bool drops_inheritance = false;
 
   static constexpr bool valid = (well_formed_policy<Policies> && ...) && !has_duplicates &&
                                 !bias_overtakes_queue && !bias_bypasses_record &&
@@ -172,9 +173,20 @@ struct choices_under<default_policies<PortDefaults...>, Policies...> {
                                 !shares_without_queue && !lacks_seats;
 };
 
+template <class Port>
+concept inherits_by_default = choices_under<typename Port::defaults>::inherits;
+
 /// A port's own defaults stand together, unless one of them conflicts with what was chosen.
+/// Inheritance gives way only to a queue that is named, or where there is no queue to name.
 template <class Port, class... Policies>
-struct choices_on : choices_under<default_policies<>, Policies...> {};
+struct choices_on : choices_under<default_policies<>, Policies...> {
+  using usual = choices_under<default_policies<>, Policies...>;
+
+  static constexpr bool drops_inheritance = inherits_by_default<Port> && usual::valid &&
+                                            !usual::template chose<family::queue> &&
+                                            usual::inflates && !usual::shares;
+  static constexpr bool valid = usual::valid && !drops_inheritance;
+};
 
 template <class Port, class... Policies>
   requires choices_under<typename Port::defaults, Policies...>::valid
@@ -206,6 +218,9 @@ struct select : choices<Policies...> {
   static_assert(!chosen::bypasses_kernel,
                 "objmon: conflicting policies. queue::priority_inherit goes straight to the "
                 "kernel: drop the spin and inflate policies");
+  static_assert(!chosen::drops_inheritance,
+                "objmon: a spin, bias or inflate policy cannot keep this port's priority "
+                "inheritance. To do without it, also name a queue, such as queue::priority");
   static_assert(!chosen::lacks_kernel,
                 "objmon: this port has no mutex with priority inheritance, so it has no "
                 "queue::priority_inherit. queue::priority orders entrants without it");
@@ -214,7 +229,8 @@ struct select : choices<Policies...> {
       "objmon: conflicting policies. sharing::allowed needs the library's own queue: drop "
       "inflate::never or queue::priority_inherit");
   static_assert(!chosen::lacks_seats,
-                "objmon: this port leaves no room for shared mode (platform_limits::reader_seats)");
+                "objmon: this port leaves no room for shared mode (platform_limits::reader_seats), "
+                "which has no priority inheritance");
 };
 
 }  // namespace objmon::detail

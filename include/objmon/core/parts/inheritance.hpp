@@ -1,6 +1,8 @@
 // The part of a context that serves priority inheritance.
 #pragma once
 
+#include <cstdint>
+
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/depth_table.hpp>
 #include <objmon/core/word.hpp>
@@ -14,10 +16,25 @@ using inheritor = inheritor_of<platform>::type;
 struct inheritance_part {
   OBJMON_NO_UNIQUE_ADDRESS inheritor kernel;
 
-  /// Whether an entry of the context's depth table is a hold of a word that has this value. A
+  /// Whether the caller holds a word that has this value, and this entry in its depth table. A
   /// monitor that is zeroed while it is held leaves its entry behind.
+  template <class Inheritor = inheritor>
   [[nodiscard]] bool holds(depth_entry listed, word_value seen) noexcept {
-    return listed.inherits != 0 && is_kernel_holder(kernel, seen.bits());
+    if constexpr (recursive_inheritor<Inheritor>) {
+      return Inheritor::levels(seen.bits()) != 0;
+    } else {
+      return listed.inherits != 0 && is_kernel_holder(kernel, seen.bits());
+    }
+  }
+
+  /// How many of the caller's holds only the port knows of.
+  template <class Inheritor = inheritor>
+  [[nodiscard]] static std::uint32_t unlisted_holds() noexcept {
+    if constexpr (recursive_inheritor<Inheritor>) {
+      return Inheritor::holds();
+    } else {
+      return 0;
+    }
   }
 
   void reset() noexcept { kernel = {}; }

@@ -31,7 +31,7 @@ inline constexpr queue_discipline inheriting_discipline{
 inline kernel_verdict take_from_kernel(context& self, lock_word& word, nanoseconds at) noexcept {
   const kernel_verdict verdict = self.inheritance.kernel.lock_until(word.for_kernel(), at);
   if (verdict == kernel_verdict::exhausted) [[unlikely]] {
-    report_fatal(failure_cause::out_of_memory, &word);
+    report_fatal(failure_cause::mutex_limit, &word);
   }
   return verdict;
 }
@@ -89,7 +89,7 @@ class kernel_entrant {
     } while (verdict != kernel_verdict::acquired && !limit.expired());
     lock_record().detach(me_);
     if (verdict == kernel_verdict::acquired) {
-      listed_holds::add(me_.self, *me_.word);
+      kernel_holds::add(me_.self, *me_.word);
     }
     return verdict == kernel_verdict::acquired;
   }
@@ -143,7 +143,7 @@ class kernel_waiter : kernel_entrant {
       if (!try_join_wait_set(inflated, me_, request_.condition)) {
         return false;
       }
-      listed_holds::remove(me_.self, *me_.word);
+      kernel_holds::remove(me_.self, *me_.word);
     }
     release_to_kernel();
     return true;

@@ -1,5 +1,5 @@
 // The engine of queue::priority_inherit, whose word is a mutex of the kernel's. engine/concept.hpp
-// has the contract. There is no inline path: the kernel's is one call away.
+// has the contract. There is no inline path: the port's is one call away.
 #pragma once
 
 #include <cstdint>
@@ -20,15 +20,19 @@
 namespace objmon::detail {
 
 struct inheriting_engine {
-  using tracker = listed_holds;
+  using tracker = kernel_holds;
   using order_tracker = tracker;
   using word_type = lock_word;
 
   static constexpr bool deflates = true;
 
   template <bool Recursive>
-  static constexpr bool try_lock_fast(lock_word& /*word*/) noexcept {
-    return false;
+  OBJMON_INLINE static bool try_lock_fast(lock_word& word) noexcept {
+    if constexpr (recursive_inheritor<inheritor>) {
+      return try_enter<inheritor, (Recursive ? platform::limits.depth : 1)>(word);
+    } else {
+      return false;
+    }
   }
 
   static attempt try_lock_slow(lock_word& word, bool recursive, acquire_mode need) noexcept {
@@ -58,8 +62,12 @@ struct inheriting_engine {
   }
 
   template <auto Answer>
-  static constexpr bool try_unlock_fast(lock_word& /*word*/) noexcept {
-    return false;
+  OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
+    if constexpr (recursive_inheritor<inheritor>) {
+      return try_leave<inheritor>(word);
+    } else {
+      return false;
+    }
   }
 
   static constexpr auto answer = +[](slot&, const lock_word*) noexcept {};
@@ -96,6 +104,17 @@ struct inheriting_engine {
 
   [[nodiscard]] static bool is_held(const lock_word& word) noexcept {
     return word.load().bits() != 0;
+  }
+
+ private:
+  template <class Inheritor, std::uint32_t Levels>
+  OBJMON_OUT_OF_LINE static bool try_enter(lock_word& word) noexcept {
+    return Inheritor::template try_enter<Levels>(word.for_kernel());
+  }
+
+  template <class Inheritor>
+  OBJMON_OUT_OF_LINE static bool try_leave(lock_word& word) noexcept {
+    return Inheritor::try_leave(word.for_kernel(), [&word] { return !may_have_awaiters(word); });
   }
 };
 

@@ -1,4 +1,4 @@
-// What the ports for one-core microcontrollers share: static memory, and nothing to fence or fork.
+// What the ports for microcontrollers share: static memory, and nothing to fork.
 #pragma once
 
 #include <cstddef>
@@ -29,8 +29,8 @@ namespace objmon::ports {
 template <class Queue>
 using real_time_defaults = default_policies<spin::none, bias::none, Queue>;
 
-/// The smallest limits, for a program in which that many tasks ever use a monitor. You may change
-/// the fields of the result.
+/// The smallest limits, for a program in which that many tasks use monitors. You may change the
+/// fields of the result.
 constexpr platform_limits microcontroller_limits(std::uint32_t tasks) noexcept {
   platform_limits small;
   small.contexts = tasks;
@@ -50,14 +50,24 @@ constexpr platform_limits microcontroller_limits(std::uint32_t tasks) noexcept {
   return small;
 }
 
-/// A task's end goes unnoticed, so its context is never reused.
+/// Nobody can ask whether a task has ended. A port may still be an `announcing_port`.
 struct endless_life {
   static void begin() noexcept {}
   static constexpr bool has_ended() noexcept { return false; }
 };
 
-/// A base for a port. `Lock` guards the `ArenaBytes` from which `allocate` serves.
-template <internal_lock Lock, std::size_t ArenaBytes>
+/// The room for tables that grow. The linker drops it from a program that has none.
+template <class Config>
+constexpr std::size_t arena_bytes_of() noexcept {
+  if constexpr (requires { Config::arena_bytes; }) {
+    return Config::arena_bytes;
+  } else {
+    return Config::limits.contexts * 64 * sizeof(void*);
+  }
+}
+
+/// A base for a port with one core. `Config` has its `limits`, and may have `arena_bytes`.
+template <internal_lock Lock, class Config>
 class microcontroller {
  public:
   using lock = Lock;
@@ -78,11 +88,17 @@ class microcontroller {
   static constexpr bool enable_heavy_fence() noexcept { return true; }
   static constexpr bool heavy_fence() noexcept { return true; }
 
+  /// Room for one `T` for each context, in a program that asks for it.
+  template <class T>
+  static void* reserved(std::uint32_t index) noexcept {
+    return &reserve<T>[index * sizeof(T)];
+  }
+
   static void* allocate(std::size_t bytes) noexcept {
     const std::size_t rounded = (bytes + alignment - 1) / alignment * alignment;
     void* memory = nullptr;
     arena_lock.lock();
-    if (rounded <= ArenaBytes - arena_used) {
+    if (rounded <= arena_bytes - arena_used) {
       memory = &arena[arena_used];
       arena_used += rounded;
     }
@@ -103,11 +119,15 @@ class microcontroller {
   template <class T>
   static constinit inline T instance{};
 
+  template <class T>
+  alignas(T) static constinit inline std::byte reserve[Config::limits.contexts * sizeof(T)]{};
+
+  static constexpr std::size_t arena_bytes = arena_bytes_of<Config>();
   static constexpr std::size_t alignment = alignof(std::max_align_t);
 
   static constinit inline Lock arena_lock{};
   static constinit inline std::size_t arena_used = 0;
-  alignas(alignment) static constinit inline std::byte arena[ArenaBytes]{};
+  alignas(alignment) static constinit inline std::byte arena[arena_bytes]{};
 };
 
 }  // namespace objmon::ports

@@ -1,0 +1,224 @@
+// Priority inheritance on FreeRTOS with no mutex of the kernel's, and so with no queue operation
+// unless a task has to block.
+//
+// A mutex of the kernel's does four things to priorities, through functions that task.h declares.
+// A monitor makes the same calls at the same moments, so the two can be nested in any order:
+//
+//   pvTaskIncrementMutexHeldCount        as it is taken
+//   xTaskPriorityInherit                 as a task is about to block on it
+//   vTaskPriorityDisinheritAfterTimeout  as such a task gives up
+//   xTaskPriorityDisinherit              as it is released
+//
+// The count cannot wait for contention: only the holder can raise it, and without it the release
+// of any other mutex would end the holder's inheritance. Nor can vTaskPrioritySet stand in, since
+// setting the priority back would drop what the holder has inherited through another mutex.
+//
+// The word is zero, or the holder's place with the levels beyond the first above it. Only the holder
+// writes a word that is held. Steps marked * are each one critical section.
+//
+//   word        caller  step                                                    word afterwards
+//   0           anyone  * counts the hold                                       caller, 0
+//   caller, n   holder  locks again                                             caller, n + 1
+//   caller, n   holder  unlocks, with n > 0                                     caller, n - 1
+//   caller, 0   holder  * wakes all who want the word, and uncounts the hold    0
+//   holder, n   other   * joins the holder's contenders, and lends it its       the same
+//                         priority; then sleeps
+//   any         woken,  * leaves the contenders if it is still there. Takes a   as in the first row,
+//               or late   free word, or else withdraws its priority               or the same
+//
+// Invariant: a task is among the contenders of X only while X holds the word that it wants, and
+// has lent X its priority. A task that wants a word and is in no such list has been woken, or is
+// running. So no wake-up is lost, and no task sleeps behind a holder to which it has lent nothing.
+//
+// An unlock wakes all contenders, not the most urgent, which may be suspended or about to give up.
+// The scheduler then runs them in order of priority, and each that loses lends to the new holder.
+#pragma once
+
+#include <cstdint>
+
+#include <objmon/arch/atomic.hpp>
+#include <objmon/arch/compiler.hpp>
+#include <objmon/platform/inheritance.hpp>
+#include <objmon/platform/rtos/freertos_kernel.hpp>
+#include <objmon/platform/rtos/freertos_tasks.hpp>
+#include <objmon/platform/time.hpp>
+
+namespace objmon::ports::freertos {
+
+/// A `recursive_inheritor`. The critical sections order all that a monitor guards.
+template <class Config>
+class lending_inheritor {
+  using tasks = task_table<Config>;
+  using record = task_record<Config>;
+
+  /// The start-up code has the place after the last task's.
+  static constexpr std::uint32_t one_level = tasks::capacity < 0xFF ? 0x100 : 0x1'0000;
+
+ public:
+  using guard = section<Config>;
+
+  static constexpr std::uint32_t most_levels = UINT32_MAX / one_level + 1;
+  static_assert(tasks::capacity < 0xFFFF && Config::limits.depth <= most_levels,
+                "objmon: the word has no room for that many tasks and levels");
+
+  template <std::uint32_t Levels>
+  OBJMON_INLINE static bool try_enter(kernel_word& word) noexcept {
+    record* self = tasks::running();
+    if (self == nullptr) [[unlikely]] {
+      return false;
+    }
+    const std::uint32_t seen = word.load(arch::relaxed);
+    if (place_in(seen) != self->place) {
+      const scoped_section<Config> section;
+      return try_take<true>(*self, word);
+    }
+    if (seen >= (Levels - 1) * one_level) [[unlikely]] {
+      return false;
+    }
+    word.store(seen + one_level, arch::relaxed);
+    return true;
+  }
+
+  template <class MayRelease>
+  OBJMON_INLINE static bool try_leave(kernel_word& word, MayRelease may_release) noexcept {
+    record* self = tasks::running();
+    if (self == nullptr) [[unlikely]] {
+      return false;
+    }
+    const std::uint32_t seen = word.load(arch::relaxed);
+    if (seen == self->place && may_release()) {
+      release<true>(*self, word);
+      return true;
+    }
+    if (seen < one_level || place_in(seen) != self->place) [[unlikely]] {
+      return false;
+    }
+    word.store(seen - one_level, arch::relaxed);
+    return true;
+  }
+
+  [[nodiscard]] static std::uint32_t levels(std::uint32_t value) noexcept {
+    const record* self = tasks::caller();
+    return self != nullptr && place_in(value) == self->place ? value / one_level + 1 : 0;
+  }
+
+  static void set_levels(kernel_word& word, std::uint32_t levels) noexcept {
+    word.store(place_in(word.load(arch::relaxed)) + (levels - 1) * one_level, arch::relaxed);
+  }
+
+  [[nodiscard]] static std::uint32_t holds() noexcept { return tasks::caller()->holds; }
+
+  static kernel_verdict lock_until(kernel_word& word, nanoseconds at) noexcept {
+    record& self = *tasks::caller();
+    kernel_verdict verdict = step(self, word, /*blocks=*/false);
+    if (verdict == kernel_verdict::busy && at != 0) {
+      tasks::sleeper().bell.prepare();
+      verdict = step(self, word, /*blocks=*/true);
+      if (verdict == kernel_verdict::busy) {
+        self.sleep_until(at);
+        verdict = resume(self, word);
+      }
+    }
+    return verdict;
+  }
+
+  static void unlock(kernel_word& word) noexcept {
+    record& self = *tasks::caller();
+    release<false>(self, word);
+  }
+
+ private:
+  OBJMON_INLINE static std::uint32_t place_in(std::uint32_t value) noexcept {
+    return value % one_level;
+  }
+
+  static record* holder_of(const kernel_word& word) noexcept {
+    return tasks::at(place_in(word.load(arch::relaxed)));
+  }
+
+  /// In a critical section. Before the scheduler runs, there is no task to count the hold for.
+  template <bool IsTask>
+  OBJMON_INLINE static bool try_take(record& self, kernel_word& word) noexcept {
+    if (word.load(arch::relaxed) != 0) [[unlikely]] {
+      return false;
+    }
+    word.store(self.place, arch::relaxed);
+    ++self.holds;
+    if (IsTask || tasks::is_task(self)) {
+      (void)pvTaskIncrementMutexHeldCount();
+    }
+    return true;
+  }
+
+  template <bool IsTask>
+  OBJMON_INLINE static void release(record& self, kernel_word& word) noexcept {
+    const scoped_section<Config> section;
+    if (!self.contenders.empty()) [[unlikely]] {
+      wake_contenders(self, word);
+    }
+    word.store(0, arch::relaxed);
+    --self.holds;
+    if ((IsTask || tasks::is_task(self)) && xTaskPriorityDisinherit(self.handle()) != pdFALSE)
+        [[unlikely]] {
+      guard::request_switch();
+    }
+  }
+
+  OBJMON_COLD static void wake_contenders(record& holder, const kernel_word& word) noexcept {
+    for (record* each = holder.contenders.front(); each != nullptr;) {
+      record* next = holder.contenders.after(*each);
+      if (each->wanted == &word) {
+        strike_off(holder, *each);
+        each->wake();
+      }
+      each = next;
+    }
+  }
+
+  static void strike_off(record& holder, record& contender) noexcept {
+    holder.contenders.remove(contender);
+    contender.wanted = nullptr;
+  }
+
+  OBJMON_OUT_OF_LINE static kernel_verdict step(record& self, kernel_word& word,
+                                                bool blocks) noexcept {
+    const scoped_section<Config> section;
+    if (try_take<false>(self, word)) {
+      return kernel_verdict::acquired;
+    }
+    record* holder = holder_of(word);
+    if (holder == nullptr) {
+      return kernel_verdict::abandoned;
+    }
+    if (blocks) {
+      holder->contenders.push_back(self);
+      self.wanted = &word;
+      self.lent_to = holder;
+      (void)xTaskPriorityInherit(holder->handle());
+    }
+    return kernel_verdict::busy;
+  }
+
+  static kernel_verdict resume(record& self, kernel_word& word) noexcept {
+    const scoped_section<Config> section;
+    if (self.wanted != nullptr) {
+      record& holder = *self.lent_to;
+      strike_off(holder, self);
+      withdraw_priority(holder);
+    }
+    return step(self, word, /*blocks=*/false);
+  }
+
+  /// The kernel lowers the holder only if this is the one lock that it holds.
+  static void withdraw_priority(record& holder) noexcept {
+    UBaseType_t highest = tskIDLE_PRIORITY;
+    for (record* each = holder.contenders.front(); each != nullptr;
+         each = holder.contenders.after(*each)) {
+      const UBaseType_t priority = uxTaskPriorityGetFromISR(each->handle());
+      highest = priority > highest ? priority : highest;
+    }
+    vTaskPriorityDisinheritAfterTimeout(holder.handle(), highest);
+  }
+};
+
+}  // namespace objmon::ports::freertos
