@@ -47,7 +47,7 @@ inline constinit void (*on_task_deleted)(void* task) noexcept = nullptr;
 inline constexpr bool sees_every_deletion = true;
 
 /// The kernel calls it in a critical section.
-extern "C" OBJMON_KEEP inline void objmon_task_deleted(void* task) noexcept {
+extern "C" OBJMON_KEEP inline void objmon_task_deleted(void* task) {
   if (on_task_deleted != nullptr) {
     on_task_deleted(task);
   }
@@ -103,7 +103,7 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
 
   template <class T>
   static void bind(T& object) noexcept {
-    tasks::enrol(&object);
+    tasks::enrol(&object, object.id);
   }
 
   /// The start-up code counts as a task that has ended once the scheduler runs.
@@ -111,7 +111,7 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
   static void announce_exits() noexcept {
     const freertos::scoped_section<Config> section;
 #ifdef OBJMON_FREERTOS_HOOKS
-    freertos::on_task_deleted = [](void* task) noexcept { end<OnExit>(tasks::of_deleted(task)); };
+    freertos::on_task_deleted = [](void* task) noexcept { end<OnExit>(tasks::of(task)); };
 #endif
     end<OnExit>(tasks::of_finished_start_up());
   }

@@ -47,19 +47,20 @@ concept priority_inheritor = std::default_initializable<I> && internal_lock<type
 /// a fast path. These members are static, and any code may call the first three.
 ///
 /// - `try_enter<n>(word)` takes a free word, or adds a level to a hold of fewer than `n`.
-/// - `try_leave(word, may_release)` drops a level, but the last only if `may_release()`.
-/// - `levels(value)` is how many levels the caller holds of a word with that value.
+/// - `try_leave<may_release>(word)` drops a level, but the last only if `may_release(word)`.
+/// - `levels(value, id)` is how many levels of a word the context with that id holds.
 /// - `set_levels(word, n)` is for the holder, and takes from one to `most_levels`.
-/// - `holds()` is how many words the caller holds.
+/// - `holds()` is how many words the caller holds, and `is_holder` is not optional.
 ///
 /// The first two may fail for any reason, and then change nothing.
 template <class I>
 concept recursive_inheritor =
-    priority_inheritor<I> && requires(kernel_word& word, std::uint32_t number, bool (*test)()) {
+    priority_inheritor<I> && requires(kernel_word& word, std::uint32_t number) {
       { I::template try_enter<1>(word) } -> std::same_as<bool>;
-      { I::try_leave(word, test) } -> std::same_as<bool>;
-      { I::levels(number) } -> std::same_as<std::uint32_t>;
+      { I::template try_leave<nullptr>(word) } -> std::same_as<bool>;
+      { I::levels(number, number) } -> std::same_as<std::uint32_t>;
       I::set_levels(word, I::most_levels);
+      { I::is_holder(number) } -> std::same_as<bool>;
       { I::holds() } -> std::same_as<std::uint32_t>;
     };
 

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include <objmon/engine/inherit/compact.hpp>
 #include <objmon/engine/inherit/engine.hpp>
 #include <objmon/engine/policy_concepts.hpp>
 #include <objmon/engine/shared/engine.hpp>
@@ -105,6 +106,9 @@ concept same_family = policy_of<A, typename B::family>;
 template <class P, class... Policies>
 inline constexpr bool is_alone_in_family = (int{same_family<P, Policies>} + ... + 0) <= 1;
 
+using kernel_engine =
+    std::conditional_t<has_waiter_roll, compact_engine<platform>, inheriting_engine>;
+
 /// The choices, whether or not they are valid. A default gives way to what was chosen.
 template <class PortDefaults, class... Policies>
 struct choices_under;
@@ -149,7 +153,7 @@ struct choices_under<default_policies<PortDefaults...>, Policies...> {
   using algorithm = detail::algorithm<spin, queue, bias, inflate>;
   using engine =
       std::conditional_t<shares, sharing_engine<algorithm>,
-                         std::conditional_t<inherits, inheriting_engine, tiered_engine<algorithm>>>;
+                         std::conditional_t<inherits, kernel_engine, tiered_engine<algorithm>>>;
 
   static constexpr bool has_duplicates = !(is_alone_in_family<Policies, Policies...> && ...);
   static constexpr bool bias_overtakes_queue = biases && strict;

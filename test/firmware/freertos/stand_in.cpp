@@ -117,6 +117,7 @@ extern "C" [[gnu::used]] std::uint32_t* switch_stacks(std::uint32_t* saved) {
   if (suspensions == 0) {
     current = first_awaiting(nullptr);
     current->last_turn = ++turns;
+    traceTASK_SWITCHED_IN();
   }
   return current->saved_stack;
 }
@@ -224,9 +225,7 @@ TaskHandle_t xTaskCreateStatic(void (*code)(void*), const char* /*name*/, std::u
 void vTaskDelete(TaskHandle_t task) {
   const task_section section;
   task = &named_or_current(task);
-#ifdef traceTASK_DELETE
   traceTASK_DELETE(task);
-#endif
   *std::ranges::find(all_tasks, task) = nullptr;
   if (task == current) {
     processor::request_switch();

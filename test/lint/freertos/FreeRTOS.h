@@ -6,6 +6,13 @@
 
 #include "FreeRTOSConfig.h"
 
+#ifndef traceTASK_DELETE
+#define traceTASK_DELETE(task)
+#endif
+#ifndef traceTASK_SWITCHED_IN
+#define traceTASK_SWITCHED_IN()
+#endif
+
 using BaseType_t = long;
 using UBaseType_t = unsigned long;
 using TickType_t = std::uint32_t;

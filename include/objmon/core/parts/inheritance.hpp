@@ -18,13 +18,9 @@ struct inheritance_part {
 
   /// Whether the caller holds a word that has this value, and this entry in its depth table. A
   /// monitor that is zeroed while it is held leaves its entry behind.
-  template <class Inheritor = inheritor>
   [[nodiscard]] bool holds(depth_entry listed, word_value seen) noexcept {
-    if constexpr (recursive_inheritor<Inheritor>) {
-      return Inheritor::levels(seen.bits()) != 0;
-    } else {
-      return listed.inherits != 0 && is_kernel_holder(kernel, seen.bits());
-    }
+    return (recursive_inheritor<inheritor> || listed.inherits != 0) &&
+           is_kernel_holder(kernel, seen.bits());
   }
 
   /// How many of the caller's holds only the port knows of.

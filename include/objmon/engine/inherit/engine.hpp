@@ -26,10 +26,10 @@ struct inheriting_engine {
 
   static constexpr bool deflates = true;
 
-  template <bool Recursive>
+  template <bool Recursive, class Inheritor = inheritor>
   OBJMON_INLINE static bool try_lock_fast(lock_word& word) noexcept {
-    if constexpr (recursive_inheritor<inheritor>) {
-      return try_enter<inheritor, (Recursive ? platform::limits.depth : 1)>(word);
+    if constexpr (recursive_inheritor<Inheritor>) {
+      return Inheritor::template try_enter<(Recursive ? platform::limits.depth : 1)>(word.for_kernel());
     } else {
       return false;
     }
@@ -61,10 +61,10 @@ struct inheriting_engine {
     return kernel_entrant{self, monitor}.enter(limit);
   }
 
-  template <auto Answer>
+  template <auto Answer, class Inheritor = inheritor>
   OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
-    if constexpr (recursive_inheritor<inheritor>) {
-      return try_leave<inheritor>(word);
+    if constexpr (recursive_inheritor<Inheritor>) {
+      return Inheritor::template try_leave<has_no_awaiters>(word.for_kernel());
     } else {
       return false;
     }
@@ -107,14 +107,8 @@ struct inheriting_engine {
   }
 
  private:
-  template <class Inheritor, std::uint32_t Levels>
-  OBJMON_OUT_OF_LINE static bool try_enter(lock_word& word) noexcept {
-    return Inheritor::template try_enter<Levels>(word.for_kernel());
-  }
-
-  template <class Inheritor>
-  OBJMON_OUT_OF_LINE static bool try_leave(lock_word& word) noexcept {
-    return Inheritor::try_leave(word.for_kernel(), [&word] { return !may_have_awaiters(word); });
+  OBJMON_INLINE static bool has_no_awaiters(const kernel_word& word) noexcept {
+    return !may_have_awaiters(reinterpret_cast<const lock_word&>(word));
   }
 };
 

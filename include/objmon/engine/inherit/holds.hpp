@@ -40,8 +40,8 @@ struct listed_depths {
 
 template <class Inheritor>
 struct depths_in_word {
-  [[nodiscard]] static std::uint32_t depth(context& /*self*/, const lock_word& word) noexcept {
-    return Inheritor::levels(word.load().bits());
+  [[nodiscard]] static std::uint32_t depth(context& self, const lock_word& word) noexcept {
+    return Inheritor::levels(word.load().bits(), self.id);
   }
 
   static void set_depth(context& /*self*/, lock_word& word, std::uint32_t levels) noexcept {

@@ -51,26 +51,26 @@ class lending_inheritor {
   using tasks = task_table<Config>;
   using record = task_record<Config>;
 
-  /// The start-up code has the place after the last task's.
-  static constexpr std::uint32_t one_level = tasks::capacity < 0xFF ? 0x100 : 0x1'0000;
+  static constexpr std::uint32_t one_level = tasks::capacity <= 0xFF ? 0x100 : 0x1'0000;
 
  public:
   using guard = section<Config>;
 
   static constexpr std::uint32_t most_levels = UINT32_MAX / one_level + 1;
-  static_assert(tasks::capacity < 0xFFFF && Config::limits.depth <= most_levels,
+  static_assert(tasks::capacity <= 0xFFFF && Config::limits.depth <= most_levels,
                 "objmon: the word has no room for that many tasks and levels");
 
+  // Every call in these two is a tail call, so that re-entry saves no registers.
+
   template <std::uint32_t Levels>
-  OBJMON_INLINE static bool try_enter(kernel_word& word) noexcept {
-    record* self = tasks::running();
+  OBJMON_OUT_OF_LINE static bool try_enter(kernel_word& word) noexcept {
+    record* self = tasks::remembered();
     if (self == nullptr) [[unlikely]] {
-      return false;
+      return look_up_and_take(word);
     }
     const std::uint32_t seen = word.load(arch::relaxed);
     if (place_in(seen) != self->place) {
-      const scoped_section<Config> section;
-      return try_take<true>(*self, word);
+      return try_take(word, *self);
     }
     if (seen >= (Levels - 1) * one_level) [[unlikely]] {
       return false;
@@ -79,52 +79,56 @@ class lending_inheritor {
     return true;
   }
 
-  template <class MayRelease>
-  OBJMON_INLINE static bool try_leave(kernel_word& word, MayRelease may_release) noexcept {
-    record* self = tasks::running();
+  template <bool (*MayRelease)(const kernel_word&) noexcept>
+  OBJMON_OUT_OF_LINE static bool try_leave(kernel_word& word) noexcept {
+    record* self = tasks::remembered();
     if (self == nullptr) [[unlikely]] {
-      return false;
+      return look_up_and_leave<MayRelease>(word);
     }
     const std::uint32_t seen = word.load(arch::relaxed);
-    if (seen == self->place && may_release()) {
-      release<true>(*self, word);
-      return true;
+    if (seen == self->place) {
+      if (!MayRelease(word)) [[unlikely]] {
+        return false;
+      }
+      return release(word, *self);
     }
-    if (seen < one_level || place_in(seen) != self->place) [[unlikely]] {
+    if (place_in(seen) != self->place) [[unlikely]] {
       return false;
     }
     word.store(seen - one_level, arch::relaxed);
     return true;
   }
 
-  [[nodiscard]] static std::uint32_t levels(std::uint32_t value) noexcept {
-    const record* self = tasks::caller();
-    return self != nullptr && place_in(value) == self->place ? value / one_level + 1 : 0;
+  [[nodiscard]] OBJMON_INLINE static std::uint32_t levels(std::uint32_t value,
+                                                          std::uint32_t id) noexcept {
+    return value != 0 && place_in(value) == id ? value / one_level + 1 : 0;
   }
 
-  static void set_levels(kernel_word& word, std::uint32_t levels) noexcept {
+  OBJMON_INLINE static void set_levels(kernel_word& word, std::uint32_t levels) noexcept {
     word.store(place_in(word.load(arch::relaxed)) + (levels - 1) * one_level, arch::relaxed);
+  }
+
+  [[nodiscard]] static bool is_holder(std::uint32_t value) noexcept {
+    const record* self = tasks::caller();
+    return self != nullptr && place_in(value) == self->place;
   }
 
   [[nodiscard]] static std::uint32_t holds() noexcept { return tasks::caller()->holds; }
 
   static kernel_verdict lock_until(kernel_word& word, nanoseconds at) noexcept {
     record& self = *tasks::caller();
-    kernel_verdict verdict = step(self, word, /*blocks=*/false);
-    if (verdict == kernel_verdict::busy && at != 0) {
-      tasks::sleeper().bell.prepare();
-      verdict = step(self, word, /*blocks=*/true);
-      if (verdict == kernel_verdict::busy) {
-        self.sleep_until(at);
-        verdict = resume(self, word);
-      }
+    if (self.is_task() ? try_take(word, self) : try_mark_held(word, self)) {
+      return kernel_verdict::acquired;
     }
-    return verdict;
+    return at != 0 ? contend(word, at) : kernel_verdict::busy;
   }
 
   static void unlock(kernel_word& word) noexcept {
-    record& self = *tasks::caller();
-    release<false>(self, word);
+    if (record& self = *tasks::caller(); self.is_task()) {
+      release(word, self);
+    } else {
+      mark_free(word, self);
+    }
   }
 
  private:
@@ -132,42 +136,62 @@ class lending_inheritor {
     return value % one_level;
   }
 
-  static record* holder_of(const kernel_word& word) noexcept {
-    return tasks::at(place_in(word.load(arch::relaxed)));
+  /// Leaves re-entry to the slow path.
+  OBJMON_OUT_OF_LINE static bool look_up_and_take(kernel_word& word) noexcept {
+    record* self = tasks::look_up();
+    return self != nullptr && try_take(word, *self);
   }
 
-  /// In a critical section. Before the scheduler runs, there is no task to count the hold for.
-  template <bool IsTask>
-  OBJMON_INLINE static bool try_take(record& self, kernel_word& word) noexcept {
+  /// Leaves all but the last level to the slow path.
+  template <auto MayRelease>
+  OBJMON_OUT_OF_LINE static bool look_up_and_leave(kernel_word& word) noexcept {
+    record* self = tasks::look_up();
+    return self != nullptr && word.load(arch::relaxed) == self->place && MayRelease(word) &&
+           release(word, *self);
+  }
+
+  // These two are all that the start-up code does: it is alone, and has no task to count for.
+
+  OBJMON_INLINE static bool try_mark_held(kernel_word& word, record& self) noexcept {
     if (word.load(arch::relaxed) != 0) [[unlikely]] {
       return false;
     }
     word.store(self.place, arch::relaxed);
     ++self.holds;
-    if (IsTask || tasks::is_task(self)) {
-      (void)pvTaskIncrementMutexHeldCount();
+    return true;
+  }
+
+  OBJMON_INLINE static void mark_free(kernel_word& word, record& self) noexcept {
+    word.store(0, arch::relaxed);
+    --self.holds;
+  }
+
+  OBJMON_OUT_OF_LINE static bool try_take(kernel_word& word, record& self) noexcept {
+    const scoped_section<Config> section;
+    if (!try_mark_held(word, self)) [[unlikely]] {
+      return false;
+    }
+    (void)pvTaskIncrementMutexHeldCount();
+    return true;
+  }
+
+  /// Returns true.
+  OBJMON_OUT_OF_LINE static bool release(kernel_word& word, record& self) noexcept {
+    const scoped_section<Config> section;
+    mark_free(word, self);
+    if (!self.contenders.empty()) [[unlikely]] {
+      wake_contenders(&word, self);
+    }
+    if (xTaskPriorityDisinherit(self.handle()) != pdFALSE) [[unlikely]] {
+      guard::request_switch();
     }
     return true;
   }
 
-  template <bool IsTask>
-  OBJMON_INLINE static void release(record& self, kernel_word& word) noexcept {
-    const scoped_section<Config> section;
-    if (!self.contenders.empty()) [[unlikely]] {
-      wake_contenders(self, word);
-    }
-    word.store(0, arch::relaxed);
-    --self.holds;
-    if ((IsTask || tasks::is_task(self)) && xTaskPriorityDisinherit(self.handle()) != pdFALSE)
-        [[unlikely]] {
-      guard::request_switch();
-    }
-  }
-
-  OBJMON_COLD static void wake_contenders(record& holder, const kernel_word& word) noexcept {
+  OBJMON_COLD static void wake_contenders(const kernel_word* word, record& holder) noexcept {
     for (record* each = holder.contenders.front(); each != nullptr;) {
       record* next = holder.contenders.after(*each);
-      if (each->wanted == &word) {
+      if (each->wanted == word) {
         strike_off(holder, *each);
         each->wake();
       }
@@ -180,33 +204,31 @@ class lending_inheritor {
     contender.wanted = nullptr;
   }
 
-  OBJMON_OUT_OF_LINE static kernel_verdict step(record& self, kernel_word& word,
-                                                bool blocks) noexcept {
-    const scoped_section<Config> section;
-    if (try_take<false>(self, word)) {
-      return kernel_verdict::acquired;
-    }
-    record* holder = holder_of(word);
-    if (holder == nullptr) {
-      return kernel_verdict::abandoned;
-    }
-    if (blocks) {
+  OBJMON_COLD static kernel_verdict contend(kernel_word& word, nanoseconds at) noexcept {
+    record& self = tasks::sleeper();
+    record* holder = nullptr;
+    {
+      const scoped_section<Config> section;
+      if (try_take(word, self)) {
+        return kernel_verdict::acquired;
+      }
+      holder = tasks::at(place_in(word.load(arch::relaxed)));
+      if (holder == nullptr) {
+        return kernel_verdict::abandoned;
+      }
       holder->contenders.push_back(self);
       self.wanted = &word;
-      self.lent_to = holder;
       (void)xTaskPriorityInherit(holder->handle());
     }
-    return kernel_verdict::busy;
-  }
-
-  static kernel_verdict resume(record& self, kernel_word& word) noexcept {
-    const scoped_section<Config> section;
-    if (self.wanted != nullptr) {
-      record& holder = *self.lent_to;
-      strike_off(holder, self);
-      withdraw_priority(holder);
+    self.sleep_until(at);
+    {
+      const scoped_section<Config> section;
+      if (self.wanted != nullptr) {
+        strike_off(*holder, self);
+        withdraw_priority(*holder);
+      }
     }
-    return step(self, word, /*blocks=*/false);
+    return try_take(word, self) ? kernel_verdict::acquired : kernel_verdict::busy;
   }
 
   /// The kernel lowers the holder only if this is the one lock that it holds.

@@ -32,7 +32,7 @@ class pool_inheritor {
       return kernel_verdict::exhausted;
     }
     // The start-up code is alone, and the kernel would take it for a task that has yet to run.
-    if (!tasks::is_task(self) ||
+    if (!self.is_task() ||
         xSemaphoreTake(borrowed->handle, clock<Config>::ticks_until(at)) == pdTRUE) {
       borrowed->holder.set(&self);
       return kernel_verdict::acquired;
@@ -54,7 +54,7 @@ class pool_inheritor {
     loan& borrowed = loans[word.load(arch::relaxed) - 1];
     borrowed.holder.set(nullptr);
     leave(self, word, borrowed);
-    if (tasks::is_task(self)) {
+    if (self.is_task()) {
       (void)xSemaphoreGive(borrowed.handle);
     }
     (void)xTaskResumeAll();

@@ -61,7 +61,7 @@ class semaphore_bell {
 /// Written in a critical section. A task may read its own without one.
 template <class Config>
 struct task_record : detail::ring_link<task_record<Config>> {
-  /// The task's handle. Null while the record is free.
+  /// The task's handle. Null while the record is free, or is the start-up code's.
   detail::published<void*> task{};
   void* context = nullptr;
   /// Names the task in a word. It counts from one.
@@ -70,12 +70,13 @@ struct task_record : detail::ring_link<task_record<Config>> {
   std::uint32_t holds = 0;
   /// Tasks that are blocked on one of those, in order of arrival.
   detail::ring<task_record> contenders{};
-  /// Not null while this task is among the contenders of `lent_to`.
+  /// Not null while this task is among another's contenders.
   const kernel_word* wanted = nullptr;
-  task_record* lent_to = nullptr;
   OBJMON_NO_UNIQUE_ADDRESS
   std::conditional_t<has_notification<Config>, notification_bell<Config>, semaphore_bell<Config>>
       bell{};
+
+  [[nodiscard]] bool is_task() const noexcept { return task.get() != nullptr; }
 
   [[nodiscard]] TaskHandle_t handle() const noexcept {
     return static_cast<TaskHandle_t>(task.get());
@@ -96,7 +97,24 @@ struct task_record : detail::ring_link<task_record<Config>> {
   }
 };
 
-/// One record for each task that has a context, and one for the code that runs before the scheduler.
+#ifdef OBJMON_FREERTOS_HOOKS
+/// The running task's record, if that has been looked up since the last switch.
+extern "C" {
+OBJMON_KEEP inline constinit void* volatile objmon_running_task = nullptr;
+}
+#endif
+
+#define OBJMON_QUOTE(...) #__VA_ARGS__
+#define OBJMON_EXPANSION_OF(...) OBJMON_QUOTE(__VA_ARGS__)
+/// Goes by what the macro says now, since a tracing tool may have replaced it.
+inline constexpr bool sees_every_switch =
+    !has_several_cores && __builtin_strcmp(OBJMON_EXPANSION_OF(traceTASK_SWITCHED_IN()),
+                                           "objmon_running_task = 0") == 0;
+#undef OBJMON_EXPANSION_OF
+#undef OBJMON_QUOTE
+
+/// One record for each context. The code that runs before the scheduler has one, as if it were a
+/// task.
 template <class Config>
 class task_table {
  public:
@@ -104,21 +122,44 @@ class task_table {
 
   static constexpr std::uint32_t capacity = Config::limits.contexts;
 
-  /// Null in a handler, before the scheduler runs, and for a task that has no context yet.
-  [[nodiscard]] OBJMON_INLINE static record* running() noexcept {
+  /// The running task's record, if it is at hand. That is never so in a handler.
+  [[nodiscard]] OBJMON_INLINE static record* remembered() noexcept {
     if (in_interrupt<Config>()) [[unlikely]] {
       return nullptr;
     }
-    TaskHandle_t task = xTaskGetCurrentTaskHandle();
-    // Only a task itself puts its handle in a record, so a match is right on any core.
-    record* guess = latest.get();
-    return guess->task.get() == task ? guess : look_up(task);
+    if constexpr (sees_every_switch) {
+      return static_cast<record*>(latest());
+    } else {
+      // Only a task itself puts its handle in a record, so a match is right on any core.
+      auto* guess = static_cast<record*>(latest());
+      return guess != nullptr && guess->task.get() == xTaskGetCurrentTaskHandle() ? guess : nullptr;
+    }
   }
 
-  /// The same, but the start-up code has a record too.
-  [[nodiscard]] OBJMON_OUT_OF_LINE static record* caller() noexcept {
-    record* own = running();
-    return own == nullptr && is_starting_up() ? &start_up : own;
+  /// Has the running task's record remembered. Null in a handler, before the scheduler runs, and
+  /// for a task that has no context yet.
+  OBJMON_OUT_OF_LINE static record* look_up() noexcept {
+    // Before the scheduler runs, the kernel names no task or one that has yet to start.
+    TaskHandle_t task = in_interrupt<Config>() ? nullptr : xTaskGetCurrentTaskHandle();
+    if (task == nullptr) {
+      return nullptr;
+    }
+    record* own = of(task);
+#ifndef OBJMON_FREERTOS_HOOKS
+    // A deleted task's record still has its handle, so `remembered` may give it to the next task at
+    // that address. This has to agree.
+    for (std::uint32_t index = 0; own == nullptr && index < capacity; ++index) {
+      own = records[index].task.get() == task ? &records[index] : nullptr;
+    }
+#endif
+    remember(own);
+    return own;
+  }
+
+  /// Null in a handler, and for a task or start-up code that has no context yet.
+  [[nodiscard]] OBJMON_INLINE static record* caller() noexcept {
+    record* own = remembered();
+    return own != nullptr ? own : find_caller();
   }
 
   /// For a caller that is about to block.
@@ -127,48 +168,45 @@ class task_table {
       Config::print_error("objmon: blocking while the scheduler is not running\n");
       Config::abort();
     }
-    return *caller();
+    record& own = *caller();
+    own.bell.prepare();
+    return own;
   }
-
-  [[nodiscard]] static bool is_task(const record& any) noexcept { return &any != &start_up; }
 
   /// Null unless a task has that place.
   [[nodiscard]] static record* at(std::uint32_t place) noexcept {
-    const bool exists = place - 1 < capacity && records[place - 1].task.get() != nullptr;
-    return exists ? &records[place - 1] : nullptr;
+    return place - 1 < capacity && records[place - 1].is_task() ? &records[place - 1] : nullptr;
   }
 
-  /// In the critical section in which the caller has got its context, so a record is free.
-  static void enrol(void* context) noexcept {
-    record* own = &start_up;
-    if (!is_starting_up()) {
-      own = &records[0];
-      while (own->task.get() != nullptr) {
-        ++own;
-      }
-      own->task.set(xTaskGetCurrentTaskHandle());
-      own->place = static_cast<std::uint32_t>(own - &records[0]) + 1;
-      vTaskSetThreadLocalStoragePointer(nullptr, Config::local_storage_index, own);
-    }
-    own->context = context;
-  }
-
-  /// The record of a task that the kernel is deleting, or null.
-  [[nodiscard]] static record* of_deleted(void* task) noexcept {
+  /// The record of a task that exists, or null.
+  [[nodiscard]] OBJMON_INLINE static record* of(void* task) noexcept {
     return static_cast<record*>(pvTaskGetThreadLocalStoragePointer(static_cast<TaskHandle_t>(task),
                                                                    Config::local_storage_index));
   }
 
-  /// The start-up code's record, if it still has a context though the scheduler has started.
+  /// The start-up code's record, if it still has one though the scheduler has started.
   [[nodiscard]] static record* of_finished_start_up() noexcept {
-    return start_up.context != nullptr && !is_starting_up() ? &start_up : nullptr;
+    return is_starting_up() ? nullptr : start_up.get();
+  }
+
+  /// In the critical section in which the caller has got its context. Its place is that one's id.
+  static void enrol(void* context, std::uint32_t place) noexcept {
+    record& own = records[place - 1];
+    own.context = context;
+    own.place = place;
+    if (is_starting_up()) {
+      start_up.set(&own);
+    } else {
+      own.task.set(xTaskGetCurrentTaskHandle());
+      vTaskSetThreadLocalStoragePointer(nullptr, Config::local_storage_index, &own);
+    }
   }
 
   static void vacate(record& ended) noexcept {
-    ended.context = nullptr;
-    if (is_task(ended)) {
-      ended.task.set(nullptr);
+    if (!ended.is_task()) {
+      start_up.set(nullptr);
     }
+    ended.task.set(nullptr);
   }
 
  private:
@@ -176,32 +214,34 @@ class task_table {
     return !in_interrupt<Config>() && xTaskGetSchedulerState() == taskSCHEDULER_NOT_STARTED;
   }
 
-  /// Before the scheduler runs, the kernel names no task or one that has yet to start.
-  OBJMON_OUT_OF_LINE static record* look_up(TaskHandle_t task) noexcept {
-    if (task == nullptr) {
-      return nullptr;
-    }
-    auto* own =
-        static_cast<record*>(pvTaskGetThreadLocalStoragePointer(task, Config::local_storage_index));
-#ifndef OBJMON_FREERTOS_HOOKS
-    // A deleted task's record still has its handle, and `latest` may give it to the next task at
-    // that address. So this has to do the same.
-    for (std::uint32_t index = 0; own == nullptr && index < capacity; ++index) {
-      own = records[index].task.get() == task ? &records[index] : nullptr;
+  OBJMON_OUT_OF_LINE static record* find_caller() noexcept {
+    record* own = look_up();
+    return own == nullptr && is_starting_up() ? start_up.get() : own;
+  }
+
+  OBJMON_INLINE static void* latest() noexcept {
+#ifdef OBJMON_FREERTOS_HOOKS
+    if constexpr (sees_every_switch) {
+      return objmon_running_task;
     }
 #endif
-    if (own != nullptr) {
-      latest.set(own);
+    return last_looked_up.get();
+  }
+
+  /// A switch just before the store does no harm: the caller is running again when it stores.
+  OBJMON_INLINE static void remember(record* own) noexcept {
+#ifdef OBJMON_FREERTOS_HOOKS
+    if constexpr (sees_every_switch) {
+      objmon_running_task = own;
+      return;
     }
-    return own;
+#endif
+    last_looked_up.set(own);
   }
 
   static constinit inline detail::fixed_array<record, capacity> records{};
-  /// Its `task` is no handle, and is not null either.
-  static constinit inline record start_up{
-      {}, detail::published<void*>{&records}, nullptr, capacity + 1};
-  /// Whoever was last looked up. It saves a call to the kernel until another task runs.
-  static constinit inline detail::published<record*> latest{&start_up};
+  static constinit inline detail::published<record*> start_up{};
+  static constinit inline detail::published<record*> last_looked_up{};
 };
 
 /// A `sleep_semaphore`, for a task that has a context.
@@ -210,7 +250,6 @@ class semaphore {
  public:
   void wait_until(nanoseconds at) noexcept {
     task_record<Config>& self = task_table<Config>::sleeper();
-    self.bell.prepare();
     if (!exchange_sleeper(&self)) {
       self.sleep_until(at);
     }
