@@ -1,6 +1,6 @@
 /* objmon for C99 and later, and for generated code. docs/c.md shows it in use.
 
-   One C++ file of the program includes <objmon/c_definitions.hpp>, which defines these functions.
+   One C++ file of the program includes <objmon/c/definitions.hpp>, which defines these functions.
 
    All-zero bytes are a ready object of each type, and there is nothing to destroy. An object must
    not be copied or moved while it is in use. A call that fails changes nothing.

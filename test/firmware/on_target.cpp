@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include <objmon/arch/cortex_m.hpp>
-#include <objmon/c_definitions.hpp>
+#include <objmon/c/definitions.hpp>
 #include <objmon/objmon.hpp>
 
 #include "board.hpp"

@@ -159,8 +159,9 @@ concept forking_port = requires(void (*hook)()) {
 /// with the object that was bound to each thread that ends, and whether that still held a lock of
 /// the `inheritor`. Such a port's `bind` is called under a `lock`.
 template <class P>
-concept announcing_port =
-    requires { P::template announce_exits<static_cast<void (*)(void*, bool) noexcept>(nullptr)>(); };
+concept announcing_port = requires {
+  P::template announce_exits<static_cast<void (*)(void*, bool) noexcept>(nullptr)>();
+};
 
 /// A port on which code can run that is not a thread, such as an interrupt handler.
 /// `is_outside_task()` says so, which lets misuse be reported. `current` must give that code the

@@ -1,5 +1,5 @@
-// The port for the tests on FreeRTOS. WITHOUT_NOTIFICATIONS and KERNEL_MUTEXES choose its other ways
-// to sleep and to inherit.
+// The port for the tests on FreeRTOS. WITHOUT_NOTIFICATIONS and KERNEL_MUTEXES choose its other
+// ways to sleep and to inherit.
 #pragma once
 
 #include <cstdint>

@@ -330,7 +330,8 @@ void survives_preemption_everywhere() {
   expect(!monitor.in_use());
 }
 
-/// The unlock comes at every point of an entrant's way to sleep, and of its way out after a timeout.
+/// The unlock comes at every point of an entrant's way to sleep, and of its way out after a
+/// timeout.
 void survives_unlock_everywhere() {
   monitor.lock();
   sweep(

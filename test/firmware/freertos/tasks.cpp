@@ -31,8 +31,9 @@ void run(void* parameter) {
 
 TaskHandle_t create_in(place& vacant, int priority, void (*work)()) {
   vacant.work = work;
-  vacant.task = xTaskCreateStatic(run, "test", std::size(vacant.stack), &vacant,
-                                  static_cast<UBaseType_t>(priority), vacant.stack, &vacant.storage);
+  vacant.task =
+      xTaskCreateStatic(run, "test", std::size(vacant.stack), &vacant,
+                        static_cast<UBaseType_t>(priority), vacant.stack, &vacant.storage);
   return vacant.task;
 }
 

@@ -29,7 +29,8 @@ struct inheriting_engine {
   template <bool Recursive, class Inheritor = inheritor>
   OBJMON_INLINE static bool try_lock_fast(lock_word& word) noexcept {
     if constexpr (recursive_inheritor<Inheritor>) {
-      return Inheritor::template try_enter<(Recursive ? platform::limits.depth : 1)>(word.for_kernel());
+      return Inheritor::template try_enter<(Recursive ? platform::limits.depth : 1)>(
+          word.for_kernel());
     } else {
       return false;
     }

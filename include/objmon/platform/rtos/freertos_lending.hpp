@@ -13,8 +13,8 @@
 // of any other mutex would end the holder's inheritance. Nor can vTaskPrioritySet stand in, since
 // setting the priority back would drop what the holder has inherited through another mutex.
 //
-// The word is zero, or the holder's place with the levels beyond the first above it. Only the holder
-// writes a word that is held. Steps marked * are each one critical section.
+// The word is zero, or the holder's place with the levels beyond the first above it. Only the
+// holder writes a word that is held. Steps marked * are each one critical section.
 //
 //   word        caller  step                                                    word afterwards
 //   0           anyone  * counts the hold                                       caller, 0
@@ -23,7 +23,8 @@
 //   caller, 0   holder  * wakes all who want the word, and uncounts the hold    0
 //   holder, n   other   * joins the holder's contenders, and lends it its       the same
 //                         priority; then sleeps
-//   any         woken,  * leaves the contenders if it is still there. Takes a   as in the first row,
+//   any         woken,  * leaves the contenders if it is still there. Takes a   as in the first
+//   row,
 //               or late   free word, or else withdraws its priority               or the same
 //
 // Invariant: a task is among the contenders of X only while X holds the word that it wants, and

@@ -108,8 +108,8 @@ OBJMON_KEEP inline constinit void* volatile objmon_running_task = nullptr;
 #define OBJMON_EXPANSION_OF(...) OBJMON_QUOTE(__VA_ARGS__)
 /// Goes by what the macro says now, since a tracing tool may have replaced it.
 inline constexpr bool sees_every_switch =
-    !has_several_cores && __builtin_strcmp(OBJMON_EXPANSION_OF(traceTASK_SWITCHED_IN()),
-                                           "objmon_running_task = 0") == 0;
+    !has_several_cores &&
+    __builtin_strcmp(OBJMON_EXPANSION_OF(traceTASK_SWITCHED_IN()), "objmon_running_task = 0") == 0;
 #undef OBJMON_EXPANSION_OF
 #undef OBJMON_QUOTE
 

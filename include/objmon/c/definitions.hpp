@@ -198,7 +198,8 @@ objmon_status objmon_shared_mutex_try_lock(objmon_shared_mutex* mutex) noexcept 
   return objmon::detail::c_calls::try_lock(mutex);
 }
 
-objmon_status objmon_shared_mutex_try_lock_for(objmon_shared_mutex* mutex, int64_t nanoseconds) noexcept {
+objmon_status objmon_shared_mutex_try_lock_for(objmon_shared_mutex* mutex,
+                                               int64_t nanoseconds) noexcept {
   return objmon::detail::c_calls::try_lock_for(mutex, {nanoseconds});
 }
 
@@ -214,7 +215,8 @@ objmon_status objmon_shared_mutex_try_lock_shared(objmon_shared_mutex* mutex) no
   return objmon::detail::c_calls::try_lock_shared(mutex);
 }
 
-objmon_status objmon_shared_mutex_try_lock_shared_for(objmon_shared_mutex* mutex, int64_t nanoseconds) noexcept {
+objmon_status objmon_shared_mutex_try_lock_shared_for(objmon_shared_mutex* mutex,
+                                                      int64_t nanoseconds) noexcept {
   return objmon::detail::c_calls::try_lock_shared_for(mutex, {nanoseconds});
 }
 
@@ -226,15 +228,19 @@ objmon_status objmon_condition_wait(objmon_condition* condition, objmon_monitor*
   return objmon::detail::c_calls::wait_for(condition, monitor, {INT64_MAX});
 }
 
-objmon_status objmon_condition_wait_for(objmon_condition* condition, objmon_monitor* monitor, int64_t nanoseconds) noexcept {
+objmon_status objmon_condition_wait_for(objmon_condition* condition, objmon_monitor* monitor,
+                                        int64_t nanoseconds) noexcept {
   return objmon::detail::c_calls::wait_for(condition, monitor, {nanoseconds});
 }
 
-objmon_status objmon_condition_wait_shared_mutex(objmon_condition* condition, objmon_shared_mutex* mutex) noexcept {
+objmon_status objmon_condition_wait_shared_mutex(objmon_condition* condition,
+                                                 objmon_shared_mutex* mutex) noexcept {
   return objmon::detail::c_calls::wait_for(condition, mutex, {INT64_MAX});
 }
 
-objmon_status objmon_condition_wait_shared_mutex_for(objmon_condition* condition, objmon_shared_mutex* mutex, int64_t nanoseconds) noexcept {
+objmon_status objmon_condition_wait_shared_mutex_for(objmon_condition* condition,
+                                                     objmon_shared_mutex* mutex,
+                                                     int64_t nanoseconds) noexcept {
   return objmon::detail::c_calls::wait_for(condition, mutex, {nanoseconds});
 }
 
