@@ -124,7 +124,7 @@ PAGES = [
         ports::bare_metal_kernel ports::freertos_port ports::freertos_config
         ports::microcontroller_limits platform_limits platform_port internal_lock sleep_semaphore
         sleep_group thread_life begins_unlocked default_policies forking_port interruptible_port
-        inheriting_port priority_inheritor kernel_word kernel_verdict""",
+        announcing_port inheriting_port priority_inheritor recursive_inheritor kernel_word kernel_verdict""",
     ),
     Page(
         "macros.md",
@@ -134,6 +134,7 @@ PAGES = [
         """OBJMON_GUARDED_BY OBJMON_PT_GUARDED_BY OBJMON_REQUIRES OBJMON_EXCLUDES
         OBJMON_NO_THREAD_SAFETY_ANALYSIS OBJMON_CHECK_RANKS OBJMON_NO_MEMBARRIER
         OBJMON_LIBC_CALLS OBJMON_NO_TSAN_ANNOTATIONS OBJMON_PLATFORM OBJMON_PLAIN_POSIX
-        OBJMON_GENERIC_CPU OBJMON_ATOMICS OBJMON_DEFINE_MODULE OBJMON_PROFILE""",
+        OBJMON_GENERIC_CPU OBJMON_STD_ATOMIC OBJMON_FREERTOS_HOOKS
+        OBJMON_ATOMICS OBJMON_DEFINE_MODULE OBJMON_PROFILE""",
     ),
 ]

@@ -24,6 +24,14 @@
 /// cache line.
 #define OBJMON_GENERIC_CPU
 
+/// Has the library use `std::atomic` in the place of Boost.Atomic. It then needs no header of
+/// Boost's, except on Windows. Define it for the whole program.
+#define OBJMON_STD_ATOMIC
+
+/// `<objmon/platform/freertos_hooks.h>` defines this, to tell the FreeRTOS port that the kernel
+/// calls its hooks. Do not define it yourself.
+#define OBJMON_FREERTOS_HOOKS
+
 /// Names a header that replaces the library's atomics and fences, as the model checker does.
 /// `<objmon/arch/atomic.hpp>` lists what it must define.
 #define OBJMON_ATOMICS "my_atomics.hpp"

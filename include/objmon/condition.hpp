@@ -114,7 +114,7 @@ class condition {
   }
 
   void notify(notify_kind kind) noexcept {
-    if (queue_.home() != nullptr) {
+    if (detail::has_waiter_roll || queue_.home() != nullptr) {
       detail::notify_condition(queue_, kind);
     }
   }

@@ -377,7 +377,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     if (!check_owner(failure_cause::notify_by_non_owner)) {
       return;
     }
-    if (detail::bucket& home = engine::home(word_); home.may_have_record(&word_)) {
+    if (auto&& home = engine::home(word_); home.may_have_record(&word_)) {
       observation::notify(home, word_, kind);
     }
   }

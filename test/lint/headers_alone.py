@@ -21,6 +21,7 @@ ONLY_IF = {
     "arch/masked_atomics.hpp": False,
     "platform/bare_metal.hpp": False,
     "platform/freertos.hpp": False,
+    "platform/rtos/freertos_*.hpp": False,
 }
 
 

@@ -38,7 +38,7 @@ def cross(target, *compiler):
     return host(f"--target={target}", "-nostdlibinc", *(f"-idirafter{d}" for d in directories))
 
 
-def firmware():
+def firmware(port="kernel.hpp"):
     processor = ["-mcpu=cortex-m0", "-mthumb"]  # The M0 is the one with atomics of its own.
     return [
         *cross("arm-none-eabi", "arm-none-eabi-g++", *processor),
@@ -46,8 +46,13 @@ def firmware():
         "-fno-exceptions",
         "-fno-rtti",
         f"-I{ROOT / 'examples/firmware'}",
-        '-DOBJMON_PLATFORM="kernel.hpp"',
+        f'-DOBJMON_PLATFORM="{port}"',
     ]
+
+
+def freertos():
+    directories = ["test/lint/freertos", "test/firmware/freertos"]
+    return [*firmware("port.hpp"), *(f"-I{ROOT / each}" for each in directories)]
 
 
 def windows():
@@ -71,9 +76,14 @@ OTHER_BUILDS = {
     "examples/firmware/board.cpp": firmware,
     "examples/firmware/kernel.cpp": firmware,
     "examples/firmware/main.cpp": firmware,
+    "examples/firmware/processor.cpp": firmware,
+    "test/c/definitions.cpp": lambda: host("-DOBJMON_STD_ATOMIC"),
     "test/cross/consumer/main.cpp": lambda: host("-DOBJMON_PLAIN_POSIX"),
     "test/diagnostics/sanitizer.cpp": lambda: host("-fsanitize=thread"),
     "test/diagnostics/tracy.cpp": lambda: host("-DTRACY_ENABLE", f"-isystem{TRACY_HEADERS}"),
+    "test/firmware/freertos/scenarios.cpp": freertos,
+    "test/firmware/freertos/stand_in.cpp": freertos,
+    "test/firmware/freertos/tasks.cpp": freertos,
     "test/firmware/on_target.cpp": firmware,
     "test/firmware/size_probe.cpp": lambda: [*firmware(), "-DPOLICY=queue::priority"],
     "test/fork/forker_exits.cpp": host,

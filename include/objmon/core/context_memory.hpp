@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include <objmon/arch/sanitizer.hpp>
 #include <objmon/platform/platform.hpp>
@@ -16,6 +17,17 @@ struct context_memory {
       arch::mark_inherited(memory, bytes);
     }
     return memory;
+  }
+
+  /// Room for `count` of a `T` that each context has once, from the context with that index on.
+  /// A port that reserves it when linking cannot run out.
+  template <class T, class Port = platform>
+  static void* allocate_for([[maybe_unused]] std::uint32_t index, std::size_t count) noexcept {
+    if constexpr (requires { Port::template reserved<T>(index); }) {
+      return Port::template reserved<T>(index);
+    } else {
+      return allocate(count * sizeof(T));
+    }
   }
 
   static void deallocate(void* memory, std::size_t bytes) noexcept {

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <objmon/core/address_table.hpp>
+#include <objmon/core/failure.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/util/fixed_array.hpp>
@@ -88,5 +89,9 @@ class bounded_depth_table {
 
 using spill_table = std::conditional_t<platform::limits.spilled_holds == 0, depth_table,
                                        bounded_depth_table<platform::limits.spilled_holds>>;
+
+/// What it means when a `spill_table` takes no more.
+inline constexpr failure_cause full_spill_table =
+    platform::limits.spilled_holds == 0 ? failure_cause::out_of_memory : failure_cause::hold_limit;
 
 }  // namespace objmon::detail

@@ -64,14 +64,23 @@ enum class failure_cause : std::uint8_t {
   corrupt_word,
   /// More threads and fibers use objmon than `platform_limits` allows. The process aborts.
   context_limit,
-  /// There is no memory for a thread's records. The process aborts.
+  /// There is no memory for a thread's records: on a microcontroller, `arena_bytes` is too small.
+  /// The process aborts.
   out_of_memory,
-  /// On a microcontroller, an interrupt handler takes a lock, or one is taken before the scheduler
-  /// has started. The program aborts.
+  /// On a microcontroller, an interrupt handler takes a lock. The program aborts.
   outside_task,
   /// With `OBJMON_CHECK_ORDER`, a lock or a wait closes a cycle in the order that the program has
   /// shown so far. It goes ahead, and that pair of locks is not reported again.
   order_inversion,
+  /// A task holds more monitors at once than `platform_limits::spilled_holds` allows. The program
+  /// aborts.
+  hold_limit,
+  /// The port's pool of kernel mutexes is empty. The program aborts.
+  mutex_limit,
+  /// A FreeRTOS task is deleted while it holds a monitor or is blocked on one, or the start-up code
+  /// still holds one when tasks begin to lock. The handler runs in a critical section, and then the
+  /// program aborts.
+  task_ended,
 };
 
 /// One line of English about the cause, in static storage.
@@ -112,9 +121,15 @@ constexpr const char* describe(failure_cause cause) noexcept {
     case failure_cause::out_of_memory:
       return "out of memory for a thread's records";
     case failure_cause::outside_task:
-      return "a lock is taken in an interrupt handler, or before the scheduler runs";
+      return "a lock is taken in an interrupt handler";
     case failure_cause::order_inversion:
       return "locks taken in an order that can deadlock";
+    case failure_cause::hold_limit:
+      return "too many monitors are held at once: raise platform_limits::spilled_holds";
+    case failure_cause::mutex_limit:
+      return "the pool of kernel mutexes is empty";
+    case failure_cause::task_ended:
+      return "a task, or the start-up code, ended while it held a monitor or was blocked on one";
   }
   return "unknown failure";
 }

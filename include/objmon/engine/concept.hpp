@@ -59,7 +59,7 @@ concept monitor_engine =
       { E::may_have_awaiters(word) } -> std::same_as<bool>;
 
       // For anyone. `holder` may be null for "unknown", and `state` leaves inflation aside.
-      { E::home(word) } -> std::same_as<bucket&>;
+      { E::home(word) } -> std::convertible_to<bucket&>;
       { E::holder(word) } -> std::convertible_to<const context*>;
       { E::state(word) } -> std::same_as<lock_state>;
       { E::is_held(word) } -> std::same_as<bool>;

@@ -33,7 +33,8 @@ template <class Port>
 /// Goes through a context's traces of holds, and keeps the address of one that is real.
 class hold_search {
  public:
-  explicit hold_search(context& self) noexcept : self_{self}, nameless_{self.thin_holds.held()} {}
+  explicit hold_search(context& self) noexcept
+      : self_{self}, nameless_{self.thin_holds.held() + inheritance_part::unlisted_holds()} {}
 
   /// Biased holds, and thin ones that are nested.
   void search_slots() noexcept {

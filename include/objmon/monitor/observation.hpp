@@ -146,7 +146,7 @@ class observation {
     }
   }
 
-  OBJMON_INLINE static void notify(bucket& home, const lock_word& word, notify_kind kind) noexcept {
+  OBJMON_INLINE static void notify(auto& home, const lock_word& word, notify_kind kind) noexcept {
     const std::uint32_t waiters = notify_monitor(home, word, kind);
     if (wants<lock_event::notify> && waiters != 0) {
       report_notify(&word, kind, waiters);

@@ -34,8 +34,7 @@ template <class Test>
   return self.ranks.held != nullptr ? find_list(*self.ranks.held, has_lock) : nullptr;
 }
 
-[[nodiscard]] inline held_ranks& make_list() noexcept {
-  void* memory = context_memory::allocate(sizeof(held_ranks));
+[[nodiscard]] inline held_ranks& make_list(void* memory) noexcept {
   if (memory == nullptr) {
     report_fatal(failure_cause::out_of_memory, nullptr);
   }
@@ -47,7 +46,7 @@ template <class Test>
 inline held_ranks& own_ranks() noexcept {
   context& self = attached_context();
   if (self.ranks.held == nullptr) {
-    self.ranks.held = &make_list();
+    self.ranks.held = &make_list(context_memory::allocate_for<held_ranks>(self.id - 1, 1));
   }
   for (held_ranks* each = self.ranks.held; each->generation != self.lifecycle.generation;
        each = each->next) {
@@ -72,7 +71,7 @@ OBJMON_OUT_OF_LINE inline const void* enter_world(const void* world) noexcept {
     entered = find_list(left, [](held_ranks& list) { return list.empty(); });
   }
   if (entered == nullptr) {
-    entered = &make_list();
+    entered = &make_list(context_memory::allocate(sizeof(held_ranks)));
     entered->generation = left.generation;
     entered->next = left.next;
     left.next = entered;

@@ -42,11 +42,33 @@ OBJMON_COLD inline void spread_buckets() noexcept {
   });
 }
 
+/// For an `announcing_port`. The task's stack may hold a wait node, and is about to be freed.
+inline void on_exit(void* bound, bool holds_in_port) noexcept {
+  context& ended = *static_cast<context*>(bound);
+  context_registry& contexts = process().contexts;
+  {
+    const scoped_hold hold{contexts.lock};
+    contexts.vacate(ended);
+  }
+  if (holds_in_port || ended.lifecycle.state == lifecycle_state::retired ||
+      ended.current_activity() != activity::running) {
+    report_fatal(failure_cause::task_ended, ended.pending_monitor.get());
+  }
+}
+
+template <class Port>
+void listen_for_exits() noexcept {
+  if constexpr (announcing_port<Port>) {
+    Port::template announce_exits<on_exit>();
+  }
+}
+
 OBJMON_COLD inline context& claim_from_registry(context_kind kind) noexcept {
   // The sentinel fails every fast path, so whatever needs a context comes here.
   if (is_outside_task<platform>()) {
     report_fatal(failure_cause::outside_task, nullptr);
   }
+  listen_for_exits<platform>();
   context_registry& contexts = process().contexts;
   failure_cause cause = failure_cause::out_of_memory;
   {
@@ -57,6 +79,10 @@ OBJMON_COLD inline context& claim_from_registry(context_kind kind) noexcept {
         renounce_bias(*self);
       }
       self->thin_holds.sample_after(0);
+      // In the same step, or a task that is deleted in between would keep the context for good.
+      if (announcing_port<platform> && kind == context_kind::thread) {
+        platform::bind(*self);
+      }
       return *self;
     }
     if (contexts.is_full()) {
@@ -77,7 +103,9 @@ inline context& claim_context(context_kind kind) noexcept {
 
 OBJMON_COLD inline context& attach_thread() noexcept {
   context& self = claim_context(context_kind::thread);
-  platform::bind(self);
+  if constexpr (!announcing_port<platform>) {
+    platform::bind(self);
+  }
   if constexpr (begins_unlocked<platform::life>) {
     self.lifecycle.life.begin();
   }

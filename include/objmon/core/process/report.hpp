@@ -13,8 +13,11 @@ namespace objmon {
 
 namespace detail {
 
+/// Stands for the description of a cause, on a port that has none. The cause's number follows it.
+inline constexpr fixed_array<char, 14> undescribed = "failure_cause";
+
 constexpr failure failure_of(failure_cause cause, const void* monitor) noexcept {
-  return {cause, monitor, platform::limits.failure_texts ? describe(cause) : "failure_cause"};
+  return {cause, monitor, platform::limits.failure_texts ? describe(cause) : &undescribed[0]};
 }
 
 /// " 07", with no division: a small processor would link a routine for it.
@@ -37,7 +40,9 @@ struct cause_number {
   platform::print_error("objmon: ");
   platform::print_error(what.message);
   if constexpr (!platform::limits.failure_texts) {
-    platform::print_error(detail::cause_number{what.cause}.digits);
+    if (what.message == &detail::undescribed[0]) {
+      platform::print_error(detail::cause_number{what.cause}.digits);
+    }
   } else if (what.monitor != nullptr) {
     platform::print_error(detail::message<32>{}.text(", monitor ").address(what.monitor).c_str());
   }

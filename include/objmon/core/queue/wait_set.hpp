@@ -10,6 +10,7 @@
 #include <objmon/core/queue/locked_record.hpp>
 #include <objmon/core/queue/record.hpp>
 #include <objmon/core/queue/wait_node.hpp>
+#include <objmon/core/queue/waiter_roll.hpp>
 #include <objmon/core/waiter.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/util/published.hpp>
@@ -77,7 +78,8 @@ class condition_queue {
 /// False if the condition's waiters use another monitor.
 [[nodiscard]] inline bool try_join_wait_set(locked_record& inflated, wait_node& thread,
                                             condition_queue* condition) noexcept {
-  if (condition != nullptr && !condition->try_bind(inflated.home(), *thread.word)) {
+  if (condition != nullptr &&
+      (is_on_roll(condition) || !condition->try_bind(inflated.home(), *thread.word))) {
     return false;
   }
   inflated.attach(thread, inflation_cause::wait);
@@ -146,6 +148,11 @@ OBJMON_OUT_OF_LINE inline std::uint32_t notify_monitor(bucket& home, const lock_
 /// Returns how many it chose.
 OBJMON_OUT_OF_LINE inline std::uint32_t notify_condition(condition_queue& condition,
                                                          notify_kind kind) noexcept {
+  if constexpr (has_waiter_roll) {
+    if (condition.home() == nullptr) {
+      return notify_on_roll(&condition, kind);
+    }
+  }
   const lock_word* word = nullptr;
   notify_reporter on_notify = nullptr;
   std::uint32_t chosen = 0;

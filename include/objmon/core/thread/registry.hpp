@@ -15,7 +15,7 @@
 
 namespace objmon::detail {
 
-/// If not, contexts are never reused, and no monitor is found abandoned.
+/// If not, no monitor is found abandoned, and only an `announcing_port` has contexts reused.
 inline constexpr bool notices_exits = platform::limits.abandonment_check < forever;
 
 template <class Life>
@@ -51,7 +51,8 @@ class context_registry {
         sweep_thoroughly();
       }
     }
-    context* claimed = notices_exits && vacant_ != nullptr ? reuse() : create();
+    constexpr bool reuses = notices_exits || announcing_port<platform>;
+    context* claimed = reuses && vacant_ != nullptr ? reuse() : create();
     if (claimed != nullptr) {
       claimed->fiber.become(kind);
       forkers_.note_claim(claimed->id);
@@ -166,7 +167,7 @@ class context_registry {
     }
     context*& chunk = chunks_[issued() / per_chunk];
     if (chunk == nullptr) {
-      chunk = static_cast<context*>(context_memory::allocate(per_chunk * sizeof(context)));
+      chunk = static_cast<context*>(context_memory::allocate_for<context>(issued(), per_chunk));
     }
     if (chunk == nullptr) {
       return nullptr;

@@ -23,7 +23,7 @@ OBJMON_COLD inline reader_table& make_reader_table() noexcept {
   if (reader_table* inherited = self.reader.table()) {
     return *inherited;  // From an earlier thread that had this context.
   }
-  void* memory = context_memory::allocate(sizeof(reader_table));
+  void* memory = context_memory::allocate_for<reader_table>(self.id - 1, 1);
   if (memory == nullptr) {
     report_fatal(failure_cause::out_of_memory, nullptr);
   }

@@ -52,7 +52,7 @@ OBJMON_OUT_OF_LINE inline void set_spilled_levels(context& self, lock_word& word
   const bool fits = levels < word_value::max_payload;
   if ((!fits || has_outgrown_word(word.load())) &&
       !self.spilled_levels.set(&word, fits ? 0 : levels)) {
-    report_fatal(failure_cause::out_of_memory, &word);
+    report_fatal(full_spill_table, &word);
   }
   const std::uint32_t payload = fits ? levels : word_value::max_payload;
   // The flag keeps unlock off its fast path.
