@@ -42,6 +42,7 @@ struct lone_module : ports::linux_system {
 /// A preloaded library's thread-local variables are in the static block, one load away.
 class preloaded_binding {
  public:
+  using binding = preloaded_binding;
   using state = ports::one_state<lone_module>;
 
   template <class T>
