@@ -1,6 +1,7 @@
 // Linux: futexes, membarrier and anonymous pages.
 #pragma once
 
+#include <fcntl.h>
 #include <linux/membarrier.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -19,6 +20,8 @@
 #include <objmon/platform/linux/system.hpp>
 #include <objmon/platform/module.hpp>
 #include <objmon/platform/posix/fork_watch.hpp>
+#include <objmon/util/fixed_array.hpp>
+#include <objmon/util/message.hpp>
 
 namespace objmon::ports {
 
@@ -90,6 +93,20 @@ class basic_linux_port : public forking_system<basic_linux_port<Choice>> {
   }
 
   static bool is_mapped(const void* address) noexcept { return linux_system::is_mapped(address); }
+
+  /// Leaves `name` as it is if there is no such thread.
+  static void read_thread_name(std::uint32_t id, detail::fixed_array<char, 16>& name) noexcept {
+    detail::message<40> path;
+    path.text("/proc/self/task/").number(static_cast<std::intptr_t>(id)).text("/comm");
+    const long file = linux_system::call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+      return;
+    }
+    if (const long size = linux_system::call(SYS_read, file, &name[0], sizeof name); size > 0) {
+      name[size - 1] = '\0';  // In the place of the newline.
+    }
+    linux_system::call(SYS_close, file);
+  }
 
   /// Real-time priorities (1 to 99) rank above every nice level (-40 to -1).
   static int priority() noexcept {
