@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -111,6 +112,34 @@ void occasional_contender(benchmark::State& state, const shape& size) {
     });
   }
   require_total<Mutex>({&shared.object, 1}, shared.relocks + shared.visits);
+}
+
+// The same among more busy threads than cores, which the scheduler places as it likes.
+template <class Mutex>
+void visitor_in_crowd(benchmark::State& state, const shape& size) {
+  alignas(apart) counter<Mutex> object;
+  std::atomic<std::uint64_t> holds{0};
+  {
+    const auto relock = [&](const std::stop_token& stop) {
+      const std::uint64_t steps = steps_for(size.section_ns);
+      std::uint64_t own = 0;
+      for (; !stop.stop_requested(); ++own) {
+        increment(object);
+        work(own, steps);
+      }
+      holds += own;
+    };
+    std::vector<std::jthread> crowd(static_cast<std::size_t>(size.threads - 1));
+    std::ranges::generate(crowd, [&] { return std::jthread{relock}; });
+    const std::jthread visitor{[&] {
+      probe::run(state, size, [&](probe& watch) {
+        sleep_for(nanoseconds{size.outside_ns});
+        timed_increment(watch, object);
+        ++holds;
+      });
+    }};
+  }
+  require_total<Mutex>({&object, 1}, holds);
 }
 
 bool is_biased(const object_monitor& monitor) {
@@ -360,6 +389,15 @@ const add_row added[]{
         .size = {.threads = 2, .section_ns = 10, .outside_ns = 200'000, .uses = 100'000},
         .run_length = 3,
         .contestants = occasional_contenders(role::reference),
+    }},
+    add_row{{
+        .name = "frame/crowd",
+        .title = "Locking now and then, among 8 threads that keep locking",
+        .target = 1,
+        .judged_by = metric::p99_wait,
+        .size = {.threads = 9, .section_ns = 300, .outside_ns = 200'000},
+        .run_length = 3,
+        .contestants = beside_std(visitor_in_crowd<object_monitor>, visitor_in_crowd<std::mutex>),
     }},
     add_row{{
         .name = "frame/once",

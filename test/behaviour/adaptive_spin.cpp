@@ -70,6 +70,21 @@ TEST_CASE("a stray short run halves the turn, and work between locks ends it") {
   CHECK(turn_after(bench, 10 * microsecond, 20) == 0);
 }
 
+TEST_CASE("a visitor is known by its pace, and may lock in a short burst after a rest") {
+  nanoseconds rest = 0;
+  const auto is_visitor = [&rest](nanoseconds length, std::uint32_t locks) {
+    return spin::adaptive::is_visitor({length, locks}, rest);
+  };
+  CHECK_FALSE(is_visitor(4 * millisecond, 10'000));  // It has only been preempted.
+  CHECK(is_visitor(200 * microsecond, 1));
+  CHECK(is_visitor(second, 100));
+  int burst = 0;
+  while (burst < 100 && is_visitor(0, 0)) {
+    ++burst;
+  }
+  CHECK(burst == 7);
+}
+
 TEST_CASE("a thread that seldom contends asks at once, and outlasts a hold of 50 us") {
   adaptive_bench bench = after_a_spin(spin_phase::entering);
   bench.work(millisecond, 1);

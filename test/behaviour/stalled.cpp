@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <ctime>
@@ -174,6 +175,50 @@ TEST_CASE("notified sleepers do not wait for those that are paused" *
     CHECK(inflated->untimed.empty());
   }
   poll_until([&] { return returned == 1; });
+}
+
+/// Halts as its base does, and takes each thread's word for whether it is a visitor.
+struct visiting_spin : halting_spin {
+  using asks_at_once = visiting_spin;
+  static inline thread_local bool visits = false;
+
+  static bool is_occasional(detail::lock_run /*run*/) noexcept { return false; }
+  static bool is_visitor(detail::lock_run /*run*/, nanoseconds& /*rest*/) noexcept {
+    return visits;
+  }
+};
+using visited_monitor = basic_object_monitor<visiting_spin, inflate::on_contention>;
+
+/// Queues for the lock, and goes no further until `halt.resume` is set.
+std::jthread queue_and_halt(visited_monitor& monitor, halting_spin::halt& halt, bool visits) {
+  std::jthread thread{[&monitor, &halt, visits] {
+    visiting_spin::visits = visits;
+    halting_spin::planned = &halt;
+    lock_and_unlock(monitor);
+  }};
+  halt.reached.await();
+  return thread;
+}
+
+TEST_CASE("an unlock wakes a visitor out of turn, but not if it is behind other visitors") {
+  for (const bool others_visit : {false, true}) {
+    visited_monitor monitor;
+    std::array<halting_spin::halt, 3> halts{
+        {{spin_phase::queued}, {spin_phase::queued}, {spin_phase::queued}}};
+    monitor.lock();
+    const std::array threads{queue_and_halt(monitor, halts[0], others_visit),
+                             queue_and_halt(monitor, halts[1], others_visit),
+                             queue_and_halt(monitor, halts[2], true)};
+    monitor.unlock();
+    {
+      const detail::locked_record inflated{&detail::monitor_access::word(monitor)};
+      const auto& last = static_cast<detail::wait_node&>(*inflated->entrants.entries.back());
+      CHECK((last.signal_now() >= detail::wake_signal::woken_early) == !others_visit);
+    }
+    for (halting_spin::halt& each : halts) {
+      each.resume.set();
+    }
+  }
 }
 
 /// Each wake-up takes far longer than a lease.

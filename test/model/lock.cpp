@@ -164,6 +164,19 @@ struct strict_order : scenario {
 
 /// The owner relocks until the entrant has been served, and lets it run only while holding.
 template <class Monitor>
+void relock_until_served(Monitor& monitor, const plain& served) {
+  // A claim can lose a race with an unlock, or be read late, but not time after time.
+  for (int round = 0; served.get() == 0; ++round) {
+    expect(round < 40, "an entrant out of patience is served");
+    engine::advance_clock(objmon::millisecond);
+    engine::yield();
+    monitor.unlock();
+    monitor.lock();
+  }
+  monitor.unlock();
+}
+
+template <class Monitor>
 struct no_starvation : scenario {
   static constexpr int threads = 2;
   Monitor monitor;
@@ -178,15 +191,7 @@ struct no_starvation : scenario {
       monitor.unlock();
       return;
     }
-    // A claim can lose a race with an unlock, or be read late, but not time after time.
-    for (int round = 0; served.get() == 0; ++round) {
-      expect(round < 40, "an entrant out of patience is served");
-      engine::advance_clock(objmon::millisecond);
-      engine::yield();
-      monitor.unlock();
-      monitor.lock();
-    }
-    monitor.unlock();
+    relock_until_served(monitor, served);
   }
 };
 
@@ -374,6 +379,35 @@ struct request_against_spill : scenario {
   }
 };
 
+/// Threads from 2 on are visitors, and the others are the crowd.
+struct judging_spin : objmon::spin::none {
+  using asks_at_once = judging_spin;
+  static bool is_occasional(objmon::detail::lock_run /*run*/) noexcept { return false; }
+  static bool is_visitor(objmon::detail::lock_run /*run*/, objmon::nanoseconds& /*rest*/) noexcept {
+    return engine::this_thread() >= 2;
+  }
+};
+using visited_monitor = objmon::basic_object_monitor<judging_spin, objmon::bias::none>;
+
+/// The visitor comes back until the starving waiter has been served, and lets that run only while
+/// it holds the lock.
+struct visits_are_rationed : scenario {
+  static constexpr int threads = 3;
+  visited_monitor monitor;
+  plain served;
+
+  visits_are_rationed() { lock_as(2, monitor); }
+
+  void run(int thread) {
+    if (thread == 2) {
+      relock_until_served(monitor, served);
+    } else if (thread == 1) {
+      const std::lock_guard hold{monitor};
+      served.set(1);
+    }
+  }
+};
+
 using embedded_monitor = sleeper<objmon::inflate::always, objmon::queue::lifo>;
 using napping_monitor = objmon::basic_object_monitor<objmon::spin::fixed<1>, objmon::bias::none,
                                                      objmon::inflate::never>;
@@ -403,6 +437,10 @@ const std::array added{
     add<free_after_unlock<embedded_monitor, 2>>("lock/free after unlock, embedded"),
     add<strict_order>("lock/strict order"),
     add<no_starvation<thin_monitor>>("lock/no starvation"),
+    add<contend<visited_monitor, 3, 1>>("lock/a visitor", every_platform),
+    add<contend<visited_monitor, 4, 1>>("lock/two visitors"),
+    add<timeout_against_unlock<visited_monitor>>("lock/a visitor times out", heavy_or_absent),
+    add<visits_are_rationed>("lock/visits are rationed"),
     add<reservation_is_honoured>("lock/reservation"),
     add<paused_starving_waiter<2>>("lock/paused starving waiter", heavy_or_absent),
     add<paused_starving_waiter<3>>("lock/paused starving waiter, and a third"),

@@ -157,6 +157,13 @@ LEASES = [
         "",
     ),
     Rule(
+        "A starving waiter lets only a few visitors by",
+        "lock",
+        "engine/visitors.hpp",
+        "--starving->overtakings_left;",
+        "",
+    ),
+    Rule(
         "A sleeper replaces a successor that does not run",
         "lock",
         "engine/tiered/sleeper.hpp",

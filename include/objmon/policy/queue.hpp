@@ -43,6 +43,9 @@ struct fifo : single_line<fifo> {
 /// After that the late thread is passed over, and gets its place back when it runs. For one that is
 /// always late, the lease grows to a millisecond.
 ///
+/// With the default spin policy, a thread that seldom locks does not wait behind threads that do
+/// little else. It is woken out of turn, and a few such threads may go ahead of a reservation.
+///
 /// Sleeping waiters that are notified together are all woken by the unlock, and race for the lock.
 /// With `spin::none` they are woken one at a time instead.
 struct barging : fifo {

@@ -32,6 +32,13 @@ struct adaptive_tuning {
   /// The pause between polls, as a part of the time spent polling (work/30ns, work/300ns).
   static constexpr nanoseconds poll_spacing = 16;
 
+  // Visitors (frame/crowd).
+
+  /// A visitor takes a lock less often than this, on average.
+  static constexpr nanoseconds visitors_pace = 10 * microsecond;
+  /// After a rest it may take this many in a burst, as std::scoped_lock does when it tries again.
+  static constexpr nanoseconds visitors_burst = 8;
+
   // Taking turns (hot).
 
   /// A run is lock-bound if it takes less than one cache miss, and this much for each lock. Threads
@@ -287,6 +294,14 @@ struct adaptive {
   using asks_at_once = adaptive;
   /// Whether a thread is one of those, given what it has done since it last met any.
   static bool is_occasional(detail::lock_run run) noexcept { return detail::is_rest(run); }
+  /// Whether it locks so seldom that it may go ahead of those that do little else. `rest` is what
+  /// the thread has saved up from earlier runs.
+  static bool is_visitor(detail::lock_run run, nanoseconds& rest) noexcept {
+    using tuning = detail::adaptive_tuning;
+    const nanoseconds left = rest + run.length - tuning::visitors_pace * (run.locks + 1LL);
+    rest = left > 0 ? detail::earlier(left, tuning::visitors_burst * tuning::visitors_pace) : 0;
+    return rest > 0;
+  }
 
   static spin_step next(spin_state& state) noexcept {
     auto memory = std::bit_cast<detail::adaptive_memory>(state.memory);

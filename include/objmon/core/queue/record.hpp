@@ -22,7 +22,8 @@ namespace detail {
 
 struct wait_node;
 
-/// An entrant that sleeps with no timer, and so would not notice a successor that cannot run.
+/// An entrant that sleeps with no timer, and so would not notice a successor that cannot run. A
+/// visitor that wants to be woken out of turn is listed as one too.
 struct untimed_sleeper : ring_link<untimed_sleeper> {
   bool is_untimed = false;
   bool was_in_group = false;  ///< When it was notified.

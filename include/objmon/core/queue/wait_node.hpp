@@ -136,7 +136,8 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   bool is_reader = false;      ///< It waits in shared mode, so a notification never queues it.
   bool was_broadcast = false;  ///< A `notify_all` has chosen it.
   std::uint8_t times_passed_over = 0;
-  std::uint32_t arrival = 0;  ///< From `record::arrivals`, when it first queued.
+  std::uint8_t overtakings_left = 0;  ///< See engine/visitors.hpp.
+  std::uint32_t arrival = 0;          ///< From `record::arrivals`, when it first queued.
   context& self;
   /// A collector may change it while the thread counts as stopped. The thread may then use it only
   /// under the bucket lock that `locked_record` takes for this node.

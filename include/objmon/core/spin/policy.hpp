@@ -41,7 +41,8 @@ template <class Spin>
 concept carries_memory = std::same_as<typename Spin::carries_memory, Spin>;
 
 /// Nor is this. Such a policy has `static bool is_occasional(lock_run)`, and a thread of which that
-/// is true asks for the lock a few times before the policy's first step.
+/// is true asks for the lock a few times before the policy's first step. It also has
+/// `static bool is_visitor(lock_run, nanoseconds& rest)`, for engine/visitors.hpp.
 template <class Spin>
 concept asks_at_once = std::same_as<typename Spin::asks_at_once, Spin>;
 

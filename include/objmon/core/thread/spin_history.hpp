@@ -54,7 +54,11 @@ class history_table {
     latest_ = static_cast<std::uint32_t>(&used - entries_);
   }
 
+  /// For the spin policy: how much time the thread has lately spent away from its locks.
+  [[nodiscard]] nanoseconds& rest() noexcept { return rest_; }
+
  private:
+  nanoseconds rest_ = 0;
   nanoseconds run_started_ = 0;
   std::uint32_t locks_before_run_ = 0;
   std::uint32_t latest_ = 0;
@@ -71,6 +75,7 @@ class history_table<0> {
   [[nodiscard]] static contention_history at(const lock_word& /*word*/) noexcept { return {}; }
   [[nodiscard]] static contention_history latest() noexcept { return {}; }
   static void mark_latest(const contention_history& /*used*/) noexcept {}
+  [[nodiscard]] static nanoseconds rest() noexcept { return 0; }
 };
 
 }  // namespace detail

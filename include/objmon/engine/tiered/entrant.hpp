@@ -15,6 +15,7 @@
 #include <objmon/engine/tiered/sleeper.hpp>
 #include <objmon/engine/tiered/succession.hpp>
 #include <objmon/engine/tiered/take.hpp>
+#include <objmon/engine/visitors.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
@@ -26,15 +27,19 @@ class entrant : public sleeper<Algorithm> {
       : base{self, monitor, limit} {}
 
   /// For a thread whose node is detached. False if the deadline passes first.
-  [[nodiscard]] bool enter(lazy_time now = {}) noexcept {
+  [[nodiscard]] bool enter(lazy_time now = {}, contends habit = contends::unknown) noexcept {
     since_ = now;
+    if constexpr (favours_visitors<Algorithm>) {
+      me_.overtakings_left = habit == contends::often ? most_overtakings : 0;
+      this->early_wakes_left_ = habit == contends::seldom ? most_early_wakes : 0;
+    }
     for (contention so_far{0, 0};
          !Algorithm::inflates || !Algorithm::inflate::should_inflate(so_far);
          so_far = {so_far.spins + 1, this->waited()}) {
       if (so_far.spins != 0 && try_after_nap()) {
         return leave_unqueued(true);
       }
-      if (Algorithm::inflates && is_reserved(*me_.word)) {
+      if (Algorithm::inflates && !this->is_visitor() && is_reserved(*me_.word)) {
         break;
       }
       lazy_time later;
@@ -53,7 +58,12 @@ class entrant : public sleeper<Algorithm> {
       if (!gate_.try_pass()) {
         stop_for_safepoint();
       }
-      return await_turn();
+      const bool has_lock = await_turn();
+      if constexpr (favours_visitors<Algorithm>) {
+        // Or its time in the queue would pass for a rest.
+        (void)me_.self.histories.end_run(platform::now(), me_.self.thin_holds.locks());
+      }
+      return has_lock;
     }
     return leave_unqueued(false);
   }
@@ -118,7 +128,14 @@ class entrant : public sleeper<Algorithm> {
   using typename base::spin;
 
   take_result take(role who) noexcept {
-    return try_take<Algorithm>(me_.self, *me_.word, who, limit_);
+    if (!favours_visitors<Algorithm> || !is_overtaking_) {
+      const take_result result = try_take<Algorithm>(me_.self, *me_.word, who, limit_);
+      if (result != take_result::reserved || !this->is_visitor() || !try_overtake(*me_.word)) {
+        return result;
+      }
+      is_overtaking_ = true;
+    }
+    return try_take<Algorithm>(me_.self, *me_.word, role::successor, limit_);
   }
 
   spin_outcome spin_for_lock(spin_phase phase, role who, lazy_time& start) noexcept {
@@ -212,10 +229,13 @@ class entrant : public sleeper<Algorithm> {
         return true;
       }
       if (signal < wake_signal::successor) {
-        const locked_record inflated{me_.word};
+        locked_record inflated{me_.word};
         // It may have become the successor meanwhile.
         if (!me_.is_successor()) {
           me_.lower_signal();
+          if (this->is_visitor()) {
+            this->arrange_waking(inflated);
+          }
           this->plan_check(*inflated);
         }
       }
@@ -230,6 +250,8 @@ class entrant : public sleeper<Algorithm> {
     lazy_time start;
     return spin_for_lock(spin_phase::succeeding, who, start) == spin_outcome::succeeded;
   }
+
+  bool is_overtaking_ = false;  ///< It may take a reserved lock, as the successor may.
 };
 
 }  // namespace objmon::detail

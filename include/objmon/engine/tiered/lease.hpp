@@ -116,9 +116,11 @@ inline void renew_late_lease(record& inflated) noexcept {
 }
 
 /// How long an entrant may sleep before it checks on the successor. It may become the deputy, or
-/// give that role up.
+/// give that role up. Only one that `wants_lock_now`, because it has come to the lock running and
+/// not from a timer, checks as soon as the lease would lapse.
 [[nodiscard]] inline nanoseconds plan_successor_check(record& inflated, wait_node& me,
-                                                      nanoseconds since) noexcept {
+                                                      nanoseconds since,
+                                                      bool wants_lock_now) noexcept {
   const nanoseconds now = platform::now();
   const succession_pace& pace = inflated.pace;
   me.wakes_soon = false;
@@ -130,7 +132,7 @@ inline void renew_late_lease(record& inflated) noexcept {
   if (inflated.deputy == &me && inflated.successor == nullptr && !is_busy) {
     inflated.deputy = nullptr;
   }
-  if (inflated.starving != nullptr && inflated.successor != nullptr &&
+  if (wants_lock_now && inflated.starving != nullptr && inflated.successor != nullptr &&
       holder_of(*me.word) == nullptr) {
     return late_waker::lease_of(*inflated.successor);
   }

@@ -21,6 +21,7 @@
 #include <objmon/engine/tiered/holds.hpp>
 #include <objmon/engine/tiered/succession.hpp>
 #include <objmon/engine/tiered/take.hpp>
+#include <objmon/engine/visitors.hpp>
 
 namespace objmon::detail {
 
@@ -121,32 +122,27 @@ OBJMON_INLINE attempt try_lock_plainly(lock_word& word, acquire_mode need) noexc
 /// spin's would take longer than a short hold. So it first asks a few times with as little as it
 /// can.
 template <class Algorithm>
-OBJMON_INLINE bool try_ask_at_once(context& self, lock_word& word, lazy_time& now,
-                                   deadline& limit) noexcept {
-  using spin = typename Algorithm::spin;
-  if constexpr (asks_at_once<spin> && !Algorithm::strict) {
-    constexpr int most_polls = 16;
-    if (!spin::is_occasional(self.histories.end_run(now.get(), self.thin_holds.locks())) ||
-        self.parker.has_siblings() || Algorithm::inflate::should_inflate(contention{0, 0})) {
-      return false;
+OBJMON_INLINE bool try_ask_at_once(context& self, lock_word& word, deadline& limit) noexcept {
+  constexpr int most_polls = 16;
+  if (Algorithm::inflate::should_inflate(contention{0, 0})) {
+    return false;
+  }
+  asker request;
+  for (int polls = 0; polls < most_polls && request.prepare(word); ++polls) {
+    if (try_take<Algorithm>(self, word, role::asker, limit) == take_result::taken) {
+      count_event(slow_event::spin_won);
+      return true;
     }
-    asker request;
-    for (int polls = 0; polls < most_polls && request.prepare(word); ++polls) {
-      if (try_take<Algorithm>(self, word, role::asker, limit) == take_result::taken) {
-        count_event(slow_event::spin_won);
-        return true;
-      }
-      arch::cpu::pause();
-    }
+    arch::cpu::pause();
   }
   return false;
 }
 
 template <class Algorithm>
 OBJMON_OUT_OF_LINE bool spin_or_queue(context& self, const monitor_ref& monitor, lazy_time now,
-                                      deadline& limit) noexcept {
+                                      contends habit, deadline& limit) noexcept {
   const scoped_activity blocked{self, activity::entering, monitor.word};
-  return entrant<Algorithm>{self, monitor, limit}.enter(now);
+  return entrant<Algorithm>{self, monitor, limit}.enter(now, habit);
 }
 
 /// After `attempt::contended`. False if the deadline passes first.
@@ -157,8 +153,19 @@ OBJMON_OUT_OF_LINE bool lock_contended(monitor_ref monitor, deadline limit) noex
   }
   context& self = current_context();
   lazy_time now;
-  return try_ask_at_once<Algorithm>(self, monitor.word, now, limit) ||
-         spin_or_queue<Algorithm>(self, monitor, now, limit);
+  contends habit = contends::unknown;
+  using spin = typename Algorithm::spin;
+  if constexpr (asks_at_once<spin> && !Algorithm::strict) {
+    if (!self.parker.has_siblings()) {
+      const lock_run run = self.histories.end_run(now.get(), self.thin_holds.locks());
+      auto&& rest = self.histories.rest();
+      habit = spin::is_visitor(run, rest) ? contends::seldom : contends::often;
+      if (spin::is_occasional(run) && try_ask_at_once<Algorithm>(self, monitor.word, limit)) {
+        return true;
+      }
+    }
+  }
+  return spin_or_queue<Algorithm>(self, monitor, now, habit, limit);
 }
 
 }  // namespace objmon::detail

@@ -20,6 +20,7 @@
 #include <objmon/engine/tiered/holds.hpp>
 #include <objmon/engine/tiered/lease.hpp>
 #include <objmon/engine/tiered/succession.hpp>
+#include <objmon/engine/visitors.hpp>
 #include <objmon/platform/platform.hpp>
 
 namespace objmon::detail {
@@ -61,13 +62,18 @@ class sleeper {
     }
   }
 
+  [[nodiscard]] bool is_visitor() const noexcept {
+    return favours_visitors<Algorithm> && early_wakes_left_ != 0;
+  }
+
   /// An entrant that leaves the queue with no successor asks the holder to wake one, and has to
-  /// confirm that request.
-  void prepare_to_sleep(locked_record& inflated) noexcept {
-    me_.lower_signal();
-    publish_reservation(*inflated);
-    unconfirmed_ = nullptr;
-    if (needs_successor(*inflated)) {
+  /// confirm that request. So does a visitor that wants to be woken early.
+  void arrange_waking(locked_record& inflated) noexcept {
+    const bool wakes_early = is_visitor() && try_wake_early(*inflated, me_);
+    if (wakes_early) {
+      --early_wakes_left_;
+    }
+    if (needs_successor(*inflated) || (wakes_early && inflated->waker == nullptr)) {
       if (context* holder = holder_of(*me_.word)) {
         request_wake(*inflated, *holder);
         // A strict queue's holder cannot miss the reserved bit.
@@ -78,6 +84,13 @@ class sleeper {
         wake_successor(inflated);
       }
     }
+  }
+
+  void prepare_to_sleep(locked_record& inflated) noexcept {
+    me_.lower_signal();
+    publish_reservation(*inflated);
+    unconfirmed_ = nullptr;
+    arrange_waking(inflated);
     if constexpr (Algorithm::has_lease) {
       plan_check(*inflated);
       // A spin may yield, and lose far more than the lease.
@@ -87,8 +100,8 @@ class sleeper {
     }
   }
 
-  void plan_check(record& inflated) noexcept {
-    successor_check_ = plan_successor_check(inflated, me_, since_.get());
+  void plan_check(record& inflated, bool wants_lock_now = true) noexcept {
+    successor_check_ = plan_successor_check(inflated, me_, since_.get(), wants_lock_now);
   }
 
   /// Returns when the thread may try for the lock, or its deadline has passed. False if it first
@@ -158,6 +171,7 @@ class sleeper {
   deadline& limit_;
   lazy_time since_;
   bool has_spun_ = false;  ///< The policy has had its spin, so the next sleep starts by parking.
+  std::uint8_t early_wakes_left_ = 0;  ///< A visitor that has none left is one no longer.
 
  private:
   /// How long a sleeper trusts an unfenced unlock to have seen its request.
@@ -234,7 +248,7 @@ class sleeper {
     if (inflated->confirmer != nullptr) {
       become_confirmer(*inflated);
     }
-    plan_check(*inflated);
+    plan_check(*inflated, successor_check_ < sleepers_lease);
   }
 
   deadlock_check deadlock_check_;
