@@ -477,3 +477,26 @@ void stopping_under_a_lock_that_never_checks() {
   WRONG(stop_the_world stop{never_checked});
   RIGHT(stop_the_world stop{always_checked});
 }
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 20>
+void only_by_address_nests(basic_object_monitor<rank<20, by_address>>& stripe) {
+  mutex_locker outer{audio};
+  WRONG(mutex_locker inner{audio, outer});
+  RIGHT(mutex_locker inner{stripe, outer});
+}
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 30>
+void range_above_the_proof(basic_object_monitor<rank<30, by_address>> (&stripes)[4]) {
+  mutex_locker outer{audio};
+  WRONG(range_locker all{stripes, outer});
+  RIGHT(range_locker all{stripes, assume_no_locks});
+}
+
+// Says: The rank wanted must be below the rank held
+// Shows: rank_violation<20, 20>
+void plain_rank_under_by_address(may_lock<20, by_address> proof) {
+  WRONG(mutex_locker inner{audio, proof});
+  RIGHT(mutex_locker inner{logbook, proof});
+}

@@ -7,6 +7,7 @@ test(
   executable(
     'ranks',
     'conditional.cpp',
+    'engines.cpp',
     'everyday.cpp',
     'lockers.cpp',
     'order.cpp',
@@ -51,3 +52,50 @@ foreach order : [['checked', 'unchecked'], ['unchecked', 'checked']]
   )
   test('mixed builds, ' + order[0] + ' file first', program, env: wrong_orders)
 endforeach
+
+unlearning = shared_library(
+  'unlearning',
+  'unlearning.cpp',
+  cpp_args: '-DNDEBUG',
+  gnu_symbol_visibility: 'hidden',
+  dependencies: test_dep,
+  override_options: unoptimized,
+)
+
+test(
+  'the learned order',
+  executable(
+    'learned',
+    'learned.cpp',
+    cpp_args: '-DOBJMON_CHECK_ORDER',
+    link_with: unlearning,
+    dependencies: doctest_main_dep,
+    override_options: unoptimized,
+  ),
+  # With no path, its hundreds of reports do not each run addr2line.
+  env: wrong_orders + {'PATH': ''},
+  suite: 'extended',
+  timeout: 120,
+)
+
+# Optimized code and unoptimized code find their source lines in different ways.
+if extended and not is_sanitized
+  migrants = []
+  foreach level : ['0', '2']
+    migrants += executable(
+      'migrant_O' + level,
+      'migrant.cpp',
+      cpp_args: ['-DOBJMON_CHECK_ORDER', '-g1'],
+      dependencies: test_dep,
+      override_options: ['optimization=' + level],
+    )
+  endforeach
+  test(
+    'switch on, run, paste',
+    python,
+    args: [files('migration.py'), migrants, '--', cpp.cmd_array()],
+    env: {'PYTHONPATH': meson.current_source_dir() / '..' / 'lint'},
+    suite: 'extended',
+    timeout: 300,
+  )
+endif

@@ -17,9 +17,9 @@ struct bare_order {
   OBJMON_INLINE static void before_lock(const void* lock, const void* return_address,
                                         learning_options options = {}) noexcept {
     context& self = current_context();
-    if (order_holds{self}.size() != 0 && find_own(self, lock) == nullptr) {
-      const order_hold wanted{lock, nullptr, {return_address}, order_role::plain};
-      if (!is_checked(self, wanted)) [[unlikely]] {
+    if (const order_holds holds{self}; holds.size() != 0 && find_own(self, lock) == nullptr) {
+      order_hold wanted{lock, nullptr, {return_address}, order_role::plain, holds.chain()};
+      if (!wanted.is_checked()) [[unlikely]] {
         learn_order(self, wanted, options);
       }
     }
@@ -31,7 +31,10 @@ struct bare_order {
     if (order_hold* listed = find_own(self, lock)) {
       ++listed->bare_levels;
     } else {
-      order_holds{self}.push({lock, nullptr, {return_address}, order_role::plain, 1});
+      order_hold& added =
+          order_holds{self}.push(lock, nullptr, {return_address}, order_role::plain);
+      added.bare_levels = 1;
+      added.handovers = shared_part<order_stamps>().handovers_of(lock);
     }
   }
 
@@ -39,20 +42,27 @@ struct bare_order {
   OBJMON_INLINE static void released(const void* lock) noexcept {
     order_holds holds{current_context()};
     if (order_hold* listed = holds.find(lock); listed == nullptr) [[unlikely]] {
-      shared_part<order_stamps>().renew(lock);  // Whoever has it listed will strike it off.
+      shared_part<order_stamps>().count_handover(
+          lock);  // Whoever has it listed will strike it off.
     } else if (--listed->bare_levels == 0) {
       holds.remove(*listed);
     }
   }
 
-  /// When a lock is initialized or destroyed.
-  static void forget(const void* lock) noexcept { forget_order_of(lock); }
+  /// When a lock is initialized or destroyed. The caller may hold it, as in the child of a fork.
+  static void forget(const void* lock) noexcept {
+    order_holds holds{current_context()};
+    if (const order_hold* listed = holds.find(lock)) {
+      holds.remove(*listed);
+    }
+    forget_order_of(lock);
+  }
 
  private:
   OBJMON_INLINE static order_hold* find_own(context& self, const void* lock) noexcept {
     order_holds holds{self};
     order_hold* listed = holds.find(lock);
-    if (listed != nullptr && !listed->keeps_its_stamp()) [[unlikely]] {
+    if (listed != nullptr && listed->was_handed_over()) [[unlikely]] {
       holds.remove(*listed);
       return nullptr;
     }

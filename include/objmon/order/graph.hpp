@@ -30,6 +30,9 @@ struct lock_identity {
 
   [[nodiscard]] static lock_identity of(const void* lock) noexcept {
     lock_identity found{lock};
+    if (!has_part(part::names)) {
+      return found;
+    }
     name_table::with_cell_of(lock, [&found](name_chain&) {
       const char* text = whole_name_under_lock(found.address);
       if (text != nullptr && *text != '\0') {
@@ -99,7 +102,7 @@ class order_graph {
   [[nodiscard]] edge_id add_edge(const lock_identity& outer, const site_stack& outer_site,
                                  const lock_identity& inner,
                                  const site_stack& inner_site) noexcept {
-    if (records_.nodes.room() < 2 || records_.edges.room() == 0) {
+    if (records_.nodes.room() < 2 || records_.edges.room() == 0 || records_.sites.room() < 2) {
       make_room();
     }
     order_edge edge{.nodes = {use_node(outer), use_node(inner)},
@@ -161,6 +164,7 @@ class order_graph {
         remove_edge(first);
       }
     }
+    release_site(node.site);
     published<node_id>& first = node_index_[order_stamps::cell_of(node.key)];
     first.set(without(records_.nodes, first.get(), id));
     records_.nodes.remove(id);
@@ -206,7 +210,11 @@ class order_graph {
         records_.edges[edge.later[end]].earlier[end] = id;
       }
       node.edges[end] = id;
-      node.site = node.site != 0 ? node.site : edge.sites[end];
+      retain_site(edge.sites[end]);
+      if (node.site == 0) {
+        node.site = edge.sites[end];
+        retain_site(node.site);
+      }
     }
     return id;
   }
@@ -216,6 +224,7 @@ class order_graph {
     edge_id& cell = edge_cell(edge.nodes[outer_end], edge.nodes[inner_end]);
     cell = without(records_.edges, cell, id);
     for (const std::size_t end : {outer_end, inner_end}) {
+      release_site(edge.sites[end]);
       if (edge.later[end] != 0) {
         records_.edges[edge.later[end]].earlier[end] = edge.earlier[end];
       }
@@ -228,7 +237,11 @@ class order_graph {
     records_.edges.remove(id);
   }
 
-  /// Sites are few and stay for good. Zero when there is no room.
+  void retain_site(site_id id) noexcept { used_sites_ += records_.sites[id].uses++ == 0 ? 1U : 0U; }
+  void release_site(site_id id) noexcept {
+    used_sites_ -= --records_.sites[id].uses == 0 ? 1U : 0U;
+  }
+
   [[nodiscard]] site_id intern(const site_stack& site) noexcept {
     const std::uint64_t hash = site.hash();
     site_id& first = site_index_[hash % site_cells];
@@ -237,28 +250,33 @@ class order_graph {
         return id;
       }
     }
-    if (records_.sites.room() == 0) {
-      count_forgotten(1);
-      return 0;
-    }
     stored_site added{site};
     added.next = first;
     first = records_.sites.add(added);
     return first;
   }
 
-  /// Frees a quarter of the nodes and of the edges. No destructor says which monitors are gone, so
+  /// Frees a quarter of each kind of record. No destructor says which monitors are gone, so
   /// it goes round like a clock. A monitor that is still in use is learned again.
   void make_room() noexcept {
     auto& nodes = records_.nodes;
     auto& edges = records_.edges;
-    while (nodes.room() < nodes.capacity / 4 || edges.room() < edges.capacity / 4) {
+    auto& sites = records_.sites;
+    while (nodes.room() < nodes.capacity / 4 || edges.room() < edges.capacity / 4 ||
+           sites.capacity - used_sites_ < sites.capacity / 4) {
       hand_ = hand_ % nodes.last_id() + 1;
       if (order_node& node = nodes[hand_]; node.is_live && node.lives-- == 0) {
         remove_node(hand_);
         count_forgotten(1);
       }
     }
+    sites.for_each([&](site_id id, const stored_site& site) {
+      if (site.uses == 0) {
+        site_id& first = site_index_[site.hash % site_cells];
+        first = without(sites, first, id);
+        sites.remove(id);
+      }
+    });
     shared_part<checked_chains>().clear();
   }
 
@@ -267,6 +285,7 @@ class order_graph {
     records_.nodes.clear();
     records_.edges.clear();
     records_.sites.clear();
+    used_sites_ = 0;
     for (published<node_id>& first : node_index_) {
       first.set(0);
     }
@@ -277,6 +296,7 @@ class order_graph {
 
   bool is_in_use_ = false;
   node_id hand_ = 0;
+  std::uint32_t used_sites_ = 0;
   fixed_array<published<node_id>, order_stamps::cell_count> node_index_;
   fixed_array<edge_id, order_stamps::cell_count> edge_index_{};
   fixed_array<site_id, site_cells> site_index_{};

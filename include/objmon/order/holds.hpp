@@ -1,8 +1,8 @@
 // The locks that one context has taken under OBJMON_CHECK_ORDER.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <new>
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/context_memory.hpp>
@@ -29,21 +29,42 @@ struct order_hold {
   const void* lock;
   const void* world;  ///< The key of the `order_scope` in which it was taken.
   order_site site;
-  order_role role;
-  /// Counted only for a lock that is known by its address alone. A monitor counts its own.
-  std::uint32_t bare_levels = 0;
-  std::uint32_t stamp = shared_part<order_stamps>().of(lock);
   std::uint64_t chain = 0;  ///< The hash of this hold and those before it.
+  std::uint32_t stamp;
+  order_role role;
+  bool was_checked = false;  ///< It has been seen to be `is_checked`, before its chain changed.
+  /// These two are only for a lock that is known by its address alone. A monitor speaks for itself.
+  std::uint32_t bare_levels = 0;
+  std::uint32_t handovers = 0;
+  outer_callers callers;
 
-  [[nodiscard]] OBJMON_INLINE std::uint64_t chain_after(std::uint64_t earlier) const noexcept {
-    const std::uint64_t tenant = std::uint64_t{stamp} << 2 | static_cast<std::uint64_t>(role);
-    const std::uint64_t setting =
-        extend_hash(tenant << 30, reinterpret_cast<std::uintptr_t>(world));
-    return extend_hash(earlier + setting, reinterpret_cast<std::uintptr_t>(lock));
+  OBJMON_INLINE order_hold(const void* address, const void* key, const order_site& place,
+                           order_role part_played, std::uint64_t earlier) noexcept
+      : lock{address},
+        world{key},
+        site{place},
+        stamp{shared_part<order_stamps>().of(address)},
+        role{part_played} {
+    chain_after(earlier);
   }
 
-  [[nodiscard]] bool keeps_its_stamp() const noexcept {
+  OBJMON_INLINE void chain_after(std::uint64_t earlier) noexcept {
+    const std::uint64_t tenant = std::uint64_t{stamp} << 2 | static_cast<std::uint64_t>(role);
+    const std::uint64_t setting = tenant << 30 ^ reinterpret_cast<std::uintptr_t>(world);
+    chain = extend_hash(earlier + setting * 0xA076'1D64'78BD'642F,
+                        reinterpret_cast<std::uintptr_t>(lock));
+  }
+
+  [[nodiscard]] OBJMON_INLINE bool is_checked() const noexcept {
+    return shared_part<checked_chains>().contains(chain);
+  }
+
+  [[nodiscard]] OBJMON_INLINE bool keeps_its_stamp() const noexcept {
     return stamp == shared_part<order_stamps>().of(lock);
+  }
+
+  [[nodiscard]] OBJMON_INLINE bool was_handed_over() const noexcept {
+    return handovers != shared_part<order_stamps>().handovers_of(lock);
   }
 };
 
@@ -64,6 +85,12 @@ class order_holds {
     return count != 0 ? state_.holds[count - 1].chain : 0;
   }
 
+  [[nodiscard]] OBJMON_INLINE std::uint64_t chain() const noexcept { return chain_of(size()); }
+
+  [[nodiscard]] OBJMON_INLINE bool is_newest(const void* lock) const noexcept {
+    return size() != 0 && state_.holds[size() - 1].lock == lock;
+  }
+
   /// The newest hold of that lock, or null.
   [[nodiscard]] OBJMON_INLINE order_hold* find(const void* lock) const noexcept {
     for (std::uint32_t index = size(); index-- != 0;) {
@@ -74,21 +101,19 @@ class order_holds {
     return nullptr;
   }
 
-  OBJMON_INLINE void push(const order_hold& hold) noexcept {
+  OBJMON_INLINE order_hold& push(const void* lock, const void* world, const order_site& site,
+                                 order_role role) noexcept {
     if (state_.holds == nullptr || size() == capacity) [[unlikely]] {
-      make_room();
+      make_room(state_);
     }
-    const std::uint64_t chain = hold.chain_after(chain_of(size()));
-    order_hold& added = *::new (&state_.holds[state_.count++]) order_hold{hold};
-    added.chain = chain;
+    const std::uint64_t earlier = chain();
+    return *::new (&state_.holds[state_.count++]) order_hold{lock, world, site, role, earlier};
   }
 
+  OBJMON_INLINE void pop() noexcept { --state_.count; }
+
   OBJMON_INLINE void remove(const order_hold& hold) noexcept {
-    if (&hold == &state_.holds[size() - 1]) [[likely]] {
-      --state_.count;
-    } else {
-      close_gap(static_cast<std::uint32_t>(&hold - state_.holds), 1);
-    }
+    close_gap(static_cast<std::uint32_t>(&hold - state_.holds), 1);
   }
 
   /// For a lock that a collector has moved.
@@ -101,18 +126,20 @@ class order_holds {
   }
 
  private:
-  OBJMON_OUT_OF_LINE void close_gap(std::uint32_t first, std::uint32_t width) noexcept {
+  OBJMON_INLINE explicit order_holds(order_state& state) noexcept : state_{state} {}
+
+  OBJMON_INLINE void close_gap(std::uint32_t first, std::uint32_t width) noexcept {
     state_.count -= width;
     for (std::uint32_t index = first; index < size(); ++index) {
-      order_hold& moved = state_.holds[index];
-      moved = state_.holds[index + width];
-      moved.chain = moved.chain_after(chain_of(index));
+      state_.holds[index] = state_.holds[index + width];
+      state_.holds[index].chain_after(chain_of(index));
     }
   }
 
-  OBJMON_COLD void make_room() noexcept {
-    if (state_.holds != nullptr) {
-      close_gap(0, capacity / 2);
+  /// A full list loses its older half.
+  OBJMON_COLD static void make_room(order_state& state) noexcept {
+    if (state.holds != nullptr) {
+      order_holds{state}.close_gap(0, capacity / 2);
       order_graph::with_lock([](order_graph& graph) { graph.count_forgotten(capacity / 2); });
       return;
     }
@@ -120,7 +147,7 @@ class order_holds {
     if (memory == nullptr) {
       report_fatal(failure_cause::out_of_memory, nullptr);
     }
-    state_.holds = static_cast<order_hold*>(memory);
+    state.holds = static_cast<order_hold*>(memory);
   }
 
   order_state& state_;

@@ -22,7 +22,7 @@ namespace objmon::detail {
     return {};
   }
   return "This is incomplete: the check had to forget " + std::to_string(records.forgotten) +
-         " locks, holds or sites.";
+         " locks or holds.";
 }
 
 /// Looks up some of a graph's sites, all at once.
@@ -62,10 +62,8 @@ class site_labels {
                                                std::span<const site_id> sites) {
     std::vector<const void*> addresses;
     for (const site_id id : sites) {
-      if (id != 0) {
-        const std::span frames = records.sites[id].frames;
-        addresses.insert(addresses.end(), frames.begin(), frames.end());
-      }
+      const std::span frames = records.sites[id].frames;
+      addresses.insert(addresses.end(), frames.begin(), frames.end());
     }
     return addresses;
   }
@@ -76,17 +74,14 @@ class site_labels {
 
   /// Never empty. The compiler's own line comes first, as it needs no debug information.
   [[nodiscard]] std::vector<source_frame> frames_of(site_id id) const {
-    std::vector<source_frame> frames;
-    if (id != 0) {
-      const stored_site& site = records_.sites[id];
-      frames = symbols_.frames_of(site.frames);
-      if (const source_frame known{"a function", &site.file[0], site.line}; known.line != 0) {
-        if (!frames.empty() && frames.front().file.ends_with(known.file)) {
-          frames.front().line = known.line;
-        } else {
-          frames.insert(frames.begin(), known);
-        }
+    const stored_site& site = records_.sites[id];
+    std::vector<source_frame> frames = symbols_.frames_of(site.frames);
+    if (const source_frame known{"a function", &site.file[0], site.line}; known.line != 0) {
+      // With no debug information, the first frame may still name the function.
+      if (frames.empty() || !(frames[0].file.empty() || frames[0].file.ends_with(known.file))) {
+        frames.insert(frames.begin(), known);
       }
+      frames[0] = {frames[0].function, known.file, known.line};
     }
     if (frames.empty()) {
       frames.push_back({"an unknown place", {}, 0});

@@ -27,17 +27,19 @@ struct learning_options {
 /// Adds the edges from a context's holds to the lock that it wants.
 class order_lesson {
  public:
-  order_lesson(context& self, const order_hold& wanted, learning_options options) noexcept
+  order_lesson(context& self, order_hold& wanted, learning_options options) noexcept
       : self_{self}, holds_{self}, wanted_{wanted}, options_{options}, site_{wanted.site} {}
 
   void learn() noexcept {
     for (std::uint32_t index = holds_.size(); index-- != 0;) {
+      holds_[index].was_checked |= holds_[index].is_checked();
       if (!is_implied(index) && is_stale(holds_[index])) {
         holds_.remove(holds_[index]);
       }
     }
     // Before the edges, so that an eviction on the way takes the chain with them.
-    shared_part<checked_chains>().add(wanted_.chain_after(holds_.chain_of(holds_.size())));
+    wanted_.chain_after(holds_.chain());
+    shared_part<checked_chains>().add(wanted_.chain);
     const lock_identity inner = lock_identity::of(wanted_.lock);
     for (std::uint32_t index = holds_.size(); index-- != 0;) {
       // A handler may have unlocked.
@@ -52,14 +54,13 @@ class order_lesson {
   [[nodiscard]] bool is_implied(std::uint32_t index) const noexcept {
     constexpr std::uint32_t always_direct = 16;
     return index + always_direct < holds_.size() &&
-           holds_[index + 1].world == holds_[index].world &&
-           shared_part<checked_chains>().contains(holds_[index + 1].chain);
+           holds_[index + 1].world == holds_[index].world && holds_[index + 1].was_checked;
   }
 
   /// A file without the check may have unlocked it, or it may have been constructed anew.
   [[nodiscard]] bool is_stale(const order_hold& hold) const noexcept {
     if (hold.bare_levels != 0) {
-      return !hold.keeps_its_stamp();
+      return hold.was_handed_over();
     }
     const auto* word = static_cast<const lock_word*>(hold.lock);
     if (hold.keeps_its_stamp() && self_.slot_for(word).holds(word)) {
@@ -98,7 +99,7 @@ class order_lesson {
     edge_id closing = 0;
     order_copy copy;
     order_graph::with_lock([&](order_graph& graph) {
-      closing = graph.add_edge(outer, site_stack{held.site}, inner, site_);
+      closing = graph.add_edge(outer, site_stack{held.site, held.callers}, inner, site_);
       if (closing != 0) {
         copy.take(graph);
       }
@@ -119,17 +120,13 @@ class order_lesson {
 
   context& self_;
   order_holds holds_;
-  const order_hold& wanted_;
+  order_hold& wanted_;
   learning_options options_;
   site_stack site_;
 };
 
-[[nodiscard]] OBJMON_INLINE bool is_checked(context& self, const order_hold& wanted) noexcept {
-  const order_holds holds{self};
-  return shared_part<checked_chains>().contains(wanted.chain_after(holds.chain_of(holds.size())));
-}
-
-OBJMON_OUT_OF_LINE inline void learn_order(context& self, const order_hold& wanted,
+/// For a hold that is not `is_checked`.
+OBJMON_OUT_OF_LINE inline void learn_order(context& self, order_hold& wanted,
                                            learning_options options) noexcept {
   if (bool& is_busy = self.ranks.order.is_busy; !is_busy) {
     is_busy = true;

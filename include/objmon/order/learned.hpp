@@ -16,7 +16,7 @@ struct order_summary {
   std::uint32_t locks = 0;
   /// How many pairs of those have nested. It has room for 131,072.
   std::uint32_t edges = 0;
-  /// How many locks, holds and sites it has dropped for lack of room. Unless this is zero, it may
+  /// How many locks and holds it has dropped for lack of room. Unless this is zero, it may
   /// have missed an inversion.
   std::uint64_t forgotten = 0;
 };

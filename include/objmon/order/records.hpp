@@ -66,7 +66,7 @@ struct order_records {
   record_pool<order_node, 32'768> nodes;
   record_pool<order_edge, 131'072> edges;
   record_pool<stored_site, 32'768> sites;
-  /// How many locks, holds and sites were dropped for lack of room.
+  /// How many locks and holds were dropped for lack of room.
   std::uint64_t forgotten = 0;
   std::uint32_t searches = 0;
 

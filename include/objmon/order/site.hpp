@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include <objmon/arch/compiler.hpp>
 #include <objmon/order/chains.hpp>
 #include <objmon/symbols/call_stack.hpp>
 #include <objmon/util/fixed_array.hpp>
@@ -21,6 +22,35 @@ struct order_site {
   std::source_location where{};
 };
 
+/// The callers beyond a site's own, for unoptimized code. There a standard guard locks from several
+/// calls down, and the unwinder would be too slow for every acquisition.
+struct outer_callers {
+  std::uint8_t count = 0;
+  fixed_array<const void*, 6>
+      frames;  ///< Left unset past the count, to spare every lock the stores.
+
+  /// Follows frame pointers from that of the function that locks, for as long as they look right.
+  OBJMON_UNSANITIZED void follow([[maybe_unused]] const void* frame_pointer) noexcept {
+#if defined(__x86_64__) || defined(__aarch64__)
+    struct frame {
+      const frame* outer;
+      const void* return_address;
+    };
+    constexpr std::uintptr_t largest_frame = 1024;
+    const auto* current = static_cast<const frame*>(frame_pointer);
+    while (count < std::size(frames)) {
+      const std::uintptr_t size = reinterpret_cast<std::uintptr_t>(current->outer) -
+                                  reinterpret_cast<std::uintptr_t>(current);
+      if (size == 0 || size > largest_frame || size % sizeof(frame) != 0) {
+        return;
+      }
+      current = current->outer;
+      frames[count++] = current->return_address;
+    }
+#endif
+  }
+};
+
 /// A site with more of its callers.
 class site_stack {
  public:
@@ -31,6 +61,10 @@ class site_stack {
 
   explicit site_stack(const order_site& site) noexcept
       : frames_{site.code, site.caller}, where_{site.where} {}
+
+  site_stack(const order_site& site, const outer_callers& outer) noexcept : site_stack{site} {
+    std::copy_n(&outer.frames[0], outer.count, &frames_[2]);
+  }
 
   /// For the site that is running. It takes a microsecond or two.
   void unwind() noexcept {
@@ -64,6 +98,7 @@ class site_stack {
 struct stored_site {
   std::uint64_t hash = 0;
   std::uint32_t next = 0;
+  std::uint32_t uses = 0;  ///< By nodes and edges. One with none stays until room is needed.
   bool is_live = true;
   std::uint32_t line = 0;
   fixed_array<char, 64> file{};  ///< Without its folders.

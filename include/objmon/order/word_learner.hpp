@@ -35,16 +35,23 @@ struct word_learner {
   template <class Holds>
   OBJMON_INLINE static void after_lock(const lock_word& word, std::source_location where,
                                        bool is_grouped) noexcept {
-    list<Holds>(current_context(), word, code_address(), caller_address(), where, is_grouped);
+    [[maybe_unused]] order_hold* added =
+        list<Holds>(current_context(), word, code_address(), caller_address(), where, is_grouped);
+#if defined(__linux__) && !defined(__OPTIMIZE__)
+    if (added != nullptr) {
+      added->callers.follow(__builtin_frame_address(0));
+    }
+#endif
   }
 
   template <class Holds>
-  OBJMON_OUT_OF_LINE static void before_unlock(const lock_word& word) noexcept {
+  OBJMON_INLINE static void before_unlock(const lock_word& word) noexcept {
     context& self = current_context();
-    order_holds holds{self};
-    if (const order_hold* listed = holds.find(&word);
-        listed != nullptr && is_last_level<Holds>(self, word)) {
-      holds.remove(*listed);
+    if (order_holds holds{self}; holds.is_newest(&word) && Holds::is_plainly_last_level(self, word))
+        [[likely]] {
+      holds.pop();
+    } else {
+      strike<Holds>(self, word);
     }
   }
 
@@ -52,8 +59,8 @@ struct word_learner {
   OBJMON_OUT_OF_LINE static void before_wait(const lock_word& word) noexcept {
     context& self = current_context();
     const order_site site{caller_address()};
-    const order_hold wanted{&word, world_of(self), site, order_role::retaken};
-    if (self.ranks.order.count != 0 && !is_checked(self, wanted)) {
+    order_hold wanted{&word, world_of(self), site, order_role::retaken, order_holds{self}.chain()};
+    if (!wanted.is_checked()) {
       learn_order(self, wanted, {.unwinds = true});
     }
   }
@@ -79,19 +86,32 @@ struct word_learner {
   OBJMON_OUT_OF_LINE static void check(context& self, const lock_word& word, const void* code,
                                        const void* caller, std::source_location where,
                                        bool is_grouped) noexcept {
-    const order_hold wanted{&word, world_of(self), {code, caller, where}, role_of(is_grouped)};
-    if (!is_checked(self, wanted) && !Holds::holds(self, word)) [[unlikely]] {
+    const order_site site{code, caller, where};
+    order_hold wanted{&word, world_of(self), site, role_of(is_grouped), order_holds{self}.chain()};
+    if (!wanted.is_checked() && !Holds::holds(self, word)) [[unlikely]] {
       learn_order(self, wanted, {.unwinds = unwinds});
     }
   }
 
   template <class Holds>
-  OBJMON_OUT_OF_LINE static void list(context& self, const lock_word& word, const void* code,
-                                      const void* caller, std::source_location where,
-                                      bool is_grouped) noexcept {
-    if (is_last_level<Holds>(self, word)) [[likely]] {
-      order_holds{self}.push({&word, world_of(self), {code, caller, where}, role_of(is_grouped)});
+  OBJMON_OUT_OF_LINE static void strike(context& self, const lock_word& word) noexcept {
+    order_holds holds{self};
+    if (const order_hold* listed = holds.find(&word);
+        listed != nullptr && is_last_level<Holds>(self, word)) {
+      holds.remove(*listed);
     }
+  }
+
+  /// Null for a re-entry.
+  template <class Holds>
+  OBJMON_OUT_OF_LINE static order_hold* list(context& self, const lock_word& word, const void* code,
+                                             const void* caller, std::source_location where,
+                                             bool is_grouped) noexcept {
+    if (!is_last_level<Holds>(self, word)) [[unlikely]] {
+      return nullptr;
+    }
+    const order_site site{code, caller, where};
+    return &order_holds{self}.push(&word, world_of(self), site, role_of(is_grouped));
   }
 };
 

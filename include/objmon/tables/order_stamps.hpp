@@ -32,6 +32,16 @@ class order_stamps {
   /// Two that race may count as one, which changes the stamp all the same.
   void renew(const void* lock) noexcept { stamps_[cell_of(lock)].set(of(lock) + 1); }
 
+  /// Changes when a bare lock is released by a thread that has not listed it. That is so rare that
+  /// sharing the count hardly ever strikes off a true hold.
+  [[nodiscard]] OBJMON_INLINE std::uint32_t handovers_of(const void* lock) const noexcept {
+    return handovers_[cell_of(lock)].get();
+  }
+
+  void count_handover(const void* lock) noexcept {
+    handovers_[cell_of(lock)].set(handovers_of(lock) + 1);
+  }
+
   /// For code that is compiled without the checker. It makes no table.
   static void renew_if_checking(const void* lock) noexcept {
     if (has_part(place)) {
@@ -41,6 +51,7 @@ class order_stamps {
 
  private:
   fixed_array<published<std::uint32_t>, cell_count> stamps_;
+  fixed_array<published<std::uint32_t>, cell_count> handovers_;
 };
 
 }  // namespace objmon::detail
