@@ -37,7 +37,7 @@ def check_report(program):
     marked = [str(number) for number, line in lines if line.endswith("// in the cycle")]
     result = run(program, "invert")
     expect(result.returncode == -signal.SIGABRT, "an abort", result.stderr)
-    named = re.findall(r"^ +(?:first|second): +[^,]* at migrant\.cpp:(\d+)", result.stderr, re.M)
+    named = re.findall(r"^ +(?:first|second): +[^,\n]* at migrant\.cpp:(\d+)", result.stderr, re.M)
     # The edge that closes the cycle comes first.
     expect(named == marked[-2:] + marked[:-2], f"the lines {marked}", result.stderr)
 
