@@ -27,6 +27,7 @@ single_purpose_rows = files(
   'rows/interfaces.cpp',
   'rows/runtime_services.cpp',
   'rows/observers.cpp',
+  'rows/order.cpp',
   'rows/ranks.cpp',
   'rows/ranks_checked.cpp',
   'rows/safepoints.cpp',
