@@ -299,6 +299,7 @@ TEST_CASE(
   monitor.lock();
   const mutator entrant{[&] { support::lock_and_unlock(monitor); }};
   support::await_entrants(monitor, 1);
+  await_sleep(entrant);
   const stop_the_world stop;
   std::this_thread::sleep_for(2ms);
   monitor.unlock();
