@@ -17,7 +17,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from common import FLAGS, check_all, complaint
+from common import FLAGS, check_all, complaint, precompile
 
 HERE = Path(__file__).resolve().parent
 DIRECTIVE = r"^// (Says|Shows|Errors|Flag|Only): (.*)\n"
@@ -40,17 +40,6 @@ def cases_of(path):
         source = f'#line {line} "{path.name}"\n{text[head.start():end]}'
         if directives["Only"] in ([], [COMPILER_ID]):
             yield f"{path.name}:{line}", directives, source
-
-
-def precompile_prelude(directory):
-    """Returns the flags that use it."""
-    header = Path(directory, "prelude.hpp")
-    header.write_text(f'#include "{HERE / "prelude.hpp"}"\n')
-    output = f"{header}.pch" if IS_CLANG else f"{header}.gch"
-    eager = ["-fpch-instantiate-templates"] if IS_CLANG else []
-    if fault := complaint([*COMPILE, *eager, "-xc++-header", header, "-o", output]):
-        sys.exit(fault)
-    return ["-include-pch", output] if IS_CLANG else ["-include", header]
 
 
 def fault_in(output, directives):
@@ -80,6 +69,6 @@ def check(case):
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    precompiled = precompile_prelude(scratch)
+    precompiled = precompile(COMPILE, HERE / "prelude.hpp", scratch)
     cases = [case for path in sorted(HERE.glob("*.cpp")) for case in cases_of(path)]
     check_all("refusals", check, cases)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,6 +26,18 @@ def complaint(command, source=None):
     if result.returncode == 0:
         return None
     return result.stdout or f"exit status {result.returncode}"
+
+
+def precompile(command, header, scratch):
+    """Precompiles a header somewhere in `scratch`, and returns the flags that use it."""
+    is_clang = "clang" in subprocess.check_output([*command, "--version"], text=True)
+    stub = Path(tempfile.mkdtemp(dir=scratch), "precompiled.hpp")
+    stub.write_text(f'#include "{header}"\n')
+    output = f"{stub}.pch" if is_clang else f"{stub}.gch"
+    eager = ["-fpch-instantiate-templates"] if is_clang else []
+    if fault := complaint([*command, *eager, "-xc++-header", stub, "-o", output]):
+        sys.exit(fault)
+    return ["-include-pch", output] if is_clang else ["-include", stub]
 
 
 def check_all(title, check, cases):

@@ -19,10 +19,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import FLAGS, ROOT, check_all, complaint
+from common import FLAGS, LIBRARY, ROOT, check_all, complaint, precompile
 
 INCLUDES = [f"-I{ROOT}/test", f"-I{ROOT}/test/lint/freertos"]
-COMPILE = [*sys.argv[1:], *FLAGS, *INCLUDES, "-Wno-unused", "-Wno-unused-parameter", "-xc++", "-"]
+COMPILER = [*sys.argv[1:], *FLAGS, *INCLUDES, "-Wno-unused", "-Wno-unused-parameter"]
+COMPILE = [*COMPILER, "-xc++", "-"]
 BLOCK = re.compile(r"^ *```(?:cpp|c\+\+)(.*?)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 USE_OF_A_PORT = """
 #include <objmon/objmon.hpp>
@@ -35,7 +36,7 @@ void use(objmon::object_monitor& monitor) {
 
 
 def must_compile(source):
-    return complaint([*COMPILE, "-fsyntax-only"], source)
+    return complaint([*COMPILE, *prelude, "-fsyntax-only"], source)
 
 
 def must_fail(source, expected):
@@ -63,7 +64,7 @@ def cases_of(page):
     """Yields (place, check, arguments...) for everything to be checked on a page."""
     text = page.read_text()
     name = page.relative_to(ROOT)
-    unit = prelude = "#include <objmon/objmon.hpp>\n"
+    unit = ""
     for block in BLOCK.finditer(text):
         kind, _, expected = block[1].strip().partition(" ")
         line = text.count("\n", 0, block.start(2)) + 1
@@ -78,7 +79,7 @@ def cases_of(page):
             yield f"{name}:{line}", must_be_a_port, code
         else:
             sys.exit(f"{name}:{line}: a block is 'cpp', 'cpp fails TEXT' or 'cpp port'")
-    if unit != prelude:
+    if unit:
         yield name, must_compile, unit
 
 
@@ -89,4 +90,6 @@ def check(case):
 
 
 pages = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
-check_all("code in the docs", check, [case for page in pages for case in cases_of(page)])
+with tempfile.TemporaryDirectory() as scratch:
+    prelude = precompile(COMPILER, LIBRARY / "objmon.hpp", scratch)
+    check_all("code in the docs", check, [case for page in pages for case in cases_of(page)])

@@ -1,12 +1,28 @@
 """Checks that each header compiles alone, with no warning, exceptions or RTTI.
 
 Usage: headers_alone.py COMPILER...
+
+A header that always includes one of the BASES starts from a precompiled copy of it. That is many
+times as quick, and declares nothing that the header would not have had.
 """
 
+import functools
 import platform
+import re
 import sys
+import tempfile
 
-from common import FLAGS, check_all, complaint, headers
+from common import FLAGS, LIBRARY, check_all, complaint, headers, precompile
+
+# The largest first.
+BASES = [
+    "monitor.hpp",
+    "core/queue/locked_record.hpp",
+    "core/thread/context.hpp",
+    "platform/platform.hpp",
+    "arch/atomic.hpp",
+]
+STRICT = [*FLAGS, "-Wconversion", "-fno-rtti"]
 
 # Headers that cannot compile on every Linux host, as patterns under include/objmon, each with the
 # condition under which it can. A port's own build covers it elsewhere.
@@ -29,16 +45,38 @@ def compiles_here(header):
     return all(holds for pattern, holds in ONLY_IF.items() if header.match(pattern))
 
 
+@functools.cache
+def always_included_by(name):
+    found = set()
+    depth = 0
+    for line in (LIBRARY / name).read_text().splitlines():
+        depth += line.startswith("#if") - line.startswith("#endif")
+        if depth == 0 and (included := re.match(r"#include <objmon/(.*)>", line)):
+            found |= {included[1], *always_included_by(included[1])}
+    return found
+
+
+def flags_for(compiler, header):
+    if header.name == "boost_fiber.hpp":  # Boost.Fiber's own headers throw.
+        return STRICT
+    bases = [base for base in BASES if base in always_included_by(header)]
+    return [*STRICT, "-fno-exceptions", *(precompiled[compiler, bases[0]] if bases else [])]
+
+
 def check(case):
     compiler, header = case
-    strict = ["-Wconversion", "-fno-rtti"]
-    if header.name != "boost_fiber.hpp":  # Boost.Fiber's own headers throw.
-        strict.append("-fno-exceptions")
     # The second inclusion tests the guard.
     source = f"#include <objmon/{header}>\n" * 2
-    output = complaint([compiler, *FLAGS, *strict, "-fsyntax-only", "-xc++", "-"], source)
+    command = [compiler, *flags_for(compiler, header), "-fsyntax-only", "-xc++", "-"]
+    output = complaint(command, source)
     return output and f"{header} does not compile alone with {compiler}:\n{output}"
 
 
-cases = [(compiler, header) for compiler in sys.argv[1:] for header in headers()]
-check_all("headers alone", check, [case for case in cases if compiles_here(case[1])])
+with tempfile.TemporaryDirectory() as scratch:
+    precompiled = {
+        (compiler, base): precompile([compiler, *STRICT, "-fno-exceptions"], LIBRARY / base, scratch)
+        for compiler in sys.argv[1:]
+        for base in BASES
+    }
+    cases = [(compiler, header) for compiler in sys.argv[1:] for header in headers()]
+    check_all("headers alone", check, [case for case in cases if compiles_here(case[1])])
