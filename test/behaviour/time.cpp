@@ -234,7 +234,7 @@ TEST_CASE("a timed lock that gives up after an unlock has chosen it passes its t
     served.set();
   });
   monitor.unlock();
-  REQUIRE(monitor.try_lock());
+  monitor.lock();  // Not a try: if this thread is preempted, the patient one may be inside.
   manual_clock::jump(1ms);
   halt.resume.set();
   timed.join();
