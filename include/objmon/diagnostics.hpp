@@ -1,4 +1,4 @@
-// Names, counters, profiles, traces, probes, thread dumps and deadlock reports.
+// Names, counters, traces, probes, thread dumps and deadlock reports.
 #pragma once
 
 #include <objmon/diagnostics/deadlocks.hpp>
@@ -8,7 +8,6 @@
 #include <objmon/diagnostics/trace_recorder.hpp>
 #include <objmon/objmon.hpp>
 #include <objmon/profile/counters.hpp>
-#include <objmon/profile/profiler.hpp>
 
 #if __has_include(<sys/sdt.h>)
 #include <objmon/diagnostics/usdt.hpp>

@@ -1,6 +1,8 @@
 // Thread dumps and deadlock reports, on monitors that nothing observes.
 #include <doctest/doctest.h>
+#include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <barrier>
@@ -82,6 +84,28 @@ TEST_CASE("a dump gives each thread's status and holds, and each monitor's queue
   entrant.join();
   world.lock();
   world.lock();
+}
+
+TEST_CASE("a dump gives the system's names and ids of threads") {
+  object_monitor monitor;
+  std::jthread entrant;
+  const mutex_locker hold{monitor};
+  this_context().set_name("main");
+  std::atomic<pid_t> entrant_id{0};
+  entrant = support::start_entrant(monitor, [&] {
+    entrant_id = gettid();
+    pthread_setname_np(pthread_self(), "15 \"letters\"\nok");
+    lock_and_unlock(monitor);
+  });
+  const snapshot all = take_snapshot();
+  const context_report& blocked = all.contexts.at(all.monitors.at(&monitor).entrants.at(0));
+  CHECK(blocked.name.empty());
+  CHECK(blocked.system_name == "15 \"letters\"\nok");
+  CHECK(static_cast<pid_t>(blocked.system_id) == entrant_id);
+  const std::string text = dump_contexts(all);
+  CHECK(
+      contains(text, R"("15 \"letters\"\nok" (tid )" + std::to_string(entrant_id) + "): blocked"));
+  CHECK(contains(text, "\"main\": running\n  tid " + std::to_string(gettid()) + " \""));
 }
 
 TEST_CASE("a deadlock is found through monitors that inherit priority") {

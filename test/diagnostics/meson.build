@@ -14,6 +14,31 @@ test(
   timeout: 180,
 )
 
+# Call sites are found in different ways with and without optimization. Each build has one of them.
+if extended and get_option('b_sanitize') in ['none', 'thread']
+  # DWARF 4, in which every addr2line finds what clang has inlined.
+  with_lines = ['-gdwarf-4', '-g1']
+  profile_library = shared_library(
+    'profile_library',
+    'profile_library.cpp',
+    cpp_args: with_lines,
+    dependencies: test_dep,
+  )
+  test(
+    'profile',
+    executable(
+      'profile',
+      'profile.cpp',
+      cpp_args: with_lines + '-DKEEP_OBJMON_INLINE',
+      link_with: profile_library,
+      dependencies: doctest_main_dep,
+      override_options: is_sanitized ? unoptimized : [],
+    ),
+    suite: 'extended',
+    timeout: 180,
+  )
+endif
+
 if get_option('b_sanitize') == 'thread'
   test(
     'monitors are mutexes to ThreadSanitizer',

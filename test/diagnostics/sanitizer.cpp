@@ -70,6 +70,23 @@ void check_clean(const support::child_result& child) {
   CHECK_MESSAGE((child.succeeded() && child.output.empty()), child);
 }
 
+/// Two threads in turn get a guard from `take(self)`. Then each writes, while both have theirs.
+template <class Take>
+void race_under(Take take) {
+  static int shared = 0;
+  steps step;
+  support::on_threads(2, [&](int self) {
+    step.reach(self);
+    const auto hold = take(self);
+    step.advance();
+    step.reach(2 + self);
+    shared += self + 1;
+    step.advance();
+    step.reach(4);
+  });
+  support::expect(shared == 3);
+}
+
 TEST_CASE("recursion, waits, unlockers and bias are clean") {
   check_clean(in_child_process([] {
     object_monitor monitor;
@@ -197,17 +214,7 @@ TEST_CASE("a thread may hold more monitors than the sanitizer can follow") {
 TEST_CASE("a race under two different monitors is reported, with the monitors") {
   const auto child = in_child_process([] {
     static object_monitor monitors[2];
-    static int shared = 0;
-    steps step;
-    support::on_threads(2, [&](int self) {
-      const mutex_locker hold{monitors[self]};
-      step.advance();
-      step.reach(2 + self);
-      shared += self + 1;
-      step.advance();
-      step.reach(4);
-    });
-    support::expect(shared == 3);
+    race_under([](int self) { return std::unique_lock{monitors[self]}; });
   });
   CHECK_MESSAGE(child.printed("ThreadSanitizer: data race"), child);
   // The first in the list is the mutex that tells when a thread has exited.
@@ -328,19 +335,10 @@ TEST_CASE("a write under a shared hold is reported") {
   for (const path way : every_path) {
     const auto child = in_child_process([way] {
       shared_mutex monitor;
-      static int shared = 0;
-      steps step;
-      support::on_threads(2, [&](int self) {
-        step.reach(self);
+      race_under([&](int /*self*/) {
         warm_up(monitor, way);
-        const std::shared_lock hold{monitor};
-        step.advance();
-        step.reach(2 + self);
-        shared += self + 1;
-        step.advance();
-        step.reach(4);
+        return std::shared_lock{monitor};
       });
-      support::expect(shared == 3);
     });
     CHECK_MESSAGE(child.printed("ThreadSanitizer: data race"), child);
     CHECK_MESSAGE(child.printed(", read M"), child);

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <barrier>
 #include <memory>
+#include <mutex>
+#include <shared_mutex>
 #include <string>
 #include <vector>
 
@@ -323,6 +325,66 @@ TEST_CASE("no cycle is reported while readers wait, and nest in opposite orders 
     }
   });
   CHECK(cycles == 0);
+}
+
+TEST_CASE("a deadlock is found through foreign locks, exclusive and shared") {
+  check_in_child([] {
+    static ranked<std::mutex, 2> files;
+    static ranked<std::shared_mutex, 1> level;
+    static object_monitor scores;
+    static event go;
+    const monitor_name names[]{{files, "files"}, {level, "level"}, {scores, "scores"}};
+    start_holder("a", go, [] { files.lock(); }, [] { level.lock(); });
+    start_holder("b", go, [] { level.lock_shared(); }, [] { scores.lock(); });
+    start_holder("c", go, [] { scores.lock(); }, [] { files.lock(); });
+    expect(find_deadlocks().empty());
+    go.set();
+    expect(order_of(await_deadlocks(1)[0]) == "abc");
+    const std::string text = dump_contexts();
+    expect(contains(text, R"("a": blocked on "level", behind its readers)"));
+    expect(contains(text, R"(  holds "files", a foreign lock)"));
+    expect(contains(text, R"("a" needs "level", read by thread )"));
+    expect(contains(text, R"("c" needs "files", held by thread )"));
+  });
+}
+
+TEST_CASE("a foreign lock's reader is in a deadlock behind its writer") {
+  check_in_child([] {
+    static ranked<std::shared_mutex, 1> level;
+    static object_monitor scores;
+    static event go;
+    start_holder("a", go, [] { expect(level.try_lock()); }, [] { scores.lock(); });
+    start_holder("b", go, [] { scores.lock(); }, [] { level.lock_shared(); });
+    go.set();
+    expect(order_of(await_deadlocks(1)[0]) == "ab");
+    expect(thread_named(take_snapshot(), "b").wants_to_read);
+  });
+}
+
+TEST_CASE("foreign locks that change hands, or are entered again, make no deadlock") {
+  ranked<std::recursive_mutex, 2> outer;
+  ranked<std::shared_mutex, 1> inner;
+  std::atomic<int> snapshots{0};
+  std::atomic<int> rounds{0};
+  const auto is_over = [&] { return snapshots >= 50 && rounds >= 500; };
+  support::on_threads(3, [&](int self) {
+    while (self == 0 && !is_over()) {
+      expect(find_deadlocks().empty());
+      ++snapshots;
+    }
+    // A stale hold on `inner` would close a cycle with the next attempt at `outer`.
+    for (; !is_over(); ++rounds) {
+      support::lock_and_unlock(inner);
+      const std::lock_guard once{outer};
+      const std::lock_guard twice{outer};
+      const std::shared_lock read{inner};
+    }
+  });
+  support::lock_and_unlock(outer);
+  inner.lock_shared();
+  inner.unlock_shared();
+  CHECK_FALSE(take_snapshot().monitors.contains(&outer));
+  CHECK_FALSE(take_snapshot().monitors.contains(&inner));
 }
 
 }  // namespace

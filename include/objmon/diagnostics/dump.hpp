@@ -14,12 +14,24 @@ namespace objmon {
 
 namespace detail {
 
+/// A thread that the program has not named goes by the system's name and id.
+[[nodiscard]] inline std::string thread_label(const context_report& thread) {
+  if (!thread.name.empty() || thread.system_id == 0) {
+    return thread_label(thread.name, thread.id);
+  }
+  return thread_label(thread.system_name, thread.id) + " (tid " + std::to_string(thread.system_id) +
+         ')';
+}
+
 class dump_writer {
  public:
   explicit dump_writer(const snapshot& all) noexcept : all_{all} {}
 
   [[nodiscard]] std::string describe(const context_report& thread) const {
     std::string text = thread_called(thread.id) + ": " + status_of(thread) + '\n';
+    if (!thread.name.empty() && thread.system_id != 0) {
+      text += "  tid " + std::to_string(thread.system_id) + ' ' + quote(thread.system_name) + '\n';
+    }
     for (const void* held : thread.holds) {
       text += "  holds " + monitor_called(held) + manner_of_hold(all_.monitors.at(held)) + '\n';
     }
@@ -49,7 +61,7 @@ class dump_writer {
  private:
   [[nodiscard]] std::string thread_called(std::uint32_t id) const {
     const auto found = all_.contexts.find(id);
-    return thread_label(found != all_.contexts.end() ? found->second.name : "", id);
+    return found != all_.contexts.end() ? thread_label(found->second) : thread_label("", id);
   }
 
   [[nodiscard]] std::string monitor_called(const void* address) const {
@@ -58,6 +70,9 @@ class dump_writer {
   }
 
   [[nodiscard]] std::string manner_of_hold(const monitor_report& monitor) const {
+    if (monitor.is_foreign) {
+      return ", a foreign lock";
+    }
     if (monitor.owner_is_upgrader) {
       return ", as the upgrader";
     }
@@ -115,10 +130,10 @@ class dump_writer {
   for (std::size_t index = 0; index < cycle.size(); ++index) {
     const auto& [thread, monitor] = cycle[index];
     const context_report& holder = cycle[(index + 1) % cycle.size()].thread;
-    text += "  " + detail::thread_label(thread.name, thread.id) + " needs " +
+    text += "  " + detail::thread_label(thread) + " needs " +
             detail::monitor_label(monitor.name, monitor.address) +
             (holder.id == monitor.owner ? ", held by " : ", read by ") +
-            detail::thread_label(holder.name, holder.id) + '\n';
+            detail::thread_label(holder) + '\n';
   }
   return text;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <objmon/lockers/guarded.hpp>
+#include <objmon/lockers/ranked.hpp>
 #include <objmon/monitor.hpp>
 #include <objmon/tables/name_table.hpp>
 
@@ -19,18 +20,23 @@ static_assert(platform::limits.observable,
 /// Counters, traces and Tracy keep its first 47 bytes, and mark a cut with three dots.
 class monitor_name {
  public:
-  /// Names a monitor.
-  template <monitor_type Monitor>
-  [[nodiscard]] monitor_name(const Monitor& monitor, std::string text)
+  /// Names a monitor, or a `ranked` lock.
+  template <lockable Lock>
+  [[nodiscard]] monitor_name(const Lock& lock, std::string text)
       : entry_{std::make_unique<entry>()} {
     entry_->text = std::move(text);
-    entry_->link.attach(detail::monitor_access::word(monitor), entry_->text.c_str(),
-                        Monitor::policies::inherits, Monitor::policies::shares);
+    const detail::lock_word& word = detail::monitor_access::word(lock);
+    if constexpr (monitor_type<Lock>) {
+      entry_->link.attach(word, entry_->text.c_str(), Lock::policies::inherits,
+                          Lock::policies::shares);
+    } else {
+      entry_->link.attach(word, entry_->text.c_str(), true);
+    }
   }
 
-  /// Names the monitor of a `guarded` value.
-  template <class T, monitor_type Monitor>
-  [[nodiscard]] monitor_name(const guarded<T, Monitor>& data, std::string text)
+  /// Names the lock of a `guarded` value.
+  template <class T, lockable Lock>
+  [[nodiscard]] monitor_name(const guarded<T, Lock>& data, std::string text)
       : monitor_name{detail::guarded_access::lock(data), std::move(text)} {}
 
  private:

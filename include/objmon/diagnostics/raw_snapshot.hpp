@@ -5,6 +5,9 @@
 // says of blocked threads and their holds was therefore all true at one instant. Others run on.
 //
 // The exception is a reader's wait, which attaches its node just before it gives its hold up.
+//
+// A thread in a foreign lock counts as blocked only if it was in the same call from before the
+// first monitor was read until after the last.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +23,7 @@
 #include <objmon/core/thread/stale_holds.hpp>
 #include <objmon/diagnostics/listed_reads.hpp>
 #include <objmon/engine/tiered/holds.hpp>
+#include <objmon/symbols/system_thread.hpp>
 #include <objmon/tables/name_table.hpp>
 #include <objmon/this_context.hpp>
 #include <objmon/util/scoped_hold.hpp>
@@ -92,6 +96,14 @@ class raw_snapshot {
     const lock_word* pending;
     bool knows_thin_holds;
     std::uint32_t thin_holds;
+    std::uint32_t system_id;
+  };
+
+  /// A thread's hold on a foreign lock, or its attempt at one.
+  struct foreign_sighting {
+    context_id thread;
+    foreign_use use;
+    std::uintptr_t attempt = 0;  ///< Zero for a hold, and for an attempt that has ended.
   };
 
   raw_snapshot() {
@@ -103,10 +115,13 @@ class raw_snapshot {
       names.prepare();
       letters.prepare();
       members.prepare();
+      foreign_attempts.prepare();
+      foreign_holds.prepare();
       take();
     } while (!blocked.is_complete() || !sightings.is_complete() ||
              !shared_sightings.is_complete() || !reads.is_complete() || !names.is_complete() ||
-             !letters.is_complete() || !members.is_complete());
+             !letters.is_complete() || !members.is_complete() || !foreign_attempts.is_complete() ||
+             !foreign_holds.is_complete());
   }
 
   /// Null unless that thread is blocked.
@@ -122,6 +137,8 @@ class raw_snapshot {
   preallocated<naming> names;
   preallocated<char> letters;
   preallocated<member> members;  ///< In order of id.
+  preallocated<foreign_sighting> foreign_attempts;
+  preallocated<foreign_sighting> foreign_holds;  ///< Those of running threads are hints.
 
  private:
   void take() noexcept {
@@ -131,6 +148,7 @@ class raw_snapshot {
       const scoped_hold hold{contexts().lock};
       for_each_record([this](const record& inflated) { add_blocked(inflated); });
       std::ranges::sort(blocked.items, {}, &blocked_thread::thread);
+      contexts().for_each([this](context& each) { add_foreign_locks(each); });
       contexts().for_each([this](context& each) { add_inheriting_holds(each); });
       for_each_record([this](const record& inflated) {
         if (!inflated.nodes.front()->discipline.inherits) {
@@ -140,6 +158,7 @@ class raw_snapshot {
       add_names();
       contexts().for_each([this](context& each) { add_member(each); });
       contexts().for_each([this](context& each) { add_reads(each); });
+      confirm_foreign_attempts();
     }
     process().for_each_bucket([](bucket& each) { each.lock.unlock(); });
   }
@@ -179,6 +198,24 @@ class raw_snapshot {
     }
   }
 
+  void add_foreign_locks(context& thread) noexcept {
+    const foreign_lock_part& locks = thread.foreign_locks;
+    // A foreign lock may be built on a monitor, which then says more.
+    if (const std::uintptr_t attempt = locks.attempt();
+        attempt != 0 && blocked_of(thread.id) == nullptr && !contexts().has_ended(thread)) {
+      foreign_attempts.add({thread.id, locks.wanted(), attempt});
+    }
+    locks.for_each_hold([&](foreign_use held) { foreign_holds.add({thread.id, held}); });
+  }
+
+  void confirm_foreign_attempts() noexcept {
+    for (foreign_sighting& each : foreign_attempts.items) {
+      if (contexts().find(each.thread)->foreign_locks.attempt() != each.attempt) {
+        each.attempt = 0;
+      }
+    }
+  }
+
   /// The word of a priority-inheriting monitor is the kernel's, so a running holder stays unknown.
   void add_inheriting_holds(context& thread) noexcept {
     if (!has_steady_depths(thread)) {
@@ -198,7 +235,7 @@ class raw_snapshot {
         names.add({link->word(), letters.items.size()});
         std::for_each_n(link->text(), std::strlen(link->text()) + 1,
                         [this](char letter) { letters.add(letter); });
-        if (link->inherits()) {
+        if (link->is_opaque()) {
           sightings.add({link->word()});
         } else {
           add_sighting(*link->word());
@@ -284,7 +321,8 @@ class raw_snapshot {
     members.add({thread.id, thread.runtime.name,
                  ended ? context_status::exited : announced_status(thread),
                  ended ? nullptr : thread.pending_monitor.get(), knows_holds,
-                 knows_holds ? thread.thin_holds.held() : 0});
+                 knows_holds ? thread.thin_holds.held() : 0,
+                 ended || thread.fiber.is_fiber() ? 0 : system_id_of(thread.lifecycle.life)});
     add_slots(thread);
   }
 };

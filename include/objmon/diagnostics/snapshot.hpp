@@ -1,6 +1,7 @@
 // Every thread, and every monitor that can be found, as plain data.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include <objmon/diagnostics/raw_snapshot.hpp>
+#include <objmon/symbols/system_thread.hpp>
 #include <objmon/this_context.hpp>
 
 namespace objmon {
@@ -35,6 +37,8 @@ struct monitor_report {
   /// Whether the owner is known to be the upgrader, and so lets readers in. A running thread that
   /// is only on its way in may look like one for a moment.
   bool owner_is_upgrader = false;
+  /// Whether it is a `ranked` lock that is held or needed. Its depth then shows as 1.
+  bool is_foreign = false;
 };
 
 /// One thread or fiber in a `snapshot`.
@@ -59,13 +63,19 @@ struct context_report {
   /// Whether it needs the monitor that it `awaits` only in shared mode.
   bool wants_to_read = false;
   /// Whether that monitor has readers which must leave before it can go on: it is the owner and
-  /// has yet to write, or it is a writer in a wait.
+  /// has yet to write, it is a writer in a wait, or it is about to write under a `ranked` lock.
   bool awaits_readers = false;
+  /// The system's id for the thread, as `gettid` gives it. It is zero for a fiber, for a thread
+  /// that has exited, and with any port but Linux's.
+  std::uint32_t system_id = 0;
+  /// The system's name for that thread, as `pthread_setname_np` sets it, or an empty string.
+  std::string system_name{};
 };
 
 /// Every thread and fiber, and every monitor that can be found, as plain data. Locking keeps no
 /// list of holds, so a monitor is found only if a thread is blocked on it, it has a name, or it is
-/// held by bias, in shared mode, or (as a rule) more than once.
+/// held by bias, in shared mode, or (as a rule) more than once. `ranked` locks are found while
+/// they are held or needed.
 struct snapshot {
   /// The threads and fibers, by id. One that has exited is here only if it left a monitor locked.
   std::map<std::uint32_t, context_report> contexts;
@@ -80,6 +90,8 @@ inline void add_contexts(snapshot& all, const raw_snapshot& taken) {
     context_report& thread = all.contexts[each.id];
     thread.id = each.id;
     thread.name = each.name.c_str();
+    thread.system_id = each.system_id;
+    thread.system_name = system_thread_name{each.system_id}.c_str();
     thread.status = each.status;
     thread.awaits = each.status != context_status::running ? each.pending : nullptr;
     if (each.knows_thin_holds) {
@@ -174,6 +186,50 @@ inline void add_blocked(snapshot& all, const raw_snapshot& taken, const reader_w
   }
 }
 
+[[nodiscard]] inline monitor_report& foreign_lock_in(snapshot& all, foreign_use use) {
+  monitor_report& lock = all.monitors[use.word()];
+  lock.address = use.word();
+  lock.is_foreign = true;
+  return lock;
+}
+
+inline void add_foreign_holds(snapshot& all, const raw_snapshot& taken) {
+  for (const raw_snapshot::foreign_sighting& each : taken.foreign_holds.items) {
+    const auto holder = all.contexts.find(each.thread);
+    if (holder == all.contexts.end()) {
+      continue;
+    }
+    monitor_report& lock = foreign_lock_in(all, each.use);
+    if (each.use.is_shared() && std::ranges::count(lock.readers, each.thread) == 0) {
+      lock.readers.push_back(each.thread);
+      holder->second.reads.push_back(lock.address);
+    } else if (!each.use.is_shared() && lock.owner == 0) {
+      lock.owner = each.thread;
+      lock.depth = 1;
+      holder->second.holds.push_back(lock.address);
+    }
+  }
+}
+
+inline void add_foreign_attempts(snapshot& all, const raw_snapshot& taken) {
+  for (const raw_snapshot::foreign_sighting& each : taken.foreign_attempts.items) {
+    if (each.attempt == 0) {
+      continue;
+    }
+    monitor_report& lock = foreign_lock_in(all, each.use);
+    if (lock.owner == each.thread) {
+      continue;  // It may be recursive.
+    }
+    lock.entrants.push_back(each.thread);
+    context_report& thread = all.contexts[each.thread];
+    thread.status = context_status::blocked_on_entry;
+    thread.awaits = lock.address;
+    thread.is_committed = true;
+    thread.wants_to_read = each.use.is_shared();
+    thread.awaits_readers = !each.use.is_shared() && !lock.readers.empty();
+  }
+}
+
 }  // namespace detail
 
 /// Takes a `snapshot` of a program that is running or hung. It stops no thread, though one that
@@ -187,6 +243,8 @@ inline void add_blocked(snapshot& all, const raw_snapshot& taken, const reader_w
   const detail::reader_words words = detail::reader_words_of(taken);
   detail::add_readers(all, taken, words);
   detail::add_blocked(all, taken, words);
+  detail::add_foreign_holds(all, taken);
+  detail::add_foreign_attempts(all, taken);
   return all;
 }
 

@@ -81,8 +81,13 @@ class observation {
     }
   }
 
-  /// Before every level that is given up, in any mode.
+  /// Before every exclusive level that is given up.
   OBJMON_INLINE static void losing_level(const lock_word& word) noexcept {
+    sites::template losing_level<tracker>(word);
+  }
+
+  /// The same for a reader or an upgrader.
+  OBJMON_INLINE static void losing_share(const lock_word& word) noexcept {
     sites::template losing_level<typename Engine::order_tracker>(word);
   }
 

@@ -1,7 +1,6 @@
 // Charges the time that waiters lose to the holds that they waited for.
 #pragma once
 
-#include <algorithm>
 #include <utility>
 
 #include <objmon/arch/compiler.hpp>
@@ -15,12 +14,12 @@
 namespace objmon::detail {
 
 /// Runs `use` on the monitor's account, if it has one, brought up to date and with its bucket
-/// locked. The clock is read under that lock, so that the account's time never runs backwards.
+/// locked.
 template <class Use>
-void with_account(const void* monitor, Use use) noexcept {
+void with_account(const void* monitor, nanoseconds now, Use use) noexcept {
   stall_board::with_cell_of(monitor, [&](stall_cell& cell) {
     if (stall_account* account = cell.find(monitor)) {
-      account->count_until(platform::now());
+      account->count_until(now);
       use(*account);
       cell.close_if_settled(*account);
     }
@@ -36,39 +35,37 @@ void with_account(const void* monitor, Use use) noexcept {
   return stack;
 }
 
-/// For a holder that is about to let others in.
+/// For a holder that is about to let others in, and has its record.
 OBJMON_OUT_OF_LINE inline void charge_holder(const void* monitor) noexcept {
-  const context& self = attached_context();
-  if (self.observers.in_observer) {
+  const context& self = current_context();
+  site_record& record = *self.observers.sites;
+  const nanoseconds now = platform::now();
+  if (self.observers.in_observer ||
+      record.pacer.may_skip(monitor, record.cell_of(monitor).turnover(), now)) {
     return;
   }
-  site_charge own{site_role::cause, 0, {monitor, {}}, own_site_record().held.site_of(monitor)};
+  site_charge own{site_role::cause, 0, {monitor, {}}, record.held.site_of(monitor)};
+  const keyed_stack& stack = own_stack(own.site, now);
   passed_on_time passed_on;
-  nanoseconds now = 0;
-  with_account(monitor, [&](stall_account& account) {
-    now = account.counted_until;
+  with_account(monitor, now, [&](stall_account& account) {
     own.time = account.take_debt();
     own.monitor.name = name_under_lock(monitor);
     if (account.passed_on.holder == self.id) {
       passed_on = std::exchange(account.passed_on, {});
     }
+    // Tells the waiters whom to blame in turn, if others are waiting for them.
+    account.cause.add(key_of(own, stack), own.time);
+    account.cause.add(passed_on.cause, passed_on.time);
   });
-  if (own.time == 0 && passed_on.time == 0) {
-    return;
+  if (own.time != 0) {
+    add_to_profile(own, stack);
   }
-  const keyed_stack& stack = own_stack(own.site, now);
-  add_to_profile(own, stack);
   if (passed_on.time != 0) {
     const monitor_sample awaited{passed_on.awaited, passed_on.awaited_name};
     add_to_profile(
         {site_role::victim, passed_on.time, own.monitor, own.site, awaited, passed_on.cause},
         stack);
   }
-  // Tells the waiters whom to blame in turn, if others are waiting for them.
-  with_account(monitor, [&, key = key_of(own, stack)](stall_account& account) {
-    account.cause.add(key, own.time);
-    account.cause.add(passed_on.cause, passed_on.time);
-  });
 }
 
 /// One contended attempt by the caller, from construction until `end`.
@@ -79,12 +76,12 @@ class profiled_stall {
     if (!is_counted_) {
       return;
     }
-    for_each_awaited_hold([](stall_account& held) { held.debt_before_stall = held.debt; });
+    for_each_awaited_hold(began_, [](stall_account& held) { held.debt_before_stall = held.debt; });
     stall_board::with_cell_of(monitor_, [this](stall_cell& cell) {
-      began_ = platform::now();
       if (stall_account* account = cell.find_or_open(monitor_)) {
-        account->count_until(began_);
+        began_ = account->count_until(began_);
         ++account->waiters;
+        cell.count_turnover();
         has_account_ = true;
       }
     });
@@ -94,9 +91,10 @@ class profiled_stall {
     if (!is_counted_) {
       return;
     }
-    const outcome ended = stall_board::with_cell_of(
-        monitor_, [this, acquired](stall_cell& cell) { return leave(cell, acquired); });
-    for_each_awaited_hold([&](stall_account& held) { excuse(held, ended); });
+    outcome ended{platform::now(), {}};
+    stall_board::with_cell_of(monitor_, [&](stall_cell& cell) { leave(cell, acquired, ended); });
+    own_site_record().pacer = {};  // Its next release may have time to pass on.
+    for_each_awaited_hold(ended.at, [&](stall_account& held) { excuse(held, ended); });
     add_to_profile({site_role::waiter, ended.at - began_, {monitor_, ended.name}, site_},
                    own_stack(site_, ended.at));
   }
@@ -108,21 +106,21 @@ class profiled_stall {
     site_key cause = 0;
   };
 
-  outcome leave(stall_cell& cell, bool acquired) const noexcept {
-    outcome ended{platform::now(), name_under_lock(monitor_)};
+  void leave(stall_cell& cell, bool acquired, outcome& ended) const noexcept {
+    ended.name = name_under_lock(monitor_);
     stall_account* account = has_account_ ? cell.find(monitor_) : nullptr;
     if (account == nullptr) {
       cell.dropped += ended.at - began_;
-      return ended;
+      return;
     }
-    account->count_until(ended.at);
+    ended.at = account->count_until(ended.at);
     --account->waiters;
+    cell.count_turnover();
     if (acquired) {
       cell.between_holds += account->take_debt();
     }
     ended.cause = account->cause.leader();
     cell.close_if_settled(*account);
-    return ended;
   }
 
   /// What was lost on one of the caller's holds during this stall is not that hold's fault.
@@ -141,12 +139,12 @@ class profiled_stall {
   }
 
   template <class Use>
-  void for_each_awaited_hold(Use use) const noexcept {
+  void for_each_awaited_hold(nanoseconds now, Use use) const noexcept {
     const site_record& own = own_site_record();
     for (const held_sites::level& each : own.held.levels()) {
       // An upgrader stalls on a monitor that it holds.
       if (each.monitor != monitor_ && own.may_be_awaited(each.monitor)) {
-        with_account(each.monitor, use);
+        with_account(each.monitor, now, use);
       }
     }
   }
@@ -155,7 +153,7 @@ class profiled_stall {
   code_site site_;
   bool is_counted_;
   bool has_account_ = false;
-  nanoseconds began_ = 0;
+  nanoseconds began_ = platform::now();
 };
 
 }  // namespace objmon::detail

@@ -13,7 +13,6 @@
 #include <objmon/core/process/process.hpp>
 #include <objmon/policy/observe.hpp>
 #include <objmon/profile/count_table.hpp>
-#include <objmon/profile/profiler.hpp>
 #include <objmon/symbols/text.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
@@ -67,16 +66,9 @@ class counters {
     return ranked;
   }
 
-  /// As text: a table of the monitors that lost most time, and the totals. The `profiler`'s tables
-  /// of call sites come first, if it has seen a stall.
+  /// As text: a table of the monitors that lost most time, and then the totals.
   [[nodiscard]] static std::string report(std::size_t most_rows = 10) {
-    return report(profiler::collect(), most_rows);
-  }
-
-  /// The same, with a profile that has been collected already.
-  [[nodiscard]] static std::string report(const lock_profile& sites, std::size_t most_rows = 10) {
-    std::string text = sites.waiters.empty() ? "" : to_string(sites, most_rows) + "\nMonitors\n";
-    text += "     lost ms   contended       parks  longest ms  monitor\n";
+    std::string text = "     lost ms   contended       parks  longest ms  monitor\n";
     const std::vector<monitor_counts> ranked = ranking();
     for (std::size_t index = 0; index < ranked.size() && index < most_rows; ++index) {
       text += table_row(ranked[index]);
@@ -90,9 +82,8 @@ class counters {
     return text;
   }
 
-  /// Sets every count back to zero, and empties the `profiler`.
+  /// Sets every count back to zero.
   static void reset() noexcept {
-    profiler::reset();
     for (std::uint32_t index = 0; index < platform::limits.buckets; ++index) {
       detail::count_table::with_cell(index, [](detail::count_cell& cell) { cell = {}; });
     }

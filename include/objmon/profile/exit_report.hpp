@@ -1,13 +1,11 @@
 // Writes the profile as the program ends. OBJMON_PROFILE includes this.
 #pragma once
 
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 
 #include <objmon/arch/compiler.hpp>
-#include <objmon/profile/counters.hpp>
 #include <objmon/profile/profiler.hpp>
 #include <objmon/symbols/text.hpp>
 #include <objmon/tables/by_bucket.hpp>
@@ -51,7 +49,7 @@ class exit_report {
 
   static void write() {
     const lock_profile profile = profiler::collect();
-    const std::string text = "objmon's profile\n\n" + counters::report(profile);
+    const std::string text = "objmon's profile\n\n" + full_report(profile, 10);
     if (const char* path = path_in("OBJMON_PROFILE_REPORT");
         path == nullptr || !write_file(path, text)) {
       std::fputs(text.c_str(), stderr);

@@ -31,7 +31,8 @@ struct site_counts {
   std::vector<source_frame> release_frames;
   /// What a waiter lost here, or what all waiters lost to this hold.
   nanoseconds time_lost = 0;
-  /// How many stalls or holds that was.
+  /// How many stalls or holds that was. Of holds that follow each other within 20 microseconds,
+  /// only some are counted, and those bear the time of the rest.
   std::uint64_t count = 0;
   /// Of a cause: what was lost in turn on the locks that its waiters held.
   nanoseconds knock_on = 0;

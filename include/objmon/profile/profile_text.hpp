@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,27 @@
 
 namespace objmon {
 namespace detail {
+
+/// Leaves out parameters and anonymous namespaces, which are long, and which the line implies.
+[[nodiscard]] inline std::string brief_text(source_frame frame) {
+  std::string& name = frame.function;
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(unnamed, at)) != std::string::npos;) {
+    name.erase(at, unnamed.size());
+  }
+  std::size_t index = name.rfind(')');
+  if (index != std::string::npos &&
+      name.find_first_not_of("const &", index + 1) == std::string::npos) {
+    for (int depth = 1; depth != 0 && index != 0;) {
+      const char letter = name[--index];
+      depth += int{letter == ')'} - int{letter == '('};
+    }
+    if (index != 0 && !name.substr(0, index).ends_with("operator")) {
+      name.resize(index);
+    }
+  }
+  return frame_text(frame);
+}
 
 /// One of a profile's lists, summed by its innermost frames.
 class site_ranking {
@@ -72,7 +94,7 @@ class site_ranking {
     std::vector<std::string> steps;
     const auto add = [&steps](const std::vector<source_frame>& frames, const char* lead) {
       for (const source_frame& frame : frames) {
-        steps.push_back(std::exchange(lead, "from ") + frame_text(frame));
+        steps.push_back(std::exchange(lead, "from ") + brief_text(frame));
       }
     };
     add(stack.frames, "in ");
@@ -110,7 +132,7 @@ class site_ranking {
   };
   for (const auto* frames : {&stack.release_frames, &stack.frames}) {
     std::for_each(frames->rbegin(), frames->rend(),
-                  [&add](const source_frame& frame) { add(frame_text(frame)); });
+                  [&add](const source_frame& frame) { add(brief_text(frame)); });
   }
   add(stack.awaited.empty() ? stack.monitor : stack.monitor + ", stalled on " + stack.awaited);
   return line + ' ' + std::to_string(stack.time_lost) + '\n';

@@ -1,18 +1,31 @@
 // An observer that says where time is lost: by the holder's call site, and by the waiter's.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <string>
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/process/attach.hpp>
+#include <objmon/profile/counters.hpp>
 #include <objmon/profile/lock_profile.hpp>
 #include <objmon/profile/profile_text.hpp>
 #include <objmon/profile/site_hooks.hpp>
 
 namespace objmon {
 
+namespace detail {
+
+[[nodiscard]] inline std::string full_report(const lock_profile& sites, std::size_t most_rows) {
+  const std::string monitors = counters::report(most_rows);
+  return sites.waiters.empty() ? monitors : to_string(sites, most_rows) + "\nMonitors\n" + monitors;
+}
+
+}  // namespace detail
+
 /// An `observer` that charges lost time to the call stacks of holders and of waiters. Locking never
-/// calls `malloc` for it. `OBJMON_PROFILE` adds it to every monitor.
+/// calls `malloc` for it. `OBJMON_PROFILE` adds it to every monitor. Without that, include
+/// `<objmon/profile/profiler.hpp>`.
 class profiler {
  public:
   /// What has been lost in the stalls and holds that have ended. It allocates, and runs `addr2line`
@@ -21,8 +34,14 @@ class profiler {
     return has_stalls() ? detail::profile_reader{}.read() : lock_profile{};
   }
 
-  /// Empties the profile. A stall that is under way will still be counted in full.
+  /// As text: the tables of call sites, and then `counters::report`.
+  [[nodiscard]] static std::string report(std::size_t most_rows = 10) {
+    return detail::full_report(collect(), most_rows);
+  }
+
+  /// Empties the profile and the `counters`. A stall that is under way will still count in full.
   static void reset() noexcept {
+    counters::reset();
     for (std::uint32_t index = 0; has_stalls() && index < platform::limits.buckets; ++index) {
       detail::site_table::with_cell(index, [](detail::site_cell& cell) { cell = {}; });
       detail::stall_board::with_cell(index, [](detail::stall_cell& cell) {

@@ -40,14 +40,10 @@ class held_sites {
     return true;
   }
 
-  /// Removes the monitor's newest level.
   void remove(const void* monitor) noexcept {
-    for (std::size_t index = size_; index-- != 0;) {
-      if (levels_[index].monitor == monitor) {
-        std::copy(levels_ + index + 1, levels_ + size_, levels_ + index);
-        --size_;
-        return;
-      }
+    if (const std::size_t index = newest_of(monitor); index != size_) {
+      std::copy(levels_ + index + 1, levels_ + size_, levels_ + index);
+      --size_;
     }
   }
 
@@ -56,17 +52,25 @@ class held_sites {
     size_ = capacity / 2;
   }
 
-  /// That of the monitor's oldest level.
   [[nodiscard]] code_site site_of(const void* monitor) const noexcept {
-    const auto listed = levels();
-    const auto found = std::ranges::find(listed, monitor, &level::monitor);
-    return found != listed.end() ? found->site : code_site{};
+    const std::size_t index = newest_of(monitor);
+    return index != size_ ? levels_[index].site : code_site{};
   }
 
   [[nodiscard]] std::span<const level> levels() const noexcept { return {&levels_[0], size_}; }
 
  private:
   static constexpr std::size_t capacity = 64;
+
+  /// An older level may be of an earlier monitor at this address. The size if there is none.
+  [[nodiscard]] std::size_t newest_of(const void* monitor) const noexcept {
+    for (std::size_t index = size_; index-- != 0;) {
+      if (levels_[index].monitor == monitor) {
+        return index;
+      }
+    }
+    return size_;
+  }
 
   std::size_t size_ = 0;
   fixed_array<level, capacity> levels_{};
@@ -106,14 +110,45 @@ class recent_stacks {
   fixed_array<entry, 22> entries_;
 };
 
+/// Spares a thread that relocks ahead of the same waiters most of its charges. The debt then falls
+/// to a later hold, and a long hold is never spared.
+class charge_pacer {
+ public:
+  [[nodiscard]] bool may_skip(const void* monitor, std::uint32_t turnover,
+                              nanoseconds now) noexcept {
+    if (monitor != monitor_ || turnover != turnover_) {
+      monitor_ = monitor;
+      turnover_ = turnover;
+      first_ = now;
+    } else if (now - last_ < std::min(longest_gap, (now - first_) / 8)) {
+      return true;  // So at most an eighth of the streak goes uncharged when a waiter gets in.
+    }
+    last_ = now;
+    return false;
+  }
+
+ private:
+  static constexpr nanoseconds longest_gap = 20 * microsecond;
+
+  const void* monitor_ = nullptr;
+  std::uint32_t turnover_ = 0;
+  nanoseconds first_ = 0;
+  nanoseconds last_ = 0;
+};
+
 struct site_record {
   /// The board's first cell: a short cut for the unlock.
   const stall_cell* board = &stall_board::at(0);
   held_sites held;
+  charge_pacer pacer;
   recent_stacks stacks;
 
+  [[nodiscard]] OBJMON_INLINE const stall_cell& cell_of(const void* monitor) const noexcept {
+    return board[stall_board::index_of(monitor)];
+  }
+
   [[nodiscard]] OBJMON_INLINE bool may_be_awaited(const void* monitor) const noexcept {
-    return board[stall_board::index_of(monitor)].may_have_account();
+    return cell_of(monitor).may_have_account();
   }
 };
 

@@ -59,9 +59,14 @@ struct stall_account {
   passed_on_time passed_on;
   majority_vote cause;
 
-  void count_until(nanoseconds now) noexcept {
-    debt += (now - counted_until) * waiters;
-    counted_until = now;
+  /// Returns the account's time. That never runs backwards, though another thread may have read
+  /// the clock later and come here first.
+  nanoseconds count_until(nanoseconds now) noexcept {
+    if (now > counted_until) {
+      debt += (now - counted_until) * waiters;
+      counted_until = now;
+    }
+    return counted_until;
   }
 
   [[nodiscard]] nanoseconds take_debt() noexcept {
@@ -74,11 +79,15 @@ struct stall_account {
   }
 };
 
-/// The accounts of the monitors of one bucket. Members need its lock, but for `may_have_account`.
+/// The accounts of the monitors of one bucket. Members need its lock, but for the hints.
 class stall_cell {
  public:
   /// A hint, and the only shared memory that an uncontended unlock reads.
   [[nodiscard]] OBJMON_INLINE bool may_have_account() const noexcept { return open_.get() != 0; }
+
+  /// A hint, which changes whenever a waiter comes or goes.
+  [[nodiscard]] std::uint32_t turnover() const noexcept { return turnover_.get(); }
+  void count_turnover() noexcept { turnover_.set(turnover() + 1); }
 
   /// Null if the monitor has none.
   [[nodiscard]] stall_account* find(const void* monitor) noexcept {
@@ -124,6 +133,7 @@ class stall_cell {
 
  private:
   published<std::uint32_t> open_;
+  published<std::uint32_t> turnover_;
   std::uint32_t forks_ = 0;
   fixed_array<stall_account, 4> accounts_;
 };

@@ -9,7 +9,7 @@
 #include <objmon/policy/observe.hpp>
 
 /// \def OBJMON_PROFILE
-/// Adds the observers `counters` and `profiler` to every monitor, and prints `counters::report` to
+/// Adds the observers `counters` and `profiler` to every monitor, and prints `profiler::report` to
 /// standard error as the program exits. Define it for the whole program. Zero turns it off.
 #ifndef OBJMON_PROFILE
 #define OBJMON_PROFILE 0
@@ -67,6 +67,9 @@ struct site_hooks_in : std::type_identity<no_site_hooks> {};
 
 template <class... Observers>
   requires(std::same_as<Observers, profiler> || ...)
-struct site_hooks_in<observe<Observers...>> : std::type_identity<site_hooks> {};
+struct site_hooks_in<observe<Observers...>> : std::type_identity<site_hooks> {
+  static_assert((requires { sizeof(Observers); } && ...),
+                "objmon: the profiler needs <objmon/profile/profiler.hpp>");
+};
 
 }  // namespace objmon::detail

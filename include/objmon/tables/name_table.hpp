@@ -33,9 +33,9 @@ class name_link {
   ~name_link() { detach(); }
 
   /// For a link that is not attached. A monitor's newest name hides its others.
-  void attach(const lock_word& word, const char* text, bool inherits = false,
+  void attach(const lock_word& word, const char* text, bool is_opaque = false,
               bool shares = false) noexcept {
-    inherits_ = inherits;
+    is_opaque_ = is_opaque;
     shares_ = shares;
     word_ = &word;
     text_ = text;
@@ -80,7 +80,7 @@ class name_link {
   // These need the bucket's lock.
   [[nodiscard]] const lock_word* word() const noexcept { return word_; }
   [[nodiscard]] const char* text() const noexcept { return text_; }
-  [[nodiscard]] bool inherits() const noexcept { return inherits_; }
+  [[nodiscard]] bool is_opaque() const noexcept { return is_opaque_; }
   [[nodiscard]] bool shares() const noexcept { return shares_; }
   [[nodiscard]] const name_link* next() const noexcept { return next_; }
 
@@ -119,7 +119,7 @@ class name_link {
   name_link* next_ = nullptr;
   name_link** place_ = nullptr;  ///< What points here, so that leaving needs no search.
   std::uint32_t forks_ = 0;      ///< The process's count when it was last known to be in its chain.
-  bool inherits_ = false;        ///< The word is in the format of the kernel.
+  bool is_opaque_ = false;       ///< The word is the kernel's, or a foreign lock's.
   bool shares_ = false;          ///< The word is a `sharing_word`.
 };
 
