@@ -1,5 +1,6 @@
 // What observers add to an uncontended lock and unlock.
 #include <objmon/diagnostics.hpp>
+#include <objmon/profile/profiler.hpp>
 
 #include "workloads/locking.hpp"
 
@@ -43,6 +44,27 @@ const add_row biased =
     observers_row<objmon::bias::earned<>>("observers", "One thread, through a call, observed");
 const add_row thin = observers_row<objmon::bias::none>(
     "observers_thin", "One thread, through a call, observed, without bias");
+
+// The profiler may add 3 ns. A target is a ratio, so it is given for the thin pair, of about 6 ns.
+template <class Bias>
+add_row profile_row(const char* name, const char* title, double target) {
+  using profiled = observed<Bias, objmon::counters, objmon::profiler>;
+  return add_row{{
+      .name = name,
+      .title = title,
+      .target = target,
+      .contestants =
+          {
+              {"OBJMON_PROFILE", role::subject, timed<profiled>},
+              {"no observer", role::peer, timed<observed<Bias>>},
+          },
+  }};
+}
+
+const add_row profiled_biased =
+    profile_row<objmon::bias::earned<>>("profile", "One thread, through a call, profiled", 0);
+const add_row profiled_thin = profile_row<objmon::bias::none>(
+    "profile_thin", "One thread, through a call, profiled, without bias", 6.0 / 9);
 
 }  // namespace
 }  // namespace bench

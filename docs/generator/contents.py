@@ -110,7 +110,8 @@ PAGES = [
     Page(
         "diagnostics.md",
         "Diagnostics",
-        "Include `<objmon/diagnostics.hpp>`. [Diagnostics](../diagnostics.md) shows these in use.",
+        "Include `<objmon/diagnostics.hpp>`, and `<objmon/profile/profiler.hpp>` for the profiler. "
+        "[Diagnostics](../diagnostics.md) shows these in use.",
         """monitor_name dump_contexts find_deadlocks deadlock deadlock_link to_string take_snapshot
         snapshot context_report monitor_report observe counters monitor_counts lock_counts
         profiler lock_profile site_counts source_frame to_folded_stacks called_from

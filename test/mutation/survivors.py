@@ -33,6 +33,7 @@ REASONS = [
     ("platform/address_wait.hpp", "", None),  # Modelled, unlike the rest of its directory.
     ("platform/", "", NO_MODEL + "the models have a port of their own."),
     ("diagnostics/", "", NO_MODEL + "it publishes an object once."),
+    ("core/parts/foreign_locks.hpp", "", NO_MODEL + "it is a sequence lock that only snapshots read."),
     ("boost_fiber.hpp", "", NO_MODEL + "it hands a parked fiber to its own thread."),
     ("raw_monitor.hpp", "", NO_MODEL + "it publishes the end of the start-up phase."),
     ("runtime/raw_table.hpp", "", NO_MODEL + "it publishes a chunk of entries once."),

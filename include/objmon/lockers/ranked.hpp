@@ -104,6 +104,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
       return;
     }
     if (--depth_ == 0) {
+      detail::current_context().foreign_locks.remove_hold(foreign_use::exclusive(word_));
       hooks::before_unlock(word_);
       word_.release(detail::word_value{0});
     }
@@ -147,6 +148,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   void unlock_shared()
     requires requires(Lockable& foreign) { foreign.unlock_shared(); }
   {
+    detail::current_context().foreign_locks.remove_hold(foreign_use::shared(word_));
     hooks::before_unlock(word_);
     lock_.unlock_shared();
   }
@@ -170,6 +172,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
   friend detail::monitor_access;
 
   using call_site = detail::call_site;
+  using foreign_use = detail::foreign_use;
   using hooks = detail::monitor_hooks<rank<N, Nesting...>, safepoint_check::per_call,
                                       ordering::acquire_release>;
 
@@ -177,6 +180,7 @@ class OBJMON_TSA(capability("mutex")) ranked {
                              call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
     hooks::check_order(word_, site);
     if (site.checks == detail::checking::off || !held_by_caller() || !try_reenter()) {
+      const detail::foreign_attempt shown{own_part(), foreign_use::exclusive(word_)};
       lock_.lock();
     }
     own_if(true, site);
@@ -185,8 +189,15 @@ class OBJMON_TSA(capability("mutex")) ranked {
   void acquire_shared(detail::safepoint_mode /*mode*/,
                       call_site site) OBJMON_NO_THREAD_SAFETY_ANALYSIS {
     hooks::check_order(word_, site);
-    lock_.lock_shared();
+    {
+      const detail::foreign_attempt shown{own_part(), foreign_use::shared(word_)};
+      lock_.lock_shared();
+    }
     share_if(true, site);
+  }
+
+  OBJMON_INLINE static detail::foreign_lock_part& own_part() noexcept {
+    return detail::attached_context().foreign_locks;
   }
 
   /// A lock that refuses its own holder is about to deadlock, so say why first.
@@ -212,13 +223,19 @@ class OBJMON_TSA(capability("mutex")) ranked {
     if (detail::word_value unused{0}; acquired && word_.load() == unused) {
       word_.try_amend(unused, detail::word_value::shared());
     }
+    if (acquired) {
+      own_part().add_hold(foreign_use::shared(word_));
+    }
     return list_if(acquired, site);
   }
 
   OBJMON_INLINE bool own_if(bool acquired, call_site site = call_site::unknown()) noexcept {
     if (acquired) {
-      word_.release(detail::word_value{detail::attached_context().thin_word});
-      list_if(++depth_ == 1, site);
+      detail::context& self = detail::attached_context();
+      word_.release(detail::word_value{self.thin_word});
+      if (list_if(++depth_ == 1, site)) {
+        self.foreign_locks.add_hold(foreign_use::exclusive(word_));
+      }
     }
     return acquired;
   }

@@ -54,7 +54,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   /// Releases one shared level. A caller that has none is reported as
   /// `failure_cause::unlock_by_non_owner`.
   OBJMON_INLINE void unlock_shared() noexcept OBJMON_TSA(release_shared_capability()) {
-    Self::observation::losing_level(word());
+    Self::observation::losing_share(word());
     if (!sanitized_holds::enabled && !Self::hooks::acts_before_unlock() && try_leave_fast(word()))
         [[likely]] {
       Self::hooks::after_unlock(&word());
@@ -86,7 +86,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   void unlock_upgrade() noexcept OBJMON_TSA(release_shared_capability()) {
     if (check_holder(is_upgrader(current_context(), word()))) {
       const lock_word* address = &word();
-      Self::observation::losing_level(word());
+      Self::observation::losing_share(word());
       before_leaving();
       unlock_plainly<typename Self::algorithm>(word());
       Self::hooks::after_unlock(address);

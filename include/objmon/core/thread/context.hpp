@@ -16,6 +16,7 @@
 #include <objmon/core/depth_table.hpp>
 #include <objmon/core/parts/coroutine.hpp>
 #include <objmon/core/parts/fiber.hpp>
+#include <objmon/core/parts/foreign_locks.hpp>
 #include <objmon/core/parts/inheritance.hpp>
 #include <objmon/core/parts/observer.hpp>
 #include <objmon/core/parts/parker.hpp>
@@ -74,6 +75,7 @@ struct alignas(arch::cpu::cache_line) context {
   coroutine_part coroutines;
   OBJMON_NO_UNIQUE_ADDRESS observer_part observers;
   OBJMON_NO_UNIQUE_ADDRESS inheritance_part inheritance;
+  OBJMON_NO_UNIQUE_ADDRESS foreign_lock_part foreign_locks;
 
   // Other threads write to the rest.
   alignas(arch::cpu::cache_line) parker_part parker;
@@ -148,6 +150,7 @@ struct alignas(arch::cpu::cache_line) context {
     visit(coroutines);
     visit(observers);
     visit(inheritance);
+    visit(foreign_locks);
     visit(parker);
     visit(runtime);
     visit(fiber);
