@@ -155,6 +155,7 @@ void launch(const options& chosen) {
   const fs::path program = find_program(*chosen.command);
   require_preloadable(program);
   preload(library_for(chosen));
+  setenv("OBJMON_RUN_PROCESS", std::to_string(getpid()).c_str(), 1);
   execv(program.c_str(), chosen.command);
   throw refusal{refusal::cannot_run, "'" + program.string() + "': " + std::strerror(errno)};
 }

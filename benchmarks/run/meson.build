@@ -5,7 +5,7 @@ assert(get_option('b_sanitize') == 'none', 'objmon-run and a sanitizer replace t
 run_policies = ['default'] + get_option('run_policies')
 run_directory = get_option('libdir') / 'objmon'
 
-run_reports = {'': []}
+run_reports = {'': [], '-order': '-DOBJMON_RUN_ORDER', '-profile': '-DOBJMON_PROFILE'}
 
 run_libraries = {}
 foreach policy : run_policies
@@ -24,7 +24,11 @@ foreach policy : run_policies
         '-fasynchronous-unwind-tables',  # For cancellation.
         cpp.get_supported_arguments('-Wno-clobbered'),  # Any pthread_cleanup_push sets it off.
       ],
-      link_args: ['-Wl,-z,now', '-Wl,--no-undefined'],
+      link_args: [
+        ['-Wl,-z,now', '-Wl,--no-undefined'],
+        # The program may have other versions of these, and its unwinder locks a mutex.
+        ['-static-libgcc', '-static-libstdc++', '-Wl,--exclude-libs,ALL'],
+      ],
       gnu_symbol_visibility: 'hidden',
       override_options: ['cpp_eh=none', 'cpp_rtti=false'],
       dependencies: objmon_dep,

@@ -27,11 +27,14 @@ detail::lock_word& word_of(Monitor& monitor) noexcept {
   return const_cast<detail::lock_word&>(detail::monitor_access::word(monitor));
 }
 
+/// The profiler's hooks are around the fast paths, so it cannot do without a monitor's members.
+inline constexpr bool calls_fast_paths = OBJMON_PROFILE == 0;
+
 /// The monitor's own fast path, for a caller that may hold it already. After false, a caller that
 /// does not hold it must go on to lock or try it.
 template <monitor_type Monitor>
 OBJMON_INLINE bool try_lock_fast(Monitor& monitor) noexcept {
-  return Monitor::policies::engine::template try_lock_fast<false>(word_of(monitor));
+  return calls_fast_paths && Monitor::policies::engine::template try_lock_fast<false>(word_of(monitor));
 }
 
 }  // namespace objmon::run

@@ -11,6 +11,7 @@
 #include "libc.hpp"
 #include "mutex.hpp"
 #include "rwlock.hpp"
+#include "watch.hpp"
 
 namespace objmon::run {
 namespace {
@@ -38,6 +39,7 @@ void on_failure(const failure& what) {
 }  // namespace objmon::run
 
 using objmon::notify_kind;
+using objmon::run::watch;
 namespace run = objmon::run;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
@@ -45,25 +47,28 @@ namespace run = objmon::run;
 extern "C" {
 
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
-  return run::mutex::lock(mutex);
+  return watch::lock(mutex, [=] { return run::mutex::lock(mutex); });
 }
 
 int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
-  return run::mutex::try_lock(mutex);
+  return watch::try_lock(mutex, [=] { return run::mutex::try_lock(mutex); });
 }
 
 int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* when) noexcept {
-  return run::mutex::lock(mutex, {CLOCK_REALTIME, when});
+  return watch::lock(mutex, [=] { return run::mutex::lock(mutex, {CLOCK_REALTIME, when}); });
 }
 
 int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
                             const timespec* when) noexcept {
   const run::time_limit limit{clock, when};
-  return limit.has_valid_clock() ? run::mutex::lock(mutex, limit) : EINVAL;
+  if (!limit.has_valid_clock()) {
+    return EINVAL;
+  }
+  return watch::lock(mutex, [=] { return run::mutex::lock(mutex, limit); });
 }
 
 int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
-  return run::mutex::unlock(mutex);
+  return watch::unlock(mutex, [=] { return run::mutex::unlock(mutex); });
 }
 
 int pthread_mutex_destroy(pthread_mutex_t* mutex) noexcept {
@@ -76,17 +81,18 @@ int pthread_cond_init(pthread_cond_t* condition, const pthread_condattr_t* attri
 }
 
 int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
-  return run::condition::wait(condition, mutex);
+  return watch::wait(mutex, [=] { return run::condition::wait(condition, mutex); });
 }
 
 int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
                            const timespec* when) {
-  return run::condition::wait(condition, mutex, {run::condition::clock_of(condition), when});
+  const run::time_limit limit{run::condition::clock_of(condition), when};
+  return watch::wait(mutex, [=] { return run::condition::wait(condition, mutex, limit); });
 }
 
 int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                            const timespec* when) {
-  return run::condition::wait(condition, mutex, {clock, when});
+  return watch::wait(mutex, [=] { return run::condition::wait(condition, mutex, {clock, when}); });
 }
 
 int pthread_cond_signal(pthread_cond_t* condition) noexcept {
@@ -102,41 +108,41 @@ int pthread_cond_destroy(pthread_cond_t* condition) noexcept {
 }
 
 int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept {
-  return run::rwlock::read(lock);
+  return watch::lock(lock, [=] { return run::rwlock::read(lock); });
 }
 
 int pthread_rwlock_tryrdlock(pthread_rwlock_t* lock) noexcept {
-  return run::rwlock::try_read(lock);
+  return watch::try_lock(lock, [=] { return run::rwlock::try_read(lock); });
 }
 
 int pthread_rwlock_timedrdlock(pthread_rwlock_t* lock, const timespec* when) noexcept {
-  return run::rwlock::read_slow(lock, {CLOCK_REALTIME, when});
+  return watch::lock(lock, [=] { return run::rwlock::read_slow(lock, {CLOCK_REALTIME, when}); });
 }
 
 int pthread_rwlock_clockrdlock(pthread_rwlock_t* lock, clockid_t clock,
                                const timespec* when) noexcept {
-  return run::rwlock::read_slow(lock, {clock, when});
+  return watch::lock(lock, [=] { return run::rwlock::read_slow(lock, {clock, when}); });
 }
 
 int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept {
-  return run::rwlock::write(lock);
+  return watch::lock(lock, [=] { return run::rwlock::write(lock); });
 }
 
 int pthread_rwlock_trywrlock(pthread_rwlock_t* lock) noexcept {
-  return run::rwlock::try_write(lock);
+  return watch::try_lock(lock, [=] { return run::rwlock::try_write(lock); });
 }
 
 int pthread_rwlock_timedwrlock(pthread_rwlock_t* lock, const timespec* when) noexcept {
-  return run::rwlock::write_slow(lock, {CLOCK_REALTIME, when});
+  return watch::lock(lock, [=] { return run::rwlock::write_slow(lock, {CLOCK_REALTIME, when}); });
 }
 
 int pthread_rwlock_clockwrlock(pthread_rwlock_t* lock, clockid_t clock,
                                const timespec* when) noexcept {
-  return run::rwlock::write_slow(lock, {clock, when});
+  return watch::lock(lock, [=] { return run::rwlock::write_slow(lock, {clock, when}); });
 }
 
 int pthread_rwlock_unlock(pthread_rwlock_t* lock) noexcept {
-  return run::rwlock::unlock(lock);
+  return watch::unlock(lock, [=] { return run::rwlock::unlock(lock); });
 }
 
 int pthread_cancel(pthread_t thread) {
