@@ -34,7 +34,8 @@ inline constexpr bool calls_fast_paths = OBJMON_PROFILE == 0;
 /// does not hold it must go on to lock or try it.
 template <monitor_type Monitor>
 OBJMON_INLINE bool try_lock_fast(Monitor& monitor) noexcept {
-  return calls_fast_paths && Monitor::policies::engine::template try_lock_fast<false>(word_of(monitor));
+  return calls_fast_paths &&
+         Monitor::policies::engine::template try_lock_fast<false>(word_of(monitor));
 }
 
 }  // namespace objmon::run

@@ -106,7 +106,9 @@ ROWS = {
         "mutex --threads=4 --mutex-loops=0 --mutex-locks=2000000"
     ),
     "sysbench mutex, defaults": sysbench("mutex --threads=4"),
-    "sysbench threads": sysbench("threads --threads=8 --events=500"),
+    "sysbench threads, 4": sysbench("threads --threads=4 --events=400"),
+    "sysbench threads, 8": sysbench("threads --threads=8 --events=200"),
+    "sysbench threads, 64": sysbench("threads --threads=64 --events=64"),
     "RocksDB fillrandom": rocksdb("--benchmarks=fillrandom --threads=4 --num=15000"),
     "RocksDB readrandom": rocksdb(
         "--benchmarks=fillseq,flush,readrandom --threads=4 --num=10000 --reads=60000"

@@ -54,7 +54,8 @@ OBJMON_OUT_OF_LINE inline int read_slow(pthread_rwlock_t* lock, time_limit limit
 }
 
 OBJMON_INLINE int read(pthread_rwlock_t* lock) {
-  if (calls_fast_paths && is_ours(lock) && detail::try_enter_armed(word_of(monitor_of(lock)))) [[likely]] {
+  if (calls_fast_paths && is_ours(lock) && detail::try_enter_armed(word_of(monitor_of(lock))))
+      [[likely]] {
     return 0;
   }
   return read_slow(lock, {});

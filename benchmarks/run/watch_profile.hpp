@@ -58,7 +58,8 @@ class report_gate {
 
  private:
   static bool is_first_process() {
-    const char* first = std::getenv("OBJMON_RUN_PROCESS");  // NOLINT(concurrency-mt-unsafe): at exit
+    const char* first =
+        std::getenv("OBJMON_RUN_PROCESS");  // NOLINT(concurrency-mt-unsafe): at exit
     return first != nullptr && first == std::to_string(getpid());
   }
 

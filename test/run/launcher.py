@@ -1,4 +1,4 @@
-"""Tests objmon-run from outside. Usage: launcher.py LAUNCHER PTHREAD_TESTS STATIC_PROGRAM"""
+"""Tests objmon-run from outside. Usage: launcher.py LAUNCHER PTHREAD_TESTS STATIC_PROGRAM PLANTED"""
 
 import ctypes.util
 import os
@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-LAUNCHER, PTHREAD_TESTS, STATIC_PROGRAM = (Path(name).resolve() for name in sys.argv[1:4])
+LAUNCHER, PTHREAD_TESTS, STATIC_PROGRAM, PLANTED = (Path(name).resolve() for name in sys.argv[1:])
 SHOW_LIBRARIES = ["cat", "/proc/self/maps"]
 
 
@@ -101,6 +101,42 @@ class Launcher(unittest.TestCase):
         self.assert_refused([self.scratch], 126, "not an executable file")
         self.assert_refused([self.program(b"#!/bin/sh\n", 0o644)], 126, "not an executable file")
         self.assert_refused([self.program(b"true\n")], 126, "neither")
+
+
+class Reports(unittest.TestCase):
+    def report(self, option, *command):
+        result = run(option, "--", *command)
+        self.assertEqual((result.returncode, result.stdout), (7, ""), result.stderr)
+        return result.stderr
+
+    def place(self, function, comment):
+        lines = Path(__file__).with_name("planted.cpp").read_text().splitlines()
+        number = next(n for n, line in enumerate(lines, 1) if line.endswith("// " + comment))
+        return rf"[^\n]*{function}[^\n]* at planted\.cpp:{number}\b"
+
+    def test_an_inversion_is_reported_once_with_every_line(self):
+        report = self.report("--order", PLANTED, "inversion")
+        self.assertEqual(report.count("objmon: "), 1, report)
+        for function in ["deposit", "audit"]:
+            self.assertRegex(report, "first: " + self.place(function, function + " 1"))
+            self.assertRegex(report, "second: " + self.place(function, function + " 2"))
+
+    def test_a_wait_locks_again(self):
+        report = self.report("--order", PLANTED, "wait")
+        self.assertRegex(report, "second: " + self.place("wait_under_another", "wait"))
+
+    def test_tries_new_locks_and_reentry_are_no_inversion(self):
+        self.assertEqual(self.report("--order", PLANTED, "innocent"), "")
+
+    def test_a_profile_names_the_holder_and_the_waiter(self):
+        causes, waiters = self.report("--profile", PLANTED, "hog").split("\nWaiters\n")
+        self.assertRegex(causes, " in " + self.place("hog", "hog"))
+        self.assertRegex(waiters, " in " + self.place("victim", "victim"))
+
+    def test_a_child_reports_only_if_it_has_lost_time(self):
+        script = '"$0" innocent; "$0" hog; exec "$0" innocent'
+        report = self.report("--profile", "sh", "-c", script, PLANTED)
+        self.assertEqual(report.count('objmon-run: "run_planted"'), 2, report)
 
 
 unittest.main(argv=sys.argv[:1])

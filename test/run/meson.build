@@ -1,3 +1,5 @@
+assert('queue::fifo' in run_policies, 'the tests of objmon-run need queue::fifo in run_policies')
+
 run_posix = executable(
   'run_posix',
   ['conditions.cpp', 'mutexes.cpp', 'rwlocks.cpp'],
@@ -7,7 +9,12 @@ run_posix = executable(
 run_test = {'suite': 'extended', 'timeout': 300}
 test('pthreads on glibc', run_posix, kwargs: run_test)
 
-run_choices = {'default': [], 'queue__fifo': ['--policy', 'queue::fifo']}
+run_choices = {
+  'default': [],
+  'default-order': ['--order'],
+  'default-profile': ['--profile'],
+  'queue__fifo': ['--policy', 'queue::fifo'],
+}
 run_tested_libraries = []
 foreach name, options : run_choices
   run_tested_libraries += run_libraries[name]
@@ -21,6 +28,14 @@ foreach name, options : run_choices
   )
 endforeach
 
+run_planted = executable(
+  'run_planted',
+  'planted.cpp',
+  cpp_args: '-g',
+  dependencies: test_dep,
+  override_options: unoptimized,
+)
+
 test(
   'the launcher of objmon-run',
   python,
@@ -29,6 +44,7 @@ test(
     run_launcher,
     run_posix,
     executable('run_static', 'empty.cpp', link_args: '-static'),
+    run_planted,
   ],
   env: {'WAY_TO_LIBRARIES': way_to_libraries},
   depends: run_tested_libraries,
