@@ -7,6 +7,11 @@ run_directory = get_option('libdir') / 'objmon'
 
 run_reports = {'': [], '-order': '-DOBJMON_RUN_ORDER', '-profile': '-DOBJMON_PROFILE'}
 
+run_gcc_arguments = cpp.get_supported_arguments(
+  '-Wno-clobbered',  # Any pthread_cleanup_push sets it off.
+  '-fno-partial-inlining',  # A part that is split off has the wrong return address.
+)
+
 run_libraries = {}
 foreach policy : run_policies
   foreach report, definitions : run_reports
@@ -22,7 +27,7 @@ foreach policy : run_policies
         ['-DNDEBUG', '-fno-plt', '-ftls-model=initial-exec'],
         '-fno-strict-aliasing',  # Monitors lie over the C library's types.
         '-fasynchronous-unwind-tables',  # For cancellation.
-        cpp.get_supported_arguments('-Wno-clobbered'),  # Any pthread_cleanup_push sets it off.
+        run_gcc_arguments,
       ],
       link_args: [
         ['-Wl,-z,now', '-Wl,--no-undefined'],
