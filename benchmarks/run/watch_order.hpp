@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 
-#include <cerrno>
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
 #include <string>
 
 #include <objmon/order/bare.hpp>
@@ -27,7 +29,7 @@ class watch {
   OBJMON_INLINE static int try_lock(auto* object, auto call) {
     const int error = call();
     if (error == 0 && is_followed(object)) {
-      detail::bare_order::acquired(object, detail::caller_address());
+      list(object, detail::caller_address());
     }
     return error;
   }
@@ -48,7 +50,7 @@ class watch {
     detail::bare_order::released(mutex);
     check(mutex, detail::caller_address());
     const int error = call();
-    detail::bare_order::acquired(mutex, detail::caller_address());
+    list(mutex, detail::caller_address());
     return error;
   }
 
@@ -80,6 +82,20 @@ class watch {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     detail::bare_order::before_lock(lock, caller, {.unwinds = true, .handler = print});
     pthread_setcancelstate(cancellation, nullptr);
+  }
+
+  /// The caller may be a wrapper such as std::mutex, and has returned by the time that the hold
+  /// makes an edge. So its own callers are taken now.
+  OBJMON_OUT_OF_LINE static void list(const void* lock, const void* caller) noexcept {
+    detail::bare_order::acquired(lock, caller);
+    detail::order_hold& hold = *detail::order_holds{detail::current_context()}.find(lock);
+    if (hold.bare_levels == 1) {
+      detail::site_stack stack{hold.site};
+      stack.unwind();
+      hold.site.caller = stack.frames()[1];
+      hold.callers.count = static_cast<std::uint8_t>(std::size(hold.callers.frames));
+      std::copy_n(&stack.frames()[2], hold.callers.count, &hold.callers.frames[0]);
+    }
   }
 
   static void print(const failure& inversion) {
