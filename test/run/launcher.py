@@ -131,6 +131,7 @@ class Reports(unittest.TestCase):
     def test_a_profile_names_the_holder_and_the_waiter(self):
         causes, waiters = self.report("--profile", PLANTED, "hog").split("\nWaiters\n")
         self.assertRegex(causes, " in " + self.place("hog", "hog"))
+        self.assertRegex(causes, " until " + self.place("wrapped_hog", "wrapped hog"))
         self.assertRegex(waiters, " in " + self.place("victim", "victim"))
 
     def test_a_child_reports_only_if_it_has_lost_time(self):

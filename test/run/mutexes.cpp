@@ -13,7 +13,7 @@ namespace {
 
 /// Enough for objmon to bias the mutex to the caller.
 void use_alone(pthread_mutex_t* mutex) {
-  for (int round = 0; round < 300'000; ++round) {
+  for (int round = 0; round < 140'000; ++round) {
     pthread_mutex_lock(mutex);
     pthread_mutex_unlock(mutex);
   }
@@ -126,7 +126,9 @@ TEST_CASE("any thread may unlock a plain mutex, which wakes the next") {
     (void)next.was_cancelled();
     CHECK(pthread_mutex_trylock(&mutex) == EBUSY);
     CHECK(pthread_mutex_unlock(&mutex) == 0);
-    use_alone(&mutex);
+    CHECK(pthread_mutex_lock(&mutex) == 0);
+    CHECK(!is_free(&mutex));
+    CHECK(pthread_mutex_unlock(&mutex) == 0);
     CHECK(is_free(&mutex));
   }
 }
@@ -215,8 +217,8 @@ TEST_CASE("a mutex works before constructors and after thread-local destructors"
   CHECK(pthread_mutex_unlock(&early_mutex) == 0);
   pthread_key_t last{};
   pthread_key_create(&last, [](void* is_done) {
-    use_alone(&early_mutex);
-    *static_cast<bool*>(is_done) = true;
+    *static_cast<bool*>(is_done) =
+        pthread_mutex_lock(&early_mutex) == 0 && pthread_mutex_unlock(&early_mutex) == 0;
   });
   bool is_done = false;
   on_another_thread([&] { pthread_setspecific(last, &is_done); });

@@ -56,10 +56,17 @@ void victim() {
 }
 
 void hog() {
-  std::unique_lock held{accounts};  // hog
+  pthread_mutex_lock(accounts.native_handle());  // hog
   const posix::thread other{victim};
   other.await_sleep();
-  held.unlock();
+  accounts.unlock();
+}
+
+void wrapped_hog() {
+  std::unique_lock held{accounts};
+  const posix::thread other{victim};
+  other.await_sleep();
+  held.unlock();  // wrapped hog
 }
 
 }  // namespace
@@ -74,6 +81,7 @@ int main(int /*count*/, char** arguments) {
     wait_under_another();
   } else if (fault == "hog") {
     hog();
+    wrapped_hog();
     std::fclose(stderr);
   } else {
     innocent();
