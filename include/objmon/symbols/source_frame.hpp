@@ -31,6 +31,9 @@ namespace detail {
   if (!name.starts_with("_Z")) {
     return name == "_start";
   }
+  if (name.starts_with("_ZL") && name.find("__gthread_") != std::string_view::npos) {
+    return true;  // libstdc++'s own wrappers of pthreads.
+  }
   // These letters come before the outermost name: local, nested, and a member's qualifiers.
   name.remove_prefix(std::min(name.find_first_not_of("ZNVKRO", 2), name.size()));
   return name.starts_with("6objmon") || name.starts_with("St") || name.starts_with("9__gnu_cxx");
@@ -39,14 +42,16 @@ namespace detail {
 /// Debug information gives some inlined functions no mangled name, so their file has to tell.
 [[nodiscard]] inline bool is_library_file(std::string_view path) noexcept {
   return path.find("include/objmon/") != std::string_view::npos ||
-         path.find("/include/c++/") != std::string_view::npos;
+         path.find("/include/c++/") != std::string_view::npos ||
+         path.ends_with("/bits/gthr-default.h");
 }
 
-/// Whether a shared object is the C or C++ library.
+/// Whether a shared object is the C or C++ library, or the one that objmon-run preloads.
 [[nodiscard]] inline bool is_library_module(std::string_view path) noexcept {
   const std::string_view name = path.substr(path.find_last_of('/') + 1);
   return name.starts_with("libc.so") || name.starts_with("ld-musl-") ||
-         name.starts_with("libstdc++.so") || name.starts_with("libc++.so");
+         name.starts_with("libstdc++.so") || name.starts_with("libc++.so") ||
+         name.starts_with("objmon-run-");
 }
 
 /// "load(int) at assets.cpp:12", on one line, and without the file's folders.
