@@ -71,7 +71,7 @@ struct monitor_hooks {
       list_hold(word, Rank::value, site.where);
     }
 #ifdef OBJMON_LEARNS_ORDER
-    word_learner::after_lock<Holds>(word, site.where, site.is_grouped);
+    word_learner::after_lock<Holds, Rank::is_ranked>(word, site.where, site.is_grouped);
 #endif
   }
 

@@ -18,9 +18,9 @@ struct bare_order {
                                         learning_options options = {}) noexcept {
     context& self = current_context();
     if (const order_holds holds{self}; holds.size() != 0 && find_own(self, lock) == nullptr) {
-      order_hold wanted{lock, nullptr, {return_address}, order_role::plain, holds.chain()};
-      if (!wanted.is_checked()) [[unlikely]] {
-        learn_order(self, wanted, options);
+      if (const order_link wanted{lock, nullptr, order_role::plain}; !holds.have_checked(wanted))
+          [[unlikely]] {
+        learn_order(self, wanted, {return_address}, options);
       }
     }
   }
@@ -32,7 +32,7 @@ struct bare_order {
       ++listed->bare_levels;
     } else {
       order_hold& added =
-          order_holds{self}.push(lock, nullptr, {return_address}, order_role::plain);
+          order_holds{self}.push({lock, nullptr, order_role::plain}, {return_address});
       added.bare_levels = 1;
       added.handovers = shared_part<order_stamps>().handovers_of(lock);
     }

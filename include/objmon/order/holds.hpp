@@ -24,36 +24,40 @@ enum class order_role : std::uint8_t {
   retaken,  ///< Held already, and about to be taken again by a wait or an upgrade.
 };
 
-/// A lock that is held, or about to be.
-struct order_hold {
+[[nodiscard]] OBJMON_INLINE std::uint32_t thin_unlocks_of(const context& self) noexcept {
+  return self.thin_holds.locks() - self.thin_holds.held();
+}
+
+/// What an acquisition adds to a chain.
+struct order_link {
   const void* lock;
-  const void* world;  ///< The key of the `order_scope` in which it was taken.
-  order_site site;
-  std::uint64_t chain = 0;  ///< The hash of this hold and those before it.
-  std::uint32_t stamp;
+  const void* world;  ///< The key of the `order_scope` in which it is taken.
   order_role role;
+  std::uint32_t stamp = shared_part<order_stamps>().of(lock);
+
+  [[nodiscard]] OBJMON_INLINE std::uint64_t chain_after(std::uint64_t earlier) const noexcept {
+    const std::uint64_t tenant = std::uint64_t{stamp} << 32 | static_cast<std::uint64_t>(role);
+    const std::uint64_t setting = tenant ^ reinterpret_cast<std::uintptr_t>(world) << 2;
+    return extend_hash(earlier + setting * 0xA076'1D64'78BD'642F,
+                       reinterpret_cast<std::uintptr_t>(lock));
+  }
+};
+
+/// A lock that is held, or about to be.
+struct order_hold : order_link {
+  order_site site;
+  std::uint64_t chain;       ///< The hash of this hold and those before it.
   bool was_checked = false;  ///< It has been seen to be `is_checked`, before its chain changed.
+  /// A thin hold lasts at least as long as the context's count of thin unlocks has this value.
+  std::uint32_t thin_unlocks = 0;
   /// These two are only for a lock that is known by its address alone. A monitor speaks for itself.
   std::uint32_t bare_levels = 0;
   std::uint32_t handovers = 0;
   outer_callers callers;
 
-  OBJMON_INLINE order_hold(const void* address, const void* key, const order_site& place,
-                           order_role part_played, std::uint64_t earlier) noexcept
-      : lock{address},
-        world{key},
-        site{place},
-        stamp{shared_part<order_stamps>().of(address)},
-        role{part_played} {
-    chain_after(earlier);
-  }
-
-  OBJMON_INLINE void chain_after(std::uint64_t earlier) noexcept {
-    const std::uint64_t tenant = std::uint64_t{stamp} << 2 | static_cast<std::uint64_t>(role);
-    const std::uint64_t setting = tenant << 30 ^ reinterpret_cast<std::uintptr_t>(world);
-    chain = extend_hash(earlier + setting * 0xA076'1D64'78BD'642F,
-                        reinterpret_cast<std::uintptr_t>(lock));
-  }
+  OBJMON_INLINE order_hold(const order_link& link, const order_site& place,
+                           std::uint64_t earlier) noexcept
+      : order_link{link}, site{place}, chain{link.chain_after(earlier)} {}
 
   [[nodiscard]] OBJMON_INLINE bool is_checked() const noexcept {
     return shared_part<checked_chains>().contains(chain);
@@ -87,6 +91,11 @@ class order_holds {
 
   [[nodiscard]] OBJMON_INLINE std::uint64_t chain() const noexcept { return chain_of(size()); }
 
+  /// Whether the lock has been checked under these very holds.
+  [[nodiscard]] OBJMON_INLINE bool have_checked(const order_link& wanted) const noexcept {
+    return shared_part<checked_chains>().contains(wanted.chain_after(chain()));
+  }
+
   [[nodiscard]] OBJMON_INLINE bool is_newest(const void* lock) const noexcept {
     return size() != 0 && state_.holds[size() - 1].lock == lock;
   }
@@ -101,13 +110,12 @@ class order_holds {
     return nullptr;
   }
 
-  OBJMON_INLINE order_hold& push(const void* lock, const void* world, const order_site& site,
-                                 order_role role) noexcept {
+  OBJMON_INLINE order_hold& push(const order_link& link, const order_site& site) noexcept {
     if (state_.holds == nullptr || size() == capacity) [[unlikely]] {
       make_room(state_);
     }
     const std::uint64_t earlier = chain();
-    return *::new (&state_.holds[state_.count++]) order_hold{lock, world, site, role, earlier};
+    return *::new (&state_.holds[state_.count++]) order_hold{link, site, earlier};
   }
 
   OBJMON_INLINE void pop() noexcept { --state_.count; }
@@ -132,7 +140,7 @@ class order_holds {
     state_.count -= width;
     for (std::uint32_t index = first; index < size(); ++index) {
       state_.holds[index] = state_.holds[index + width];
-      state_.holds[index].chain_after(chain_of(index));
+      state_.holds[index].chain = state_.holds[index].chain_after(chain_of(index));
     }
   }
 

@@ -27,8 +27,9 @@ struct learning_options {
 /// Adds the edges from a context's holds to the lock that it wants.
 class order_lesson {
  public:
-  order_lesson(context& self, order_hold& wanted, learning_options options) noexcept
-      : self_{self}, holds_{self}, wanted_{wanted}, options_{options}, site_{wanted.site} {}
+  order_lesson(context& self, const order_link& wanted, const order_site& site,
+               learning_options options) noexcept
+      : self_{self}, holds_{self}, wanted_{wanted}, options_{options}, site_{site} {}
 
   void learn() noexcept {
     for (std::uint32_t index = holds_.size(); index-- != 0;) {
@@ -38,8 +39,7 @@ class order_lesson {
       }
     }
     // Before the edges, so that an eviction on the way takes the chain with them.
-    wanted_.chain_after(holds_.chain());
-    shared_part<checked_chains>().add(wanted_.chain);
+    shared_part<checked_chains>().add(wanted_.chain_after(holds_.chain()));
     const lock_identity inner = lock_identity::of(wanted_.lock);
     for (std::uint32_t index = holds_.size(); index-- != 0;) {
       // A handler may have unlocked.
@@ -63,12 +63,22 @@ class order_lesson {
       return hold.was_handed_over();
     }
     const auto* word = static_cast<const lock_word*>(hold.lock);
-    if (hold.keeps_its_stamp() && self_.slot_for(word).holds(word)) {
-      return false;  // This spares a system call.
+    if (hold.keeps_its_stamp() && is_plainly_held(hold, word)) {
+      return false;
     }
-    // A foreign lock does not say who shares it, but every file strikes a ranked hold off.
-    return is_stale_hold(self_, word) ||
-           (peek(word) == word_value::shared() && list_with(self_, *word) == nullptr);
+    // A foreign lock does not say who shares it.
+    return is_stale_hold(self_, word) || (peek(word) == word_value::shared() && !is_ranked(word));
+  }
+
+  /// Without the system call that must come before a look at a lock which may be gone.
+  [[nodiscard]] bool is_plainly_held(const order_hold& hold, const lock_word* word) const noexcept {
+    return self_.slot_for(word).holds(word) || hold.thin_unlocks == thin_unlocks_of(self_) ||
+           is_ranked(word);
+  }
+
+  /// Every file strikes a ranked hold off.
+  [[nodiscard]] bool is_ranked(const lock_word* word) const noexcept {
+    return list_with(self_, *word) != nullptr;
   }
 
   /// Addresses order a group, and worlds do not order each other. Neither says anything of a name,
@@ -120,17 +130,18 @@ class order_lesson {
 
   context& self_;
   order_holds holds_;
-  order_hold& wanted_;
+  order_link wanted_;
   learning_options options_;
   site_stack site_;
 };
 
-/// For a hold that is not `is_checked`.
-OBJMON_OUT_OF_LINE inline void learn_order(context& self, order_hold& wanted,
+/// For a lock that has not been checked under the present holds.
+OBJMON_OUT_OF_LINE inline void learn_order(context& self, const order_link& wanted,
+                                           const order_site& site,
                                            learning_options options) noexcept {
   if (bool& is_busy = self.ranks.order.is_busy; !is_busy) {
     is_busy = true;
-    order_lesson{self, wanted, options}.learn();
+    order_lesson{self, wanted, site, options}.learn();
     is_busy = false;
   }
 }

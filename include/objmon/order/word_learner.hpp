@@ -32,11 +32,11 @@ struct word_learner {
     }
   }
 
-  template <class Holds>
+  template <class Holds, bool IsRanked>
   OBJMON_INLINE static void after_lock(const lock_word& word, std::source_location where,
                                        bool is_grouped) noexcept {
-    [[maybe_unused]] order_hold* added =
-        list<Holds>(current_context(), word, code_address(), caller_address(), where, is_grouped);
+    [[maybe_unused]] order_hold* added = list<Holds, IsRanked>(
+        current_context(), word, code_address(), caller_address(), where, is_grouped);
 #if defined(__linux__) && !defined(__OPTIMIZE__)
     if (added != nullptr) {
       added->callers.follow(__builtin_frame_address(0));
@@ -58,10 +58,9 @@ struct word_learner {
   /// A wait ends by taking the monitor again, under every other lock that the caller holds.
   OBJMON_OUT_OF_LINE static void before_wait(const lock_word& word) noexcept {
     context& self = current_context();
-    const order_site site{caller_address()};
-    order_hold wanted{&word, world_of(self), site, order_role::retaken, order_holds{self}.chain()};
-    if (!wanted.is_checked()) {
-      learn_order(self, wanted, {.unwinds = true});
+    const order_link wanted{&word, world_of(self), order_role::retaken};
+    if (!order_holds{self}.have_checked(wanted)) {
+      learn_order(self, wanted, {caller_address()}, {.unwinds = true});
     }
   }
 
@@ -73,8 +72,9 @@ struct word_learner {
   static constexpr bool unwinds = true;
 #endif
 
-  OBJMON_INLINE static order_role role_of(bool is_grouped) noexcept {
-    return is_grouped ? order_role::grouped : order_role::plain;
+  OBJMON_INLINE static order_link link_of(const context& self, const lock_word& word,
+                                          bool is_grouped) noexcept {
+    return {&word, world_of(self), is_grouped ? order_role::grouped : order_role::plain};
   }
 
   template <class Holds>
@@ -86,10 +86,18 @@ struct word_learner {
   OBJMON_OUT_OF_LINE static void check(context& self, const lock_word& word, const void* code,
                                        const void* caller, std::source_location where,
                                        bool is_grouped) noexcept {
-    const order_site site{code, caller, where};
-    order_hold wanted{&word, world_of(self), site, role_of(is_grouped), order_holds{self}.chain()};
-    if (!wanted.is_checked() && !Holds::holds(self, word)) [[unlikely]] {
-      learn_order(self, wanted, {.unwinds = unwinds});
+    if (!order_holds{self}.have_checked(link_of(self, word, is_grouped))) [[unlikely]] {
+      learn<Holds>(self, word, code, caller, where, is_grouped);
+    }
+  }
+
+  template <class Holds>
+  OBJMON_OUT_OF_LINE static void learn(context& self, const lock_word& word, const void* code,
+                                       const void* caller, std::source_location where,
+                                       bool is_grouped) noexcept {
+    if (!Holds::holds(self, word)) {
+      learn_order(self, link_of(self, word, is_grouped), {code, caller, where},
+                  {.unwinds = unwinds});
     }
   }
 
@@ -103,7 +111,7 @@ struct word_learner {
   }
 
   /// Null for a re-entry.
-  template <class Holds>
+  template <class Holds, bool IsRanked>
   OBJMON_OUT_OF_LINE static order_hold* list(context& self, const lock_word& word, const void* code,
                                              const void* caller, std::source_location where,
                                              bool is_grouped) noexcept {
@@ -111,7 +119,11 @@ struct word_learner {
       return nullptr;
     }
     const order_site site{code, caller, where};
-    return &order_holds{self}.push(&word, world_of(self), site, role_of(is_grouped));
+    order_hold& added = order_holds{self}.push(link_of(self, word, is_grouped), site);
+    // A foreign lock looks thin, but its unlock is not counted.
+    const bool is_thin = !IsRanked && word.load().bits() == self.thin_word;
+    added.thin_unlocks = thin_unlocks_of(self) - (is_thin ? 0 : 1);
+    return &added;
   }
 };
 
