@@ -331,12 +331,10 @@ TEST_CASE_FIXTURE(three_monitors, "each fiber has its own holds") {
   c.lock();
   switch_context(nullptr);
   b.unlock();
-  support::on_another_thread([&] {
-    switch_context(&fiber);
-    lock_and_unlock(a);
-    c.unlock();
-    switch_context(nullptr);
-  });
+  switch_context(&fiber);
+  lock_and_unlock(a);
+  c.unlock();
+  switch_context(nullptr);
   CHECK(failures.empty());
   nest(b, c);
   CHECK(inverted_by(&c));
