@@ -1,10 +1,11 @@
-// A mostly-copying heap: objects move, unless a thread holds or is blocked on their monitor.
+// A semispace heap: each collection moves every live object, even if it is locked or waited on.
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <new>
+#include <optional>
 #include <vector>
 
 #include <objmon/safepoint.hpp>
@@ -19,35 +20,38 @@ namespace vm {
 struct statistics {
   std::uint32_t collections = 0;
   int copied = 0;
-  int pinned = 0;
+  int copied_in_use = 0;
   std::uint32_t oldest = 0;
 };
 
 class heap {
  public:
-  /// Collections update these. Any other pointer goes stale at a safepoint, unless it is pinned.
+  /// Collections update these. Any other pointer goes stale at a safepoint.
   std::vector<object*> roots;
   pending_references pending;
   objmon::surrogate_locker<objmon::java_monitor> surrogate{pending.lock};
 
-  /// For mutators. May stop for a collection.
-  object* allocate(std::int64_t value) {
+  /// For an `objmon::handle_locker`.
+  [[nodiscard]] auto monitor_of_root(std::size_t index) const {
+    return [this, index]() -> objmon::java_monitor& { return roots[index]->header; };
+  }
+
+  /// For mutators. May stop for a collection. The reference handler gets `tag`, if there is one,
+  /// once the object is dead.
+  object* allocate(std::int64_t value, std::optional<std::int64_t> tag = {}) {
     objmon::monitor_locker hold{lock_};
     void* cell = nullptr;
-    while ((cell = take_cell(copy_reserve)) == nullptr) {
+    while ((cell = take_cell()) == nullptr) {
       await_collection();
     }
     auto* made = new (cell) object;
     made->value = value;
     made->first_hash = made->header.identity_hash();
     made->born_after = counts_.collections;
+    if (tag) {
+      weak_references_.push_back({made, *tag});
+    }
     return made;
-  }
-
-  /// The reference handler gets `tag` once the object is dead. The caller must have pinned it.
-  void watch(object* referent, std::int64_t tag) {
-    const objmon::mutex_locker hold{lock_};
-    weak_references_.push_back({referent, tag});
   }
 
   void await_collection() {
@@ -87,12 +91,10 @@ class heap {
     std::int64_t tag;
   };
 
-  static constexpr std::size_t copy_reserve = space::block_count / 2;
-
   /// Shared by mutators, which lock, and the collector, which has no need to.
-  void* take_cell(std::size_t reserve) {
+  void* take_cell() {
     const objmon::gc_mutex_locker hold{lock_};
-    return space_.take_cell(reserve);
+    return space_.take_cell();
   }
 
   bool await_request() {
@@ -102,21 +104,15 @@ class heap {
   }
 
   void collect() {
-    space_.condemn();
+    space_.flip();
     for (object*& root : roots) {
       evacuate(root);
     }
-    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
-    for (std::size_t scanned = 0; scanned < survivors_.size(); ++scanned) {
-      evacuate(survivors_[scanned]->next);
+    for (std::size_t scanned = 0; scanned < space_.size(); ++scanned) {
+      evacuate(space_.at(scanned).next);
     }
     std::erase_if(weak_references_, [this](weak_reference& each) { return clear_if_dead(each); });
-    for (object* each : survivors_) {
-      each->header.unmark();
-      each->header.increment_age();
-    }
-    survivors_.clear();
-    space_.sweep();
+    space_.poison_from_space();
     ++counts_.collections;
   }
 
@@ -124,37 +120,29 @@ class heap {
     if (reference == nullptr) {
       return;
     }
-    objmon::java_monitor& header = reference->header;
-    if (void* copy = header.forwardee()) {
-      reference = static_cast<object*>(copy);
-    } else if (!header.in_use()) {
-      void* cell = take_cell(0);
-      require(cell != nullptr, "the survivors fit in the reserve");
-      std::memcpy(cell, static_cast<void*>(reference), sizeof(object));
-      header.forward_to(cell);
-      reference = static_cast<object*>(cell);
-      survivors_.push_back(reference);
+    if (reference->header.forwardee() == nullptr) {
+      auto* copy = new (take_cell()) object{static_cast<const fields&>(*reference), {}};
+      require(reference->header.move_to(copy->header), "only mutators lock objects");
+      reference->header.forward_to(copy);
+      copy->header.increment_age();
       ++counts_.copied;
-    } else if (header.mark()) {
-      space_.keep(reference);
-      survivors_.push_back(reference);
-      ++counts_.pinned;
+      counts_.copied_in_use += copy->header.in_use() ? 1 : 0;
     }
+    reference = static_cast<object*>(reference->header.forwardee());
   }
 
   bool clear_if_dead(weak_reference& reference) {
-    if (reference.referent->header.is_marked()) {
-      evacuate(reference.referent);
-      return false;
+    reference.referent = static_cast<object*>(reference.referent->header.forwardee());
+    if (reference.referent == nullptr) {
+      pending.tags.push_back(reference.tag);
     }
-    pending.tags.push_back(reference.tag);
-    return true;
+    return reference.referent == nullptr;
   }
 
   void verify() {
     for (const object* root : roots) {
       for (const object* each = root; each != nullptr; each = each->next) {
-        require(space_.is_live(each), "references lead into live blocks");
+        require(space_.is_live(each), "references lead into to-space");
         require(!each->header.is_marked(), "no mark or forwarding address is left");
         require(each->header.identity_hash() == each->first_hash, "identity hashes never change");
         require(each->header.age() == std::min(counts_.collections - each->born_after, 15U),
@@ -167,7 +155,6 @@ class heap {
   objmon::object_monitor lock_;
   space space_;
   std::vector<weak_reference> weak_references_;
-  std::vector<object*> survivors_;
   statistics counts_;
   bool collection_wanted_ = false;
   bool closed_ = false;

@@ -1,5 +1,6 @@
 // A tiny managed runtime. Tellers move money between synchronized accounts and keep the latest
-// receipts, while a collector moves the objects under them.
+// receipts, while a collector moves the objects under them, locked or not. An auditor waits on one
+// of the accounts throughout.
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
@@ -40,20 +41,26 @@ void file_receipt(object& account, object* receipt) {
   receipt->next = nullptr;
 }
 
-/// Each lock may stop for a collection, so each root is read just before its own. From then on the
-/// lock pins the account.
-void transfer(vm::heap& heap, std::size_t first, std::size_t second, std::int64_t amount) {
-  object& payer = *heap.roots[first];
-  const objmon::mutex_locker hold_payer{payer.header};
-  object& payee = *heap.roots[second];
-  const objmon::mutex_locker hold_payee{payee.header};
+/// Each lock and each allocation may stop for a collection, so no pointer is kept across one.
+void transfer(vm::heap& heap, std::size_t payer, std::size_t payee, std::int64_t amount) {
+  const objmon::handle_locker hold_payer{heap.monitor_of_root(payer)};
+  const objmon::handle_locker hold_payee{heap.monitor_of_root(payee)};
 
-  payer.value -= amount;
-  file_receipt(payer, heap.allocate(amount));
-  object& receipt = *payer.next;
-  const objmon::mutex_locker pin_receipt{receipt.header};
-  heap.watch(&receipt, amount);
-  payee.value += amount;
+  heap.roots[payer]->value -= amount;
+  object* receipt = heap.allocate(amount, amount);
+  file_receipt(*heap.roots[payer], receipt);
+  heap.roots[payee]->value += amount;
+}
+
+/// Its one wait begins at one address and ends at another.
+void audit(vm::heap& heap, const bool& is_closed) {
+  objmon::handle_locker hold{heap.monitor_of_root(0)};
+  hold.wait([&] { return is_closed; });
+  std::int64_t total = 0;
+  for (const object* account : heap.roots) {
+    total += account->value;
+  }
+  require(total == std::int64_t{accounts} * opening_balance, "no money is made or lost");
 }
 
 /// Returns the sum of the amounts.
@@ -80,6 +87,8 @@ std::int64_t run_bank(vm::heap& heap) {
     heap.roots.push_back(account);
   }
 
+  bool is_closed = false;
+  std::jthread auditor = start_mutator("auditor", [&] { audit(heap, is_closed); });
   std::atomic<std::int64_t> turnover{0};
   {
     const objmon::safe_region while_joining;
@@ -90,12 +99,19 @@ std::int64_t run_bank(vm::heap& heap) {
     }
   }
 
-  std::int64_t total = 0;
+  {
+    const objmon::handle_locker hold{heap.monitor_of_root(0)};
+    is_closed = true;
+    hold.notify_all();
+  }
+  {
+    const objmon::safe_region while_joining;
+    auditor.join();
+  }
+
   for (object* account : heap.roots) {
-    total += account->value;
     account->next = nullptr;
   }
-  require(total == std::int64_t{accounts} * opening_balance, "no money is made or lost");
   heap.await_collection();
   return turnover;
 }
@@ -120,7 +136,7 @@ int main() {
 
   const vm::statistics& counts = heap.counts();
   require(handled == turnover, "the reference handler sees each dead receipt once");
-  require(counts.copied > 0 && counts.pinned > 0, "objects were both copied and pinned");
-  std::printf("%u collections copied %d objects and pinned %d; the oldest reached age %u\n",
-              counts.collections, counts.copied, counts.pinned, counts.oldest);
+  require(counts.copied_in_use > 0, "objects moved while their monitors were in use");
+  std::printf("%u collections copied %d objects, %d of them in use; the oldest reached age %u\n",
+              counts.collections, counts.copied, counts.copied_in_use, counts.oldest);
 }

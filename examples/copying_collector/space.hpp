@@ -1,9 +1,10 @@
-// The heap's memory. It comes in blocks, so that a pinned object keeps only its own block alive.
+// The heap's memory: two halves, of which one is in use.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "object.hpp"
@@ -12,64 +13,38 @@ namespace vm {
 
 class space {
  public:
-  /// Null unless more than `reserve` blocks would stay free.
-  void* take_cell(std::size_t reserve) {
-    if (next_cell_ % cells_per_block == 0) {
-      if (free_blocks() <= reserve) {
-        return nullptr;
-      }
-      const auto found = std::ranges::find(blocks_, block::free);
-      *found = block::live;
-      next_cell_ = static_cast<std::size_t>(found - blocks_.begin()) * cells_per_block;
-    }
-    return &cells_[next_cell_++];
+  /// Null when the half is full.
+  void* take_cell() { return used_ < cells_per_half ? &current_[used_++] : nullptr; }
+
+  /// Every object so far has to be moved before the next `poison_from_space`.
+  void flip() {
+    std::swap(current_, from_space_);
+    used_ = 0;
   }
 
-  /// Every object so far has to be moved or kept before the next `sweep`.
-  void condemn() {
-    std::ranges::replace(blocks_, block::live, block::condemned);
-    next_cell_ = 0;
-  }
+  /// A stale pointer, the library's included, then finds a monitor that names no thread.
+  void poison_from_space() { std::memset(from_space_.data(), 0xDD, cells_per_half * sizeof(cell)); }
 
-  void keep(const object* pinned) { blocks_[block_of(pinned)] = block::live; }
-
-  /// Frees what is still condemned, and spoils it so that a stale pointer cannot go unnoticed.
-  void sweep() {
-    for (std::size_t index = 0; index < block_count; ++index) {
-      if (blocks_[index] == block::condemned) {
-        blocks_[index] = block::free;
-        std::memset(&cells_[index * cells_per_block], 0xDD, cells_per_block * sizeof(cell));
-      }
-    }
+  [[nodiscard]] std::size_t size() const { return used_; }
+  [[nodiscard]] object& at(std::size_t index) {
+    return *reinterpret_cast<object*>(&current_[index]);
   }
 
   [[nodiscard]] bool is_live(const object* some) const {
-    return block_of(some) < block_count && blocks_[block_of(some)] == block::live;
+    const std::less<const void*> precedes;
+    return !precedes(some, current_.data()) && precedes(some, current_.data() + used_);
   }
 
-  static constexpr std::size_t block_count = 64;
-
  private:
-  enum class block { free, live, condemned };
-
   struct cell {
     alignas(object) std::byte bytes[sizeof(object)];
   };
 
-  static constexpr std::size_t cells_per_block = 32;
+  static constexpr std::size_t cells_per_half = 1024;
 
-  [[nodiscard]] std::size_t free_blocks() const {
-    return static_cast<std::size_t>(std::ranges::count(blocks_, block::free));
-  }
-
-  [[nodiscard]] std::size_t block_of(const object* some) const {
-    return static_cast<std::size_t>(reinterpret_cast<const cell*>(some) - cells_.data()) /
-           cells_per_block;
-  }
-
-  std::vector<cell> cells_{block_count * cells_per_block};
-  std::vector<block> blocks_{block_count, block::free};
-  std::size_t next_cell_ = 0;
+  std::vector<cell> current_{cells_per_half};
+  std::vector<cell> from_space_{cells_per_half};
+  std::size_t used_ = 0;
 };
 
 }  // namespace vm

@@ -134,6 +134,10 @@ class context_handle {
   /// default-constructed handle has zero.
   [[nodiscard]] std::uint32_t id() const noexcept { return context_ != nullptr ? context_->id : 0; }
 
+  /// False for an empty handle, such as a default-constructed one. True even after its thread has
+  /// exited.
+  explicit operator bool() const noexcept { return context_ != nullptr; }
+
   /// Whether two handles refer to the same thread or fiber.
   friend bool operator==(const context_handle&, const context_handle&) = default;
 
@@ -172,7 +176,27 @@ struct context_access {
 
   /// Needs the registry's lock. Null once the thread has exited.
   static context* find(const context_handle& handle) noexcept { return handle.find(); }
+
+  /// Needs the registry's lock. Null unless the thread has exited holding a monitor.
+  static context* find_retired(const context_handle& handle) noexcept {
+    context* thread = handle.context_;
+    if (thread == nullptr || !process().contexts.has_ended(*thread)) {
+      return nullptr;
+    }
+    // The end of a thread counts as a generation.
+    const bool is_last_user = thread->lifecycle.generation - handle.generation_ <= 1;
+    return is_last_user && thread->lifecycle.state == lifecycle_state::retired ? thread : nullptr;
+  }
 };
+
+/// The body of `basic_object_monitor::owner`.
+template <class Engine>
+[[nodiscard]] context_handle find_owner(const lock_word& word) noexcept {
+  // The lock keeps the id in the word from passing to a new thread.
+  const scoped_hold hold{process().contexts.lock};
+  context* owner = Engine::owner(word);
+  return owner != nullptr ? context_access::handle_of(*owner) : context_handle{};
+}
 
 }  // namespace detail
 

@@ -10,6 +10,7 @@
 
 #include "robustness/awaiting.hpp"
 #include "robustness/candidates.hpp"
+#include "robustness/moving.hpp"
 #include "robustness/round.hpp"
 #include "robustness/shared_candidates.hpp"
 #include "robustness/shared_workloads.hpp"
@@ -55,6 +56,7 @@ Candidate pick_any(random_bits& random) {
 inline constexpr auto any_type = &pick_subject<false>;
 inline constexpr auto queueing_type = &pick_subject<true>;
 inline constexpr auto awaitable_type = &pick_any<awaitable_candidate>;
+inline constexpr auto movable_type = &pick_any<movable_candidate>;
 inline constexpr auto sharing_type = &pick_any<shared_candidate>;
 
 inline const workload workloads[]{
@@ -71,6 +73,7 @@ inline const workload workloads[]{
     {"barrier", queueing_type, &meeting},
     {"freeing", any_type, &freeing},
     {"awaiting", awaitable_type, &awaiting::run},
+    {"moving", movable_type, [](round& r, const movable_candidate& kind) { kind.run(r); }},
 
     {"rare writes", sharing_type,
      sharing_load{

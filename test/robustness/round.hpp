@@ -30,6 +30,8 @@ struct tally {
   std::uint64_t armed_reads = 0;   ///< Reads that left their slot armed.
   std::uint64_t threads = 0;
   std::uint64_t frees = 0;
+  std::uint64_t moves = 0;  ///< Of monitors that were in use.
+  std::uint64_t handshakes = 0;
 
   void count(bool is_contended) {
     ++operations;
@@ -37,9 +39,9 @@ struct tally {
   }
 
   void add(const tally& other) {
-    for (const auto member :
-         {&tally::operations, &tally::contended, &tally::waits, &tally::interrupts,
-          &tally::biases_taken, &tally::armed_reads, &tally::threads, &tally::frees}) {
+    for (const auto member : {&tally::operations, &tally::contended, &tally::waits,
+                              &tally::interrupts, &tally::biases_taken, &tally::armed_reads,
+                              &tally::threads, &tally::frees, &tally::moves, &tally::handshakes}) {
       this->*member += other.*member;
     }
   }

@@ -122,8 +122,9 @@ class stress {
   }
 
   void print_table() const {
-    std::printf("%-13s %8s %12s %11s %10s %10s %9s %10s %9s %9s\n", "", "rounds", "operations",
-                "contended", "waits", "interrupts", "biases", "armed", "threads", "frees");
+    std::printf("%-13s %8s %12s %11s %10s %10s %9s %10s %9s %9s %9s %10s\n", "", "rounds",
+                "operations", "contended", "waits", "interrupts", "biases", "armed", "threads",
+                "frees", "moves", "handshakes");
     std::uint64_t rounds = 0;
     for (std::size_t index = 0; index < accounts_.size(); ++index) {
       print_row(workloads[index].name, accounts_[index].rounds, accounts_[index].done);
@@ -140,9 +141,10 @@ class stress {
   };
 
   static void print_row(const char* name, std::uint64_t rounds, const tally& done) {
-    std::printf("%-13s %8ju %12ju %11ju %10ju %10ju %9ju %10ju %9ju %9ju\n", name, rounds,
-                done.operations, done.contended, done.waits, done.interrupts, done.biases_taken,
-                done.armed_reads, done.threads, done.frees);
+    std::printf("%-13s %8ju %12ju %11ju %10ju %10ju %9ju %10ju %9ju %9ju %9ju %10ju\n", name,
+                rounds, done.operations, done.contended, done.waits, done.interrupts,
+                done.biases_taken, done.armed_reads, done.threads, done.frees, done.moves,
+                done.handshakes);
   }
 
   random_bits random_;

@@ -214,7 +214,11 @@ TEST_CASE("a misused handshake is reported, and does nothing") {
   support::failure_log log;
   const poller target;
   const auto must_not_run = [] { FAIL_CHECK("the function ran"); };
-  CHECK(handshake(target.handle(), [&] { CHECK_FALSE(handshake(target.handle(), must_not_run)); }));
+  const poller other;
+  CHECK(handshake(target.handle(), [&] {
+    CHECK(handshake(target.handle(), [] {}));
+    CHECK_FALSE(handshake(other.handle(), must_not_run));
+  }));
   CHECK(log.take_only(failure_cause::runtime_misuse));
   const objmon::no_safepoint_scope scope;
   CHECK_FALSE(handshake(target.handle(), must_not_run));

@@ -5,6 +5,7 @@ runtime_tests = executable(
   'safepoints.cpp',
   'services.cpp',
   'handshakes.cpp',
+  'inspection.cpp',
   'moves.cpp',
   dependencies: doctest_main_dep,
   override_options: together,

@@ -25,6 +25,11 @@ struct monitor_access {
     return lock.word_;
   }
 
+  template <class Monitor>
+  static bool is_forwarded(const Monitor& monitor) noexcept {
+    return monitor.header_.is_forwarded();
+  }
+
   template <class Lock>
   static void check_order(const Lock& lock, call_site site) noexcept {
     Lock::hooks::check_order(lock.word_, site);

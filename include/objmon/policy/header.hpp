@@ -1,8 +1,8 @@
 // Header policies: what a monitor carries for a language runtime, beside its lock word.
 //
-//   31          30       29 26 25    0
-//   | forwarded | marked | age | hash |       zero hash: none yet
-//   |     1     |   address, bits 63 to 33 |  and bits 32 to 1 in the lock word
+//   31          30       29 26 25                  0
+//   | forwarded | marked | age | runtime bits | hash |  zero hash: none yet
+//   |     1     |      address, bits 63 to 33        |  and bits 32 to 1 in the lock word
 //
 // The two words are separate atomics, so locking never displaces a hash and hashing never revokes
 // a bias or inflates.
@@ -27,6 +27,7 @@ struct header;
 namespace detail {
 
 /// Only the forwarded bit publishes anything, so every other access is relaxed.
+template <unsigned RuntimeBits>
 class header_word {
  public:
   static constexpr std::uint32_t max_age = 15;
@@ -36,11 +37,34 @@ class header_word {
     return hash != 0 ? hash : install_hash();
   }
 
+  void set_hash(const lock_word& word, std::uint32_t hash) noexcept {
+    if (hash == 0 || hash > hash_mask) {
+      report({failure_cause::runtime_misuse, &word,
+              "set_identity_hash with zero, or with more bits than the header has for a hash"});
+      return;
+    }
+    replace(hash_mask, hash);
+  }
+
+  [[nodiscard]] std::uint32_t runtime_bits() const noexcept { return runtime_bits_in(load()); }
+
+  std::uint32_t exchange_runtime_bits(const lock_word& word, std::uint32_t mask,
+                                      std::uint32_t bits) noexcept {
+    if (mask >> RuntimeBits != 0) {
+      report({failure_cause::runtime_misuse, &word,
+              "exchange_runtime_bits with a mask that is wider than the header's runtime bits"});
+      return runtime_bits();
+    }
+    return runtime_bits_in(replace(mask << hash_bits, bits << hash_bits));
+  }
+
   [[nodiscard]] std::uint32_t age() const noexcept { return age_in(load()); }
 
   void increment_age() noexcept {
     change([](std::uint32_t bits) { return age_in(bits) < max_age ? bits + one_age : bits; });
   }
+
+  void reset_age() noexcept { replace(max_age * one_age, 0); }
 
   [[nodiscard]] bool is_marked() const noexcept {
     return (load() & (marked_bit | forwarded_bit)) != 0;
@@ -86,12 +110,19 @@ class header_word {
 
  private:
   static constexpr std::uint32_t one_age = 1U << 26;
-  static constexpr std::uint32_t hash_mask = one_age - 1;
+  static constexpr unsigned hash_bits = 26 - RuntimeBits;
+  static constexpr std::uint32_t hash_mask = (1U << hash_bits) - 1;
   static constexpr std::uint32_t marked_bit = 1U << 30;
   static constexpr std::uint32_t forwarded_bit = 1U << 31;
 
   static constexpr std::uint32_t age_in(std::uint32_t bits) noexcept {
     return bits / one_age & max_age;
+  }
+
+  static constexpr std::uint32_t runtime_bits_in(std::uint32_t bits) noexcept {
+    static_assert(RuntimeBits != 0,
+                  "objmon: this member needs the policy header::with_runtime_bits");
+    return bits % one_age >> hash_bits;
   }
 
   [[nodiscard]] OBJMON_INLINE std::uint32_t load() const noexcept {
@@ -108,6 +139,10 @@ class header_word {
     return bits;
   }
 
+  std::uint32_t replace(std::uint32_t mask, std::uint32_t field) noexcept {
+    return change([=](std::uint32_t bits) { return (bits & ~mask) | (field & mask); });
+  }
+
   OBJMON_OUT_OF_LINE std::uint32_t install_hash() noexcept {
     const std::uint32_t fresh = make_hash(attached_context());
     const std::uint32_t before = change(
@@ -121,7 +156,7 @@ class header_word {
     for (int round = 0; round < 3; ++round) {
       mixed = (mixed ^ mixed >> 32) * 0x9E37'79B9'7F4A'7C15;
     }
-    const auto hash = static_cast<std::uint32_t>(mixed >> 38);
+    const auto hash = static_cast<std::uint32_t>(mixed >> (64 - hash_bits));
     return hash != 0 ? hash : 0xBAD;
   }
 
@@ -147,7 +182,20 @@ struct none {
 /// Adds four bytes for an identity hash, an age, a mark and a forwarding address. See
 /// `basic_object_monitor::identity_hash` and the members after it.
 struct hash_and_age : none {
-  using storage = detail::header_word;
+  using storage = detail::header_word<0>;
+};
+
+/// Like `hash_and_age`, but keeps `Count` bits for the runtime's own use, from 1 to 10. The hash is
+/// shorter by as many. See `basic_object_monitor::runtime_bits`.
+template <unsigned Count>
+struct with_runtime_bits : none {
+  using storage = detail::header_word<(Count <= 10 ? Count : 10)>;
+
+  /// Refuses a `Count` that is out of range.
+  static constexpr void check_parameters() noexcept {
+    static_assert(Count >= 1 && Count <= 10,
+                  "objmon: header::with_runtime_bits takes 1 to 10 bits, to leave 16 for the hash");
+  }
 };
 
 }  // namespace header

@@ -38,6 +38,7 @@ inline void rename_ranked_hold(context& self, const lock_word* from, const lock_
   }
   self.runtime.unchecked_holds.rename(from, to);
   sanitized_holds::rename(from, to);
+  self.runtime.listed_holds.rename(from, to);
   rename_ranked_hold(self, from, to);
   order_learner::rename(self, from, to);
   const std::uint32_t levels = self.spilled_levels.entry_of(from).levels;

@@ -32,13 +32,13 @@ class stopped_target {
  public:
   stopped_target(context& self, const context_handle& target) noexcept : handle_{target} {
     request_.self = &self;
-    self.runtime.makes_handshake = true;
     while (join_queue() && !await_turn()) {
       // A thread that may be suspended for long must not hold up those behind it.
       leave_queue();
       run_or_stop(self);
     }
     is_stopped_ = has_requested_ && await_arrival();
+    self.runtime.handshake_target = request_.target;
   }
 
   stopped_target(const stopped_target&) = delete;
@@ -46,7 +46,7 @@ class stopped_target {
 
   ~stopped_target() {
     leave_queue();
-    request_.self->runtime.makes_handshake = false;
+    request_.self->runtime.handshake_target = nullptr;
   }
 
   /// False if the target has ceased to be a mutator first.
@@ -151,8 +151,9 @@ class stopped_target {
 
 /// Reports why not.
 [[nodiscard]] inline bool may_make_handshake(context& self) noexcept {
-  if (self.runtime.makes_handshake) {
-    report({failure_cause::runtime_misuse, nullptr, "a handshake inside another's function"});
+  if (self.runtime.handshake_target != nullptr) {
+    report({failure_cause::runtime_misuse, nullptr,
+            "a handshake with one thread inside a handshake with another"});
     return false;
   }
   if (forbids_safepoint(self)) {
@@ -162,9 +163,38 @@ class stopped_target {
   return true;
 }
 
-[[nodiscard]] inline bool is_mutator(const context_handle& thread) noexcept {
+[[nodiscard]] inline const context* look_up_mutator(const context_handle& thread) noexcept {
   const locked_world world;
-  return find_mutator(thread) != nullptr;
+  return find_mutator(thread);
+}
+
+enum class handshake_result : std::uint8_t { ran, no_mutator, refused };
+
+template <class Function>
+handshake_result try_handshake(const context_handle& thread, Function&& function) {
+  context& self = attached_context();
+  const auto run_if = [&function](bool is_stopped) {
+    if (!is_stopped) {
+      return handshake_result::no_mutator;
+    }
+    (void)static_cast<Function&&>(function)();
+    return handshake_result::ran;
+  };
+  const context* found = look_up_mutator(thread);
+  if (found == nullptr || self.runtime.acts_for_stopped_world ||
+      found == self.runtime.handshake_target) {
+    return run_if(found != nullptr);
+  }
+  if (found != &self && !may_make_handshake(self)) {
+    return handshake_result::refused;
+  }
+  const mutator_scope running;
+  if (found == &self) {
+    return run_if(true);
+  }
+  safepoint_poll();
+  const stopped_target target{self, thread};
+  return run_if(target.is_stopped());
 }
 
 }  // namespace detail
@@ -173,37 +203,18 @@ class stopped_target {
 /// mutators keep running. Returns false, without the call, if the thread has exited or is outside
 /// any `mutator_scope`. It cannot leave that scope until the function has returned or thrown.
 ///
-/// The call is a poll, and the caller is a mutator for the length of it. So the function never
-/// overlaps a `stop_the_world`, unless it polls or blocks. Handshakes that share a thread, as
-/// caller or as target, are served in order, so mutual ones cannot deadlock. A suspended thread
-/// stays suspended. If the target is the caller, or the caller acts for a stopped world, the
-/// function just runs.
+/// With another thread the call is a poll. The caller is a mutator for the length of it. So the
+/// function never overlaps a `stop_the_world`, unless it polls or blocks. Handshakes that share a
+/// thread, as caller or as target, are served in order, so mutual ones cannot deadlock. A suspended
+/// thread stays suspended. The function just runs if the target is the caller, or if the caller has
+/// it stopped already, by `stop_the_world` or by a handshake.
 ///
 /// The function must not wait for the target, or for a lock that the target may hold. A handshake
-/// inside it is reported as `failure_cause::runtime_misuse`.
+/// with another thread inside it is reported as `failure_cause::runtime_misuse`.
 template <std::invocable Function>
 bool handshake(const context_handle& thread, Function&& function) {
-  detail::context& self = detail::attached_context();
-  const auto run_if = [&function](bool is_stopped) {
-    if (is_stopped) {
-      (void)static_cast<Function&&>(function)();
-    }
-    return is_stopped;
-  };
-  if (self.runtime.acts_for_stopped_world) {
-    return run_if(detail::is_mutator(thread));
-  }
-  const bool is_own = thread == this_context();
-  if (!detail::may_make_handshake(self) || (is_own && !self.runtime.has_mutator_scope)) {
-    return false;
-  }
-  const mutator_scope running;
-  safepoint_poll();
-  if (is_own) {
-    return run_if(true);
-  }
-  const detail::stopped_target target{self, thread};
-  return run_if(target.is_stopped());
+  return detail::try_handshake(thread, static_cast<Function&&>(function)) ==
+         detail::handshake_result::ran;
 }
 
 }  // namespace objmon

@@ -34,14 +34,6 @@ struct monitor_place {
   record* embedded;  ///< Null unless the inflate policy embeds the record.
 };
 
-/// Null if the word is not held. Bytes that were never a monitor's are no error here.
-[[nodiscard]] inline context* find_holder(const lock_word& word, word_value seen) noexcept {
-  context* owner = seen.is(tag::free) ? nullptr : process().contexts.find(seen.owner());
-  const bool holds =
-      owner != nullptr && (seen.is(tag::thin) || owner->slot_for(&word).shows(&word));
-  return holds ? owner : nullptr;
-}
-
 /// One move, by a thread that acts for the stopped world.
 class relocation {
  public:
@@ -91,6 +83,7 @@ class relocation {
     if (const move_result result = check_users(); result != move_result::moved) {
       return result;
     }
+    number_ = ++world->moves;
     if (holder_ != nullptr) {
       value = take_over_hold(*world, value);
     }
@@ -143,12 +136,17 @@ class relocation {
 
   moved_hold& leave_note(context& user) const noexcept {
     address_table<moved_hold>& notes = user.runtime.moved_holds;
+    // An observer may hold, or be blocked on, the monitor that its thread is blocked on.
+    if (moved_hold* left = notes.find(to_.word); left != nullptr && left->move == number_) {
+      return *left;
+    }
     moved_hold note{.origin = from_.word};
     if (const moved_hold* earlier = notes.find(from_.word)) {
       note = *earlier;
       notes.erase(from_.word);
     }
     note.word = to_.word;
+    note.move = number_;
     (void)notes.put(note);
     user.runtime.detours.set(user.runtime.detours.get() | mutator_state::must_catch_up);
     return *notes.find(to_.word);
@@ -218,6 +216,7 @@ class relocation {
   bool target_has_no_word_;
   record* inflated_ = nullptr;
   context* holder_ = nullptr;
+  std::uint64_t number_ = 0;
   std::uint32_t group_bits_ = 0;
   bool owes_wake_up_ = false;
 };

@@ -50,6 +50,7 @@ struct safepoint_state {
   ring<watcher> watchers;
   ring<handshake_request> handshakes;  ///< In order of arrival.
 
+  std::uint64_t moves = 0;  ///< Numbers the moves that leave notes.
   /// Fills the slot of a monitor that has moved, until its holder catches up. Nobody locks it.
   lock_word moved_away;
 

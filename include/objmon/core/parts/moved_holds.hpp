@@ -14,6 +14,7 @@ struct moved_hold {
   const lock_word* word = nullptr;    ///< Where the monitor is.
   const lock_word* origin = nullptr;  ///< Where the context believes it to be.
   std::uint32_t deep_levels = 0;      ///< Levels from its slot that were too many for the word.
+  std::uint64_t move = 0;             ///< The number of the latest move.
   bool was_biased = false;            ///< The hold is thin now, and has yet to be counted as such.
 };
 

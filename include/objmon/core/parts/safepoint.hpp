@@ -6,6 +6,7 @@
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/core/parts/context_name.hpp>
+#include <objmon/core/parts/hold_list.hpp>
 #include <objmon/core/parts/moved_holds.hpp>
 #include <objmon/core/parts/unchecked_holds.hpp>
 #include <objmon/platform/platform.hpp>
@@ -57,9 +58,11 @@ struct mutator_state : ring_link<mutator_state> {
   // Only for the context itself.
   const safepoint_hooks* hooks = nullptr;  ///< Null unless it is a mutator just now.
   bool acts_for_stopped_world = false;     ///< It has stopped the world, or works for whoever has.
-  bool makes_handshake = false;
-  follower* followers = nullptr;  ///< The innermost.
+  context* handshake_target = nullptr;     ///< Null unless it is inside `handshake`.
+  follower* followers = nullptr;           ///< The innermost.
   unchecked_hold_list unchecked_holds;
+
+  hold_list listed_holds;
 
   // But for its own changes of `state`, every write to these needs the registry's lock.
   arch::atomic<std::uint32_t> state{run_state::safe};
@@ -90,13 +93,16 @@ struct mutator_state : ring_link<mutator_state> {
     return state.load(arch::relaxed) == run_state::stopped;
   }
 
+  void after_fork(bool /*was_blocked*/) noexcept { listed_holds.after_fork(); }
+
   void reset() noexcept {
     hooks = nullptr;
     acts_for_stopped_world = false;
-    makes_handshake = false;
+    handshake_target = nullptr;
     followers = nullptr;
     unchecked_holds = {};
     moved_holds.clear();
+    listed_holds.entries.clear();
     state.store(run_state::safe, arch::relaxed);
     stop_requests.store(0, arch::relaxed);
     has_mutator_scope = false;

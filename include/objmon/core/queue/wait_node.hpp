@@ -11,6 +11,7 @@
 //   wait_set     unqueued     itself      it times out, or is interrupted
 //   entry_queue  unqueued     itself      it has the lock, gives up, or stops for a safepoint
 //   entry_queue  unqueued     anyone      it is the successor, and its lease has lapsed
+//   unqueued     observing    itself      it runs the observers of lock_event::blocked, and back
 //   unqueued     detached     itself      it is done
 //
 // Its signal tells it why it has been woken. Others raise it, under the bucket lock:
@@ -87,7 +88,7 @@ struct no_bucket_ties {
 };
 
 struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
-  enum class place : std::uint8_t { detached, unqueued, entry_queue, wait_set };
+  enum class place : std::uint8_t { detached, unqueued, entry_queue, wait_set, observing };
 
   wait_node(context& thread, lock_word& monitor, const queue_discipline& queue,
             record* embedded = nullptr) noexcept

@@ -42,6 +42,10 @@ struct tiered_engine {
   OBJMON_INLINE static bucket& home(const lock_word& word) noexcept { return bucket_for(&word); }
   static constexpr auto& holder = holder_of;
 
+  [[nodiscard]] static context* owner(const lock_word& word) noexcept {
+    return find_holder(word, word.load());
+  }
+
   OBJMON_INLINE static bool may_have_awaiters(const lock_word& word) noexcept {
     return word.load().reserved() && home(word).awaiters.get() != 0;
   }

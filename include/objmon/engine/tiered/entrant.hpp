@@ -3,6 +3,7 @@
 
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/lazy_time.hpp>
+#include <objmon/core/queue/announce.hpp>
 #include <objmon/core/queue/locked_record.hpp>
 #include <objmon/core/queue/park.hpp>
 #include <objmon/core/queue/wait.hpp>
@@ -53,6 +54,7 @@ class entrant : public sleeper<Algorithm> {
       }
     }
     if constexpr (Algorithm::inflates) {
+      announce_block(me_);
       arrive();
       // Even if it is the successor, since a starving waiter may have stopped already.
       if (!gate_.try_pass()) {
@@ -167,6 +169,7 @@ class entrant : public sleeper<Algorithm> {
   /// Sleeps without queueing, so that even a monitor that never inflates lets its owner run. The
   /// node is attached from then on, which pins the monitor for collectors and deadlock reports.
   [[nodiscard]] bool try_after_nap() noexcept {
+    announce_block(me_);
     if (me_.where == wait_node::place::detached) {
       locked_record{me_.word}.attach(me_, inflation_cause::none);
     }

@@ -31,6 +31,15 @@ namespace objmon::detail {
   return seen.is(tag::thin) || owner.slot_for(&word).shows(&word) ? &owner : nullptr;
 }
 
+/// Null if the word is not held. It takes no lock, and bytes that were never a monitor's are no
+/// error here.
+[[nodiscard]] inline context* find_holder(const lock_word& word, word_value seen) noexcept {
+  context* owner = seen.is(tag::free) ? nullptr : process().contexts.find(seen.owner());
+  const bool holds =
+      owner != nullptr && (seen.is(tag::thin) || owner->slot_for(&word).shows(&word));
+  return holds ? owner : nullptr;
+}
+
 [[nodiscard]] inline bool has_outgrown_word(word_value thin) noexcept {
   return thin.flagged() && thin.payload() == word_value::max_payload;
 }
