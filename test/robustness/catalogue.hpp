@@ -60,6 +60,7 @@ inline constexpr auto movable_type = &pick_any<movable_candidate>;
 inline constexpr auto sharing_type = &pick_any<shared_candidate>;
 
 inline const workload workloads[]{
+    {"moving", movable_type, [](round& r, const movable_candidate& kind) { kind.run(r); }},
     {"one hot lock", any_type,
      locking_load{.objects = 1, .longest_streak = 16, .holds_per_stall = 4}},
     {"a few locks", any_type,
@@ -73,7 +74,6 @@ inline const workload workloads[]{
     {"barrier", queueing_type, &meeting},
     {"freeing", any_type, &freeing},
     {"awaiting", awaitable_type, &awaiting::run},
-    {"moving", movable_type, [](round& r, const movable_candidate& kind) { kind.run(r); }},
 
     {"rare writes", sharing_type,
      sharing_load{
@@ -98,6 +98,9 @@ inline const workload workloads[]{
     {"reader waits", sharing_type, &broadcasting},
     {"reader frees", sharing_type, &freeing_after_reads},
 };
+
+/// Those with no safepoints, which report a slow thread once the heavy fence is refused.
+inline const auto workloads_without_stops = std::span{workloads}.subspan(1);
 
 /// Those on a `sharing_type`.
 inline const auto shared_workloads = std::span{workloads}.last(7);

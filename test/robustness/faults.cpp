@@ -72,7 +72,7 @@ int main(int count, char** arguments) {
   const std::string fault = arguments[1];
   const auto seed = number_from<unsigned>(arguments[2], usage);
   if (fault == "fence-lost") {
-    lose_the_fence_under_load(seed, workloads);
+    lose_the_fence_under_load(seed, workloads_without_stops);
     // Left to share the few fences with revokers, writers would seldom meet the first refusal.
     lose_the_fence_under_load(seed, shared_workloads);
     return 0;

@@ -8,7 +8,7 @@
 
 #include <doctest/doctest.h>
 
-#include <objmon/inspection.hpp>
+#include <objmon/safepoint.hpp>
 
 #include "runtime/actors.hpp"
 #include "runtime/moving.hpp"
