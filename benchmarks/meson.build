@@ -31,6 +31,7 @@ single_purpose_rows = files(
   'rows/ranks.cpp',
   'rows/ranks_checked.cpp',
   'rows/safepoints.cpp',
+  'rows/moves.cpp',
   'rows/scaling.cpp',
   'rows/shared.cpp',
   'rows/wait_forms.cpp',

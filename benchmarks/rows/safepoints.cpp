@@ -1,4 +1,4 @@
-// What safepoints cost a mutator that is left alone, and how long stopping the world takes.
+// What safepoints cost a mutator that is left alone, and how long stopping one or all takes.
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -38,18 +38,45 @@ void regions(benchmark::State& state, const shape& size) {
   uncontended<std::mutex, increment_in_region>(state, size);
 }
 
-// The median time of the constructor alone. Each mutator has been released since the last stop, so
-// each has to get a processor and reach a poll.
+using stop_clock = std::chrono::steady_clock;
+
+// Each of these returns the time at which the stop had taken effect.
+stop_clock::time_point stop_all(const objmon::context_handle& /*target*/) {
+  const objmon::stop_the_world stop;
+  const auto stopped = stop_clock::now();
+  require(objmon::at_safepoint(), "the world is stopped");
+  return stopped;
+}
+
+stop_clock::time_point stop_one(const objmon::context_handle& target) {
+  stop_clock::time_point stopped;
+  require(objmon::handshake(target, [&] { stopped = stop_clock::now(); }), "the target stops");
+  return stopped;
+}
+
+// The median time until the stop takes effect. Each mutator that polls has been released since the
+// last stop, so it has to get a processor and reach a poll. If `OthersRest`, only the handshake's
+// target polls, and the others are blocked on a monitor.
+template <auto Stop, bool OthersRest = false>
 void time_to_safepoint(benchmark::State& state, const shape& size) {
-  using clock = std::chrono::steady_clock;
+  using clock = stop_clock;
+  objmon::object_monitor gate;
+  objmon::context_handle target;
+  gate.lock();
   std::atomic<bool> over{false};
   std::latch attached{size.threads};
   std::vector<std::jthread> mutators;
   mutators.reserve(static_cast<std::size_t>(size.threads));
   for (int index = 0; index < size.threads; ++index) {
-    mutators.emplace_back([&] {
+    mutators.emplace_back([&, index] {
       const objmon::mutator_scope scope;
+      if (index == 0) {
+        target = objmon::this_context();
+      }
       attached.count_down();
+      if (OthersRest && index != 0) {
+        const objmon::mutex_locker hold{gate};
+      }
       while (!over.load(std::memory_order_relaxed)) {
         objmon::safepoint_poll();
       }
@@ -66,21 +93,29 @@ void time_to_safepoint(benchmark::State& state, const shape& size) {
     do {
       std::this_thread::sleep_for(std::chrono::microseconds{100});
       const auto asked = clock::now();
-      const objmon::stop_the_world stop;
-      lengths.emplace_back(clock::now() - asked);
-      require(objmon::at_safepoint(), "the world is stopped");
+      lengths.emplace_back(Stop(target) - asked);
     } while (clock::now() < end);
     std::ranges::sort(lengths);
     state.SetIterationTime(lengths[lengths.size() / 2].count());
   }
   over = true;
+  gate.unlock();
 }
 
 row stopping_row(int threads) {
   return {.name = "time-to-safepoint-" + std::to_string(threads),
           .title = "Stopping " + std::to_string(threads) + " mutators that poll in a tight loop",
           .size = {.threads = threads},
-          .contestants = {{"objmon", role::subject, time_to_safepoint}}};
+          .contestants = {{"objmon", role::subject, time_to_safepoint<stop_all>},
+                          {"handshake", role::reference, time_to_safepoint<stop_one>}}};
+}
+
+row handshake_row(int threads) {
+  return {.name = "handshake-" + std::to_string(threads),
+          .title = "Stopping the one of " + std::to_string(threads) + " mutators that is running",
+          .size = {.threads = threads},
+          .contestants = {{"objmon", role::subject, time_to_safepoint<stop_one, true>},
+                          {"stop_the_world", role::reference, time_to_safepoint<stop_all, true>}}};
 }
 
 const add_row polls{{
@@ -102,6 +137,9 @@ const add_row safe_regions{{
 const add_row stop_2{stopping_row(2)};
 const add_row stop_8{stopping_row(8)};
 const add_row stop_64{stopping_row(64)};
+const add_row handshake_2{handshake_row(2)};
+const add_row handshake_8{handshake_row(8)};
+const add_row handshake_64{handshake_row(64)};
 
 }  // namespace
 }  // namespace bench

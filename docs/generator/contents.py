@@ -61,7 +61,7 @@ PAGES = [
         "Include `<objmon/objmon.hpp>`. [Choosing policies](../policies.md) compares them. Their "
         "members are the [hooks](hooks.md) that the library calls.",
         """spin::adaptive spin::* queue::barging queue::* bias::earned bias::* inflate::after_spin
-        inflate::* recursion::* waiting::* sharing::* header::none header::* ordering::* valid_policies""",
+        inflate::* recursion::* waiting::* sharing::* holds::unlisted holds::* header::none header::* ordering::* valid_policies""",
     ),
     Page(
         "hooks.md",
@@ -97,7 +97,8 @@ PAGES = [
     Page(
         "runtime.md",
         "Runtimes",
-        "`<objmon/safepoint.hpp>` has safepoints and suspension, `<objmon/raw_monitor.hpp>` and "
+        "`<objmon/safepoint.hpp>` has safepoints, handshakes, suspension and inspection, "
+        "`<objmon/raw_monitor.hpp>` and "
         "`<objmon/surrogate_locker.hpp>` have what they are named for, and `<objmon/objmon.hpp>` "
         "has the locks and lockers. [Runtimes](../runtime.md) shows these in use.",
         """mutator_scope safepoint_poll safe_region no_safepoint_scope stop_the_world
@@ -105,6 +106,7 @@ PAGES = [
         safepoint_check::per_call safepoint_check::* no_safepoint_check no_safepoint_check_t
         may_lock_unchecked java_monitor vm_mutex vm_monitor ranks ranks::*
         mutex_locker_ex mutex_unlocker_ex gc_mutex_locker verify_mutex_locker
+        usage_of monitor_usage held_monitors release_holds
         raw_monitors raw_monitor_id raw_error surrogate_locker""",
     ),
     Page(

@@ -16,6 +16,7 @@
 #include <objmon/monitor/access.hpp>
 #include <objmon/monitor/annotations.hpp>
 #include <objmon/monitor/call_site.hpp>
+#include <objmon/monitor/hold_listing.hpp>
 #include <objmon/monitor/hooks.hpp>
 #include <objmon/monitor/observation.hpp>
 #include <objmon/monitor/sanitized_holds.hpp>
@@ -23,6 +24,7 @@
 #include <objmon/monitor/std_lock_guard.hpp>
 #include <objmon/monitor/wait_forms.hpp>
 #include <objmon/policy/select.hpp>
+#include <objmon/this_context.hpp>
 
 namespace objmon {
 
@@ -117,6 +119,19 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return tracker::holds(detail::current_context(), word_);
   }
 
+  /// How many levels the caller holds, or zero if `held_by_caller` is false.
+  [[nodiscard]] std::uint32_t depth() const noexcept {
+    return held_by_caller() ? 1 + tracker::extra_levels(detail::current_context(), word_) : 0;
+  }
+
+  /// The thread or fiber that holds the monitor, and not just in shared mode. The handle is empty
+  /// if there is none. Asking revokes no bias. Unless the caller is the holder or has stopped it,
+  /// the answer is only a snapshot. With `queue::priority_inherit`, only Linux can name another
+  /// thread.
+  [[nodiscard]] context_handle owner() const noexcept {
+    return header_.is_forwarded() ? context_handle{} : detail::find_owner<engine>(word_);
+  }
+
   /// Reports `failure_cause::runtime_misuse`, in every build, unless the caller holds the monitor.
   /// It also tells Clang's `-Wthread-safety` that the monitor is held.
   void assert_held() const noexcept OBJMON_TSA(assert_capability()) {
@@ -178,17 +193,32 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return detail::monitor_mover<basic_object_monitor>::move(*this, other);
   }
 
-  /// A hash of 26 bits that is never zero. It is chosen on first use, and then stays the same even
-  /// if the monitor is moved.
+  /// A hash of 26 bits, less any runtime bits, that is never zero. It is chosen on first use, and
+  /// then stays the same even if the monitor is moved.
   ///
   /// This member and those after it need the policy `header::hash_and_age`. Apart from
   /// `forward_to`, they work whether or not the monitor is held, and do not change its `state`.
   [[nodiscard]] std::uint32_t identity_hash() const noexcept { return header().identity_hash(); }
 
+  /// Replaces the hash, as when an object is read back from a snapshot. Zero, or a hash with too
+  /// many bits, is reported as `failure_cause::runtime_misuse` and changes nothing.
+  void set_identity_hash(std::uint32_t hash) noexcept { header().set_hash(word_, hash); }
+
   /// A count for a garbage collector, such as of the collections survived. It starts at zero.
   [[nodiscard]] std::uint32_t age() const noexcept { return header().age(); }
   /// Adds one to the age, which stops at 15.
   void increment_age() noexcept { header().increment_age(); }
+  /// Sets the age back to zero.
+  void reset_age() noexcept { header().reset_age(); }
+
+  /// The bits that `header::with_runtime_bits` keeps for the runtime. They start as zeros.
+  [[nodiscard]] std::uint32_t runtime_bits() const noexcept { return header().runtime_bits(); }
+  /// Sets those of them that are in `mask` as they are in `bits`, and returns what all of them
+  /// were. It is atomic, and orders no other memory. A mask with any other bit is reported as
+  /// `failure_cause::runtime_misuse` and changes nothing.
+  std::uint32_t exchange_runtime_bits(std::uint32_t mask, std::uint32_t bits) noexcept {
+    return header().exchange_runtime_bits(word_, mask, bits);
+  }
 
   /// Sets the mark, and returns true to the one caller that found it clear.
   bool mark() noexcept { return !header().exchange_mark(true); }
@@ -216,13 +246,15 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   using tracker = typename engine::tracker;
   using hooks = detail::monitor_hooks<typename policies::rank, typename policies::safepoint_check,
                                       typename policies::ordering, typename engine::order_tracker>;
-  using observation = detail::observation<engine, typename policies::observe>;
+  using observation =
+      detail::observation<engine, typename policies::observe,
+                          detail::hold_listing<basic_object_monitor, policies::holds::is_listed>>;
   using call_site = detail::call_site;
   using safepoint_mode = detail::safepoint_mode;
   using header_storage = typename policies::header::storage;
 
   static constexpr bool recursive = policies::recursion::is_allowed;
-  static constexpr bool has_header = std::same_as<header_storage, detail::header_word>;
+  static constexpr bool has_header = !std::same_as<header_storage, detail::no_header>;
   static constexpr bool may_move_unseen = has_header && detail::sanitized_holds::enabled;
 
   OBJMON_INLINE void acquire(safepoint_mode wanted, call_site site) noexcept {
@@ -421,12 +453,12 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return {word_, embedded, mode};
   }
 
-  detail::header_word& header() const noexcept {
+  auto& header() const noexcept {
     static_assert(has_header, "objmon: this member needs the policy header::hash_and_age");
     if constexpr (has_header) {
       return header_;
     } else {
-      platform::abort();  // Spares the user a second error.
+      return *static_cast<detail::header_word<0>*>(nullptr);  // Spares the user a second error.
     }
   }
 

@@ -257,3 +257,28 @@ void forwarding_without_a_header() {
   RIGHT(java_monitor object);
   object.forward_to(&world);
 }
+
+// Says: holds::listed needs a port with runtimes
+WRONG(basic_object_monitor<holds::listed, sharing::allowed> listed_readers);
+RIGHT(basic_object_monitor<holds::unlisted, sharing::allowed> listed_readers);
+
+// Says: takes 1 to 10 bits
+WRONG(basic_object_monitor<header::with_runtime_bits<11>> short_hash);
+RIGHT(basic_object_monitor<header::with_runtime_bits<10>> short_hash);
+
+template <class Monitor>
+bool move_in_place(Monitor& monitor) {
+  return monitor.move_to(monitor);
+}
+
+// Says: move_to cannot move a sharing::allowed monitor
+WRONG(template bool move_in_place(shared_monitor&));
+RIGHT(template bool move_in_place(object_monitor&));
+
+// Says: move_to cannot move a queue::priority_inherit monitor
+WRONG(template bool move_in_place(basic_object_monitor<queue::priority_inherit>&));
+RIGHT(template bool move_in_place(basic_object_monitor<queue::priority>&));
+
+// Says: move_to cannot move a monitor that is ranked by_address
+WRONG(template bool move_in_place(basic_object_monitor<rank<1, by_address>>&));
+RIGHT(template bool move_in_place(basic_object_monitor<rank<1>>&));

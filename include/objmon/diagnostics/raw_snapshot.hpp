@@ -179,6 +179,9 @@ class raw_snapshot {
   void add_blocked(const record& inflated) noexcept {
     for (wait_node* each = inflated.nodes.front(); each != nullptr;
          each = inflated.nodes.after(*each)) {
+      if (each->where == wait_node::place::observing) {
+        continue;  // Its thread is running, and may be changing its holds.
+      }
       const bool is_queued =
           each->where != wait_node::place::unqueued && each != inflated.successor;
       const bool wants_to_read = is_blocked_to_read(*each);

@@ -61,6 +61,8 @@ concept monitor_engine =
       // For anyone. `holder` may be null for "unknown", and `state` leaves inflation aside.
       { E::home(word) } -> std::convertible_to<bucket&>;
       { E::holder(word) } -> std::convertible_to<const context*>;
+      // Needs the registry's lock. Null unless the monitor is held exclusively.
+      { E::owner(word) } -> std::same_as<context*>;
       { E::state(word) } -> std::same_as<lock_state>;
       { E::is_held(word) } -> std::same_as<bool>;
 

@@ -19,7 +19,7 @@ namespace objmon::detail {
 
 /// With no observer and no sanitizer, each member is empty or is its namesake in the engine.
 /// Engine is a monitor_engine, but unconstrained: clang would add errors to a refused policy's.
-template <class Engine, class Chosen, class Observe = observers_in_force<Chosen>>
+template <class Engine, class Chosen, class Listing, class Observe = observers_in_force<Chosen>>
 class observation {
   static_assert(Observe::is_empty || platform::limits.observable,
                 "objmon: this port leaves no room for observers (platform_limits::observable)");
@@ -54,19 +54,22 @@ class observation {
     if constexpr (Observe::is_empty) {
       return lock(monitor, limit);
     } else {
-      const context* holder = Engine::holder(monitor.word);
-      // A writer that waits for readers is the holder itself.
-      const context_id owner = holder != nullptr && holder != &current_context() ? holder->id : 0;
+      const context_id owner = owner_id(monitor.word);
       raise(lock_event::contended_enter{&monitor.word, owner, !limit.is_never()});
       const nanoseconds began = now_for<lock_event::contended_entered>();
       const auto stall = sites::begin_stall(monitor.word);
       start_counts();
       const followed word{&monitor.word};
+      expect_block();
       const bool acquired = lock(monitor, limit);
+      const bool has_blocked = was_blocked();
       const nanoseconds lost = now_for<lock_event::contended_entered>() - began;
       stall.end(acquired);
       report_counts(word.get());
       raise(lock_event::contended_entered{word.get(), owner, lost, !acquired});
+      if (has_blocked) {
+        raise(lock_event::unblocked{word.get(), !acquired});
+      }
       return acquired;
     }
   }
@@ -121,7 +124,7 @@ class observation {
   }
 
   OBJMON_INLINE static wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
-    if constexpr (Observe::is_empty && !sanitized_holds::enabled) {
+    if constexpr (Observe::is_empty && !follows_holds) {
       return Engine::wait(monitor, request);
     } else {
       if constexpr (wants<lock_event::notify>) {
@@ -169,12 +172,36 @@ class observation {
   template <class... Events>
   static constexpr bool wants = Observe::template wants<Events...>;
 
-  static constexpr bool follows_holds =
-      sanitized_holds::enabled || wants<lock_event::acquired, lock_event::releasing>;
+  static constexpr bool follows_holds = sanitized_holds::enabled || Listing::enabled ||
+                                        wants<lock_event::acquired, lock_event::releasing>;
 
   template <class Event>
   OBJMON_INLINE static bool follows_now() noexcept {
-    return sanitized_holds::enabled || Observe::template wants_now<Event>();
+    return sanitized_holds::enabled || Listing::enabled || Observe::template wants_now<Event>();
+  }
+
+  static constexpr bool follows_blocks = wants<lock_event::blocked, lock_event::unblocked>;
+
+  /// Zero for the caller: a writer that waits for readers is the holder itself.
+  OBJMON_INLINE static context_id owner_id(const lock_word& word) noexcept {
+    const context* holder = Engine::holder(word);
+    return holder != nullptr && holder != &current_context() ? holder->id : 0;
+  }
+
+  OBJMON_INLINE static void expect_block() noexcept {
+    if constexpr (follows_blocks) {
+      own_record().on_block = [](lock_word& word) noexcept {
+        raise(lock_event::blocked{&word, owner_id(word)});
+      };
+    }
+  }
+
+  OBJMON_INLINE static bool was_blocked() noexcept {
+    if constexpr (follows_blocks) {
+      return own_record().take_block_reporter() == nullptr;
+    } else {
+      return false;
+    }
   }
 
   /// Never instantiated where the port allows no observers.
@@ -205,11 +232,13 @@ class observation {
 
   OBJMON_INLINE static void gained(const lock_word& word, entry_kind kind) noexcept {
     sanitized_holds::acquired(word, kind);
+    Listing::add(word);
     raise(lock_event::acquired{&word});
   }
 
   OBJMON_INLINE static void giving_up(const lock_word& word) noexcept {
     raise(lock_event::releasing{&word});
+    Listing::remove(word);
     sanitized_holds::releasing(word);
   }
 

@@ -93,6 +93,16 @@ template <class Inheritor>
   }
 }
 
+/// For any thread. False where the port cannot tell.
+template <class Inheritor>
+[[nodiscard]] bool is_named_holder(const Inheritor& thread, std::uint32_t value) noexcept {
+  if constexpr (requires { thread.is_named_in(value); }) {
+    return thread.is_named_in(value);
+  } else {
+    return false;
+  }
+}
+
 template <class Port>
 struct inheritor_of : std::type_identity<no_inheritor> {};
 

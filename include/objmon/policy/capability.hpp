@@ -1,4 +1,4 @@
-// Policies that allow or forbid re-entry, waiting and sharing.
+// Policies that allow or forbid re-entry, waiting and sharing, and that list holds.
 #pragma once
 
 namespace objmon {
@@ -10,6 +10,8 @@ struct recursion;
 struct waiting;
 /// The family of policies that say whether several threads may hold a monitor at once, to read.
 struct sharing;
+/// The family of policies that say whether a thread keeps a list of its holds of a monitor.
+struct holds;
 }  // namespace family
 
 namespace detail {
@@ -44,5 +46,21 @@ struct forbidden : detail::capability<family::sharing, false> {};
 /// cannot be combined with `inflate::never` or `queue::priority_inherit`.
 struct allowed : detail::capability<family::sharing, true> {};
 }  // namespace sharing
+
+namespace holds {
+/// The default: a thread keeps no list of such monitors.
+struct unlisted {
+  using family = objmon::family::holds;
+  /// Whether this is `listed`.
+  static constexpr bool is_listed = false;
+};
+/// Each thread lists the monitors of this kind that it holds, for `held_monitors` and
+/// `release_holds`. The monitor must not be freed while it is held. It cannot be combined with
+/// `sharing::allowed` or `queue::priority_inherit`.
+struct listed : unlisted {
+  /// Whether this is `listed`.
+  static constexpr bool is_listed = true;
+};
+}  // namespace holds
 
 }  // namespace objmon

@@ -52,6 +52,23 @@ struct contended_entered {
   bool timed_out;
 };
 
+/// A lock or timed lock has spun in vain, and is about to sleep. This is JVMTI's
+/// `MonitorContendedEnter`. The thread's status is `blocked_on_entry`, and the monitor is `in_use`
+/// and lists it as an entrant, but it is in no queue yet and holds nobody up. So the observer may
+/// reach a safepoint, and the monitor may move meanwhile. The end of a wait raises no such event.
+struct blocked {
+  const void* monitor;
+  std::uint32_t owner;  ///< As in `contended_enter`.
+};
+
+/// The attempt that raised `blocked` has ended. This is JVMTI's `MonitorContendedEntered`, and its
+/// observer may reach a safepoint too.
+struct unblocked {
+  const void* monitor;
+  /// Whether it ended without the monitor.
+  bool timed_out;
+};
+
 /// An unlock has released the monitor and woken a queued thread.
 struct contended_exit {
   const void* monitor;
@@ -171,15 +188,16 @@ struct attention {
 /// It runs on the thread that caused the event, with no internal lock held. It must not throw. It
 /// may sleep and take locks, and monitors that it uses raise no events meanwhile.
 ///
-/// On a monitor that a garbage collector may move, a mutator's observer must not reach a safepoint,
-/// because nothing pins the monitor yet in `lock_event::contended_enter`. The observer's own locks
-/// should then be `safepoint_check::never`.
+/// On a monitor that a garbage collector may move, a mutator's observer may reach a safepoint only
+/// in `lock_event::blocked` and `lock_event::unblocked`. For the other events, its own locks should
+/// be `safepoint_check::never`.
 template <class Observer>
-concept observer = std::same_as<Observer, profiler> || detail::observes_tally<Observer> ||
-                   detail::observes_any<Observer, lock_event::acquired, lock_event::releasing,
-                                        lock_event::contended_enter, lock_event::contended_entered,
-                                        lock_event::wait, lock_event::waited, lock_event::notify,
-                                        lock_event::moved>;
+concept observer =
+    std::same_as<Observer, profiler> || detail::observes_tally<Observer> ||
+    detail::observes_any<Observer, lock_event::acquired, lock_event::releasing,
+                         lock_event::contended_enter, lock_event::contended_entered,
+                         lock_event::wait, lock_event::waited, lock_event::notify,
+                         lock_event::moved, lock_event::blocked, lock_event::unblocked>;
 
 /// The policy that sends a monitor's events to each `observer`, in the order given. It adds no
 /// bytes, and an event that no observer wants costs nothing. Only `lock_event::acquired`,

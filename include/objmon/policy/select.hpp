@@ -29,7 +29,7 @@ concept has_known_family =
     policy_of<P, family::inflate> || policy_of<P, family::recursion> ||
     policy_of<P, family::waiting> || policy_of<P, family::header> || policy_of<P, family::rank> ||
     policy_of<P, family::safepoint_check> || policy_of<P, family::ordering> ||
-    policy_of<P, family::observe> || policy_of<P, family::sharing>;
+    policy_of<P, family::observe> || policy_of<P, family::sharing> || policy_of<P, family::holds>;
 
 /// Instantiated for its assertions, so that the error names the type at fault.
 template <class P>
@@ -148,6 +148,7 @@ struct choices_under<default_policies<PortDefaults...>, Policies...> {
   using ordering = chosen_or<family::ordering, objmon::ordering::acquire_release>;
   using observe = chosen_or<family::observe, objmon::observe<>>;
   using sharing = chosen_or<family::sharing, objmon::sharing::forbidden>;
+  using holds = chosen_or<family::holds, objmon::holds::unlisted>;
   static constexpr bool shares = sharing::is_allowed;
 
   using algorithm = detail::algorithm<spin, queue, bias, inflate>;
@@ -169,12 +170,14 @@ struct choices_under<default_policies<PortDefaults...>, Policies...> {
   static constexpr bool shares_without_queue = shares && (inherits || !inflates);
   static constexpr bool lacks_seats = shares && platform::limits.reader_seats == 0;
   static constexpr bool drops_inheritance = false;
+  static constexpr bool cannot_list =
+      holds::is_listed && (shares || inherits || !platform::limits.runtimes);
 
   static constexpr bool valid = (well_formed_policy<Policies> && ...) && !has_duplicates &&
                                 !bias_overtakes_queue && !bias_bypasses_record &&
                                 !waits_without_queue && !orders_without_queue &&
                                 !neither_spins_nor_queues && !bypasses_kernel && !lacks_kernel &&
-                                !shares_without_queue && !lacks_seats;
+                                !shares_without_queue && !lacks_seats && !cannot_list;
 };
 
 template <class Port>
@@ -232,6 +235,10 @@ struct select : choices<Policies...> {
       !chosen::shares_without_queue,
       "objmon: conflicting policies. sharing::allowed needs the library's own queue: drop "
       "inflate::never or queue::priority_inherit");
+  static_assert(
+      !chosen::cannot_list,
+      "objmon: conflicting policies. holds::listed needs a port with runtimes, and cannot "
+      "have sharing::allowed or queue::priority_inherit");
   static_assert(!chosen::lacks_seats,
                 "objmon: this port leaves no room for shared mode (platform_limits::reader_seats), "
                 "which has no priority inheritance");

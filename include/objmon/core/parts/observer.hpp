@@ -48,6 +48,9 @@ class event_counts {
 
 struct site_record;
 
+/// Raises `lock_event::blocked`.
+using block_reporter = void (*)(lock_word&) noexcept;
+
 /// The part of a context that serves observers and sanitizers. Only that context uses it.
 template <bool Observable>
 struct observer_state {
@@ -55,10 +58,16 @@ struct observer_state {
   static constexpr std::uint32_t most_sanitized_holds = 32;
 
   void count(slow_event what) noexcept { slow_paths.add(what); }
+  [[nodiscard]] block_reporter take_block_reporter() noexcept {
+    const block_reporter taken = on_block;
+    on_block = nullptr;
+    return taken;
+  }
   void reset() noexcept { called_from = nullptr; }
 
   site_record* sites = nullptr;  ///< The profiler's, made on first use.
   const void* called_from = nullptr;
+  block_reporter on_block = nullptr;  ///< For the lock under way, until it has been called.
   event_counts slow_paths;
   bool in_observer = false;
   /// The holds that ThreadSanitizer knows of. Present in every build, so that all share a layout.
@@ -69,6 +78,7 @@ struct observer_state {
 template <>
 struct observer_state<false> {
   void count(slow_event /*what*/) noexcept {}
+  [[nodiscard]] static constexpr block_reporter take_block_reporter() noexcept { return nullptr; }
 };
 
 using observer_part = observer_state<platform::limits.observable>;

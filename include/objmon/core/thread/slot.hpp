@@ -73,6 +73,11 @@ class slot {
   /// For other contexts, as a hint: whether that monitor is held more than once.
   [[nodiscard]] bool shows_nesting() const noexcept { return count_.load(arch::relaxed) != 0; }
 
+  /// For other contexts: its `levels`, which are a hint unless it is stopped.
+  [[nodiscard]] std::uint32_t shown_levels() const noexcept {
+    return count_.load(arch::relaxed) / one_level;
+  }
+
   [[nodiscard]] bool shows(const lock_word* word) const noexcept { return shown() == word; }
 
   /// How many monitors have sleepers that rely on this context's unlock to wake one, and how many

@@ -5,6 +5,7 @@
 #include <objmon/core/failure.hpp>
 #include <objmon/core/process/process.hpp>
 #include <objmon/core/process/report.hpp>
+#include <objmon/core/queue/announce.hpp>
 #include <objmon/core/queue/locked_record.hpp>
 #include <objmon/core/queue/park.hpp>
 #include <objmon/core/queue/safepoint_gate.hpp>
@@ -69,6 +70,7 @@ class kernel_entrant {
   /// False if the deadline passes first.
   [[nodiscard]] bool enter(deadline& limit) noexcept {
     me_.may_give_up = !limit.is_never();
+    announce_block(me_);
     lock_record().attach(me_, inflation_cause::contention);
     return take_and_detach(limit);
   }

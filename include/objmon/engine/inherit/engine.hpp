@@ -99,6 +99,25 @@ struct inheriting_engine {
 
   [[nodiscard]] static const context* holder(const lock_word& /*word*/) noexcept { return nullptr; }
 
+  /// The word has the kernel's name for its holder, which a thread that has exited may have had
+  /// too.
+  [[nodiscard]] static context* owner(const lock_word& word) noexcept {
+    if (context& self = current_context(); tracker::holds(self, word)) {
+      return &self;
+    }
+    const std::uint32_t value = word.load().bits();
+    context_registry& contexts = process().contexts;
+    context* found = nullptr;
+    contexts.for_each([&](context& each) {
+      if (is_named_holder(each.inheritance.kernel, value) &&
+          (!contexts.has_ended(each) ||
+           (found == nullptr && each.lifecycle.state == lifecycle_state::retired))) {
+        found = &each;
+      }
+    });
+    return found;
+  }
+
   [[nodiscard]] static lock_state state(const lock_word& word) noexcept {
     return is_held(word) ? lock_state::thin : lock_state::unlocked;
   }

@@ -113,6 +113,12 @@ struct sharing_engine : tiered_engine<Algorithm> {
     return is_reader(self, word) && !holds(self, word);
   }
 
+  /// Neither an upgrader nor a writer that still waits for readers.
+  [[nodiscard]] static context* owner(const lock_word& word) noexcept {
+    const reader_value seen = readers_of(word).peek();
+    return seen.count() == 0 && !seen.may_have_slot_readers() ? monitor::owner(word) : nullptr;
+  }
+
   [[nodiscard]] static bool is_held(const lock_word& word) noexcept {
     const reader_value seen = readers_of(word).peek();
     return monitor::is_held(word) || seen.count() != 0 ||

@@ -33,6 +33,12 @@ class pi_futex {
     return (value & FUTEX_TID_MASK) == id();
   }
 
+  /// The same for another thread, while this object's may be finding out its id.
+  [[nodiscard]] bool is_named_in(std::uint32_t value) const noexcept {
+    const std::uint32_t holder = value & FUTEX_TID_MASK;
+    return holder != 0 && holder == __atomic_load_n(&id_, __ATOMIC_RELAXED);
+  }
+
   void unlock(kernel_word& word) noexcept {
     std::uint32_t alone = id();
     // Release: partner of the acquires in `lock_until` and `block`.
