@@ -96,7 +96,7 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
   static bool is_outside_task() noexcept { return freertos::in_interrupt<Config>(); }
 
   template <class T>
-  OBJMON_OUT_OF_LINE static T& current() noexcept {
+  [[gnu::pure]] OBJMON_OUT_OF_LINE static T& current() noexcept {
     const auto* own = tasks::caller();
     return freertos_port::template bound_or_sentinel<T>(own != nullptr ? own->context : nullptr);
   }
@@ -124,7 +124,6 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
   static void yield() noexcept { taskYIELD(); }
 
   static int priority() noexcept {
-    const freertos::scoped_section<Config> section;
     TaskHandle_t task = xTaskGetCurrentTaskHandle();
     return task != nullptr ? static_cast<int>(uxTaskPriorityGetFromISR(task)) : 0;
   }

@@ -65,14 +65,17 @@ class roll_waiter {
       sleep_until(me_.self, request_.limit.next_check());
     }
     bool notified = true;
-    {
+    if (is_on_roll()) {
       const locked_roll<Port> roll;
       if (is_on_roll()) {
         roll.strike_off(me_);
         notified = false;
       }
     }
-    while (!try_take_until<Port>(me_.self, me_.word, forever)) {
+    // Its critical section also waits for a notifier on another core to be done with the entry.
+    bool is_held = inheriting_engine::try_lock_fast<true>(me_.word);
+    while (!is_held) {
+      is_held = try_take_until<Port>(me_.self, me_.word, forever);
     }
     return notified;
   }
@@ -159,15 +162,8 @@ OBJMON_OUT_OF_LINE void wake_an_awaiter(roll_home<Port> /*home*/, const lock_wor
 
 template <class Port>
 struct compact_engine : inheriting_engine {
-  OBJMON_COLD static bool lock_contended(monitor_ref monitor, deadline limit) noexcept {
-    context& self = current_context();
-    const scoped_activity blocked{self, activity::entering, monitor.word};
-    while (!limit.expired()) {
-      if (try_take_until<Port>(self, monitor.word, limit.next_check())) {
-        return true;
-      }
-    }
-    return false;
+  OBJMON_INLINE static bool lock_contended(monitor_ref monitor, deadline limit) noexcept {
+    return block(monitor.word, limit);
   }
 
   OBJMON_INLINE static wait_status wait(monitor_ref monitor, wait_request& request) noexcept {
@@ -175,6 +171,18 @@ struct compact_engine : inheriting_engine {
   }
 
   [[nodiscard]] static roll_home<Port> home(const lock_word& word) noexcept { return {word}; }
+
+ private:
+  OBJMON_COLD static bool block(lock_word& word, deadline& limit) noexcept {
+    context& self = current_context();
+    const scoped_activity blocked{self, activity::entering, word};
+    while (!limit.expired()) {
+      if (try_take_until<Port>(self, word, limit.next_check())) {
+        return true;
+      }
+    }
+    return false;
+  }
 };
 
 }  // namespace objmon::detail

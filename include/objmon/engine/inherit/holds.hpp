@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <objmon/arch/compiler.hpp>
 #include <objmon/core/failure.hpp>
 #include <objmon/core/process/process.hpp>
 #include <objmon/core/process/report.hpp>
@@ -40,7 +41,8 @@ struct listed_depths {
 
 template <class Inheritor>
 struct depths_in_word {
-  [[nodiscard]] static std::uint32_t depth(context& self, const lock_word& word) noexcept {
+  [[nodiscard]] OBJMON_INLINE static std::uint32_t depth(context& self,
+                                                         const lock_word& word) noexcept {
     return Inheritor::levels(word.load().bits(), self.id);
   }
 
@@ -58,7 +60,7 @@ struct depths_in_word {
 /// A hold_tracker.
 struct kernel_holds
     : std::conditional_t<recursive_inheritor<inheritor>, depths_in_word<inheritor>, listed_depths> {
-  [[nodiscard]] static bool holds(context& self, const lock_word& word) noexcept {
+  [[nodiscard]] OBJMON_INLINE static bool holds(context& self, const lock_word& word) noexcept {
     return depth(self, word) != 0;
   }
 

@@ -61,19 +61,17 @@ class lending_inheritor {
   static_assert(tasks::capacity <= 0xFFFF && Config::limits.depth <= most_levels,
                 "objmon: the word has no room for that many tasks and levels");
 
-  // Every call in these two is a tail call, so that re-entry saves no registers.
-
   template <std::uint32_t Levels>
   OBJMON_OUT_OF_LINE static bool try_enter(kernel_word& word) noexcept {
-    record* self = tasks::remembered();
+    record* self = tasks::running();
     if (self == nullptr) [[unlikely]] {
-      return look_up_and_take(word);
+      return false;
     }
     const std::uint32_t seen = word.load(arch::relaxed);
-    if (place_in(seen) != self->place) {
+    if (seen == 0) {
       return try_take(word, *self);
     }
-    if (seen >= (Levels - 1) * one_level) [[unlikely]] {
+    if (place_in(seen) != self->place || seen >= (Levels - 1) * one_level) [[unlikely]] {
       return false;
     }
     word.store(seen + one_level, arch::relaxed);
@@ -82,16 +80,17 @@ class lending_inheritor {
 
   template <bool (*MayRelease)(const kernel_word&) noexcept>
   OBJMON_OUT_OF_LINE static bool try_leave(kernel_word& word) noexcept {
-    record* self = tasks::remembered();
+    record* self = tasks::running();
     if (self == nullptr) [[unlikely]] {
-      return look_up_and_leave<MayRelease>(word);
+      return false;
     }
     const std::uint32_t seen = word.load(arch::relaxed);
     if (seen == self->place) {
       if (!MayRelease(word)) [[unlikely]] {
         return false;
       }
-      return release(word, *self);
+      release(word, *self);
+      return true;
     }
     if (place_in(seen) != self->place) [[unlikely]] {
       return false;
@@ -118,7 +117,7 @@ class lending_inheritor {
 
   static kernel_verdict lock_until(kernel_word& word, nanoseconds at) noexcept {
     record& self = *tasks::caller();
-    if (self.is_task() ? try_take(word, self) : try_mark_held(word, self)) {
+    if (self.is_task() ? try_again(word) : try_mark_held(word, self)) {
       return kernel_verdict::acquired;
     }
     return at != 0 ? contend(word, at) : kernel_verdict::busy;
@@ -137,18 +136,9 @@ class lending_inheritor {
     return value % one_level;
   }
 
-  /// Leaves re-entry to the slow path.
-  OBJMON_OUT_OF_LINE static bool look_up_and_take(kernel_word& word) noexcept {
-    record* self = tasks::look_up();
-    return self != nullptr && try_take(word, *self);
-  }
-
-  /// Leaves all but the last level to the slow path.
-  template <auto MayRelease>
-  OBJMON_OUT_OF_LINE static bool look_up_and_leave(kernel_word& word) noexcept {
-    record* self = tasks::look_up();
-    return self != nullptr && word.load(arch::relaxed) == self->place && MayRelease(word) &&
-           release(word, *self);
+  /// For a task that does not hold the word. It shares the code of the usual monitor's fast path.
+  OBJMON_INLINE static bool try_again(kernel_word& word) noexcept {
+    return try_enter<Config::limits.depth>(word);
   }
 
   // These two are all that the start-up code does: it is alone, and has no task to count for.
@@ -167,7 +157,7 @@ class lending_inheritor {
     --self.holds;
   }
 
-  OBJMON_OUT_OF_LINE static bool try_take(kernel_word& word, record& self) noexcept {
+  OBJMON_INLINE static bool try_take(kernel_word& word, record& self) noexcept {
     const scoped_section<Config> section;
     if (!try_mark_held(word, self)) [[unlikely]] {
       return false;
@@ -176,8 +166,7 @@ class lending_inheritor {
     return true;
   }
 
-  /// Returns true.
-  OBJMON_OUT_OF_LINE static bool release(kernel_word& word, record& self) noexcept {
+  OBJMON_INLINE static void release(kernel_word& word, record& self) noexcept {
     const scoped_section<Config> section;
     mark_free(word, self);
     if (!self.contenders.empty()) [[unlikely]] {
@@ -186,7 +175,6 @@ class lending_inheritor {
     if (xTaskPriorityDisinherit(self.handle()) != pdFALSE) [[unlikely]] {
       guard::request_switch();
     }
-    return true;
   }
 
   OBJMON_COLD static void wake_contenders(const kernel_word* word, record& holder) noexcept {
@@ -210,7 +198,7 @@ class lending_inheritor {
     record* holder = nullptr;
     {
       const scoped_section<Config> section;
-      if (try_take(word, self)) {
+      if (try_again(word)) {
         return kernel_verdict::acquired;
       }
       holder = tasks::at(place_in(word.load(arch::relaxed)));
@@ -229,7 +217,7 @@ class lending_inheritor {
         withdraw_priority(*holder);
       }
     }
-    return try_take(word, self) ? kernel_verdict::acquired : kernel_verdict::busy;
+    return try_again(word) ? kernel_verdict::acquired : kernel_verdict::busy;
   }
 
   /// The kernel lowers the holder only if this is the one lock that it holds.

@@ -76,9 +76,9 @@ struct task_record : detail::ring_link<task_record<Config>> {
   std::conditional_t<has_notification<Config>, notification_bell<Config>, semaphore_bell<Config>>
       bell{};
 
-  [[nodiscard]] bool is_task() const noexcept { return task.get() != nullptr; }
+  [[nodiscard]] OBJMON_INLINE bool is_task() const noexcept { return task.get() != nullptr; }
 
-  [[nodiscard]] TaskHandle_t handle() const noexcept {
+  [[nodiscard]] OBJMON_INLINE TaskHandle_t handle() const noexcept {
     return static_cast<TaskHandle_t>(task.get());
   }
 
@@ -154,6 +154,11 @@ class task_table {
 #endif
     remember(own);
     return own;
+  }
+
+  [[nodiscard]] OBJMON_INLINE static record* running() noexcept {
+    record* own = remembered();
+    return OBJMON_USUALLY(own != nullptr) ? own : look_up();
   }
 
   /// Null in a handler, and for a task or start-up code that has no context yet.
@@ -244,38 +249,32 @@ class task_table {
   static constinit inline detail::published<record*> last_looked_up{};
 };
 
-/// A `sleep_semaphore`, for a task that has a context.
+/// A `sleep_semaphore`, for a task that has a context. It is that task's bell, once it has learnt
+/// whose it is. So a sleep for a lock may use up a post, which does no harm: every sleeper first
+/// looks whether what it awaits has happened, and takes no lock between that and its sleep.
 template <class Config>
 class semaphore {
  public:
-  void wait_until(nanoseconds at) noexcept {
+  OBJMON_INLINE void wait_until(nanoseconds at) noexcept {
     task_record<Config>& self = task_table<Config>::sleeper();
-    if (!exchange_sleeper(&self)) {
+    if (owner_ == &self) {
       self.sleep_until(at);
+    } else {
+      // The early return stands for any post so far.
+      const scoped_section<Config> section;
+      owner_ = &self;
     }
-    (void)exchange_sleeper(nullptr);
   }
 
-  void post() noexcept {
+  OBJMON_INLINE void post() const noexcept {
     const scoped_section<Config> section;
-    is_posted_ = true;
-    if (sleeper_ != nullptr) {
-      sleeper_->wake();
+    if (owner_ != nullptr && owner_->is_task()) {
+      owner_->wake();
     }
   }
 
  private:
-  /// Consumes a post, and returns whether there was one.
-  bool exchange_sleeper(task_record<Config>* next) noexcept {
-    const scoped_section<Config> section;
-    const bool was_posted = is_posted_;
-    is_posted_ = false;
-    sleeper_ = next;
-    return was_posted;
-  }
-
-  task_record<Config>* sleeper_ = nullptr;
-  bool is_posted_ = false;
+  task_record<Config>* owner_ = nullptr;
 };
 
 }  // namespace objmon::ports::freertos
