@@ -242,6 +242,55 @@ void reports_misuse_by_handlers() {
   expect(monitor.try_unlock() && !monitor.in_use());
 }
 
+/// The two kinds of monitor keep their waiters in different places.
+template <class First, class Second>
+void reports_a_mismatched_condition() {
+  static First first;
+  static condition shared;
+  static bool was_reported = false;
+  tasks::start(1, [] {
+    monitor_locker lock{first};
+    shared.wait(lock);
+  });
+  await([] { return first.queued().waiters == 1; });
+  set_failure_handler(
+      [](const failure& what) { was_reported = what.cause == failure_cause::condition_mismatch; });
+  Second second;
+  second.lock();
+  expect(shared.wait_for(second, 1s) == wait_status::timeout && was_reported);
+  expect(second.try_unlock());
+  set_failure_handler(nullptr);
+  shared.notify_one();
+  tasks::join_all();
+}
+
+void notifies_the_most_urgent_first() {
+  static object_monitor monitor;
+  static int order = 0;
+  std::uint32_t waiters = 0;
+  for (const int priority : {1, 3, 2}) {
+    tasks::start(priority, [] {
+      monitor_locker lock{monitor};
+      lock.wait();
+      order = order * 10 + platform::priority();
+    });
+    ++waiters;
+    await([waiters] { return monitor.queued().waiters == waiters; });
+  }
+  expect(monitor.inflated_by() == inflation_cause::wait);
+  while (waiters != 0) {
+    monitor.lock();
+    monitor.notify_one();
+    monitor.unlock();
+    --waiters;
+    await([] { return monitor.queued().entrants == 0; });
+    tasks::sleep_for(1);
+    expect(monitor.queued().waiters == waiters);
+  }
+  tasks::join_all();
+  expect(order == 321);
+}
+
 template <class Monitor>
 void check() {
   excludes_under_preemption<Monitor>();
@@ -275,6 +324,10 @@ extern "C" void everything() {
   check<plain_priority>();
   check<barging>();
   check<biased>();
+  reports_a_mismatched_condition<object_monitor, object_monitor>();
+  reports_a_mismatched_condition<object_monitor, plain_priority>();
+  reports_a_mismatched_condition<plain_priority, object_monitor>();
+  notifies_the_most_urgent_first();
   expect(overtakes_the_hog<object_monitor>());
   expect(!overtakes_the_hog<plain_priority>());
   c_test_monitors_and_conditions();

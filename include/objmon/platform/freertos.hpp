@@ -40,8 +40,10 @@ namespace freertos {
 template <class Config>
 concept has_pool = requires { Config::kernel_mutexes; };
 
+using deletion_hook = void (*)(void* task) noexcept;
+
 /// Set as the first context is claimed.
-inline constinit void (*on_task_deleted)(void* task) noexcept = nullptr;
+inline constinit deletion_hook on_task_deleted = nullptr;
 
 #ifdef OBJMON_FREERTOS_HOOKS
 inline constexpr bool sees_every_deletion = true;
@@ -95,6 +97,7 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
 
   static bool is_outside_task() noexcept { return freertos::in_interrupt<Config>(); }
 
+  /// Pure but for its cache, which lets the compiler drop repeated calls.
   template <class T>
   [[gnu::pure]] OBJMON_OUT_OF_LINE static T& current() noexcept {
     const auto* own = tasks::caller();
@@ -125,7 +128,12 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
 
   static int priority() noexcept {
     TaskHandle_t task = xTaskGetCurrentTaskHandle();
-    return task != nullptr ? static_cast<int>(uxTaskPriorityGetFromISR(task)) : 0;
+    if (task == nullptr) {
+      return 0;
+    }
+    // The caller may be in a critical section, which on one core only the second form leaves alone.
+    return static_cast<int>(is_multiprocessor() ? uxTaskPriorityGet(task)
+                                                : uxTaskPriorityGetFromISR(task));
   }
 
   static void print_error(const char* text) noexcept { Config::print_error(text); }

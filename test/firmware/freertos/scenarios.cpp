@@ -146,7 +146,7 @@ void most_urgent_entrant_goes_first() {
   }
   monitor.unlock();
   tasks::join_all();
-  expect(order == 321 || ports::freertos::has_several_cores);
+  expect(order == 321);
 }
 
 void suspended_entrant_holds_nobody_up() {
@@ -261,15 +261,15 @@ void spend_instructions([[maybe_unused]] std::uint32_t count) {
 #endif
 }
 
-/// Starts `work` at the lowest priority, and calls `preempt` at the tick, until the work is done by
-/// then.
-void sweep(void (*work)(), void (*preempt)(TaskHandle_t worker)) {
+/// Starts `work` at the lowest priority, and calls `preempt` at the tick. It ends once the work is
+/// done by then, or has had that many instructions.
+void sweep(void (*work)(), void (*preempt)(TaskHandle_t worker), std::uint32_t most = UINT32_MAX) {
   static void (*swept)() = nullptr;
   static std::uint32_t delay = 0;
   static volatile bool is_done = false;
   swept = work;
   bool was_done = false;
-  for (std::uint32_t lead = 0; !was_done; ++lead) {
+  for (std::uint32_t lead = 0; !was_done && lead < most; ++lead) {
     const std::uint32_t ticks = lead / instructions_per_tick + 1;
     delay = ticks * instructions_per_tick - lead;
     is_done = false;
@@ -318,8 +318,8 @@ void use_every_path() {
 
 void survives_preemption_everywhere() {
   sweep(use_every_path, [](TaskHandle_t) {
-    // On one core this task runs only if the holder has failed to inherit.
-    tasks::start(3, [] { expect(!top_task_wants_in || ports::freertos::has_several_cores); });
+    // This task runs only if the holder has failed to inherit.
+    tasks::start(3, [] { expect(!top_task_wants_in); });
     top_task_wants_in = true;
     monitor.lock();
     top_task_wants_in = false;
@@ -347,6 +347,24 @@ void survives_unlock_everywhere() {
         expect(monitor.try_lock());
       });
   monitor.unlock();
+}
+
+/// The wait has no timeout, so a lost wake-up would keep `join_all` from returning.
+[[maybe_unused]] void survives_interrupt_everywhere() {
+  static context_handle waiter;
+  static bool was_waiting = false;
+  const auto wait = [] {
+    waiter = this_context();
+    monitor_locker lock{monitor};
+    expect(lock.wait(interruptible) == wait_status::interrupted);
+  };
+  const auto interrupt = [](TaskHandle_t) {
+    was_waiting = monitor.queued().waiters == 1;
+    await([] { return waiter.status() != context_status::exited; });
+    waiter.interrupt();
+  };
+  sweep(wait, interrupt, instructions_per_tick / 2);
+  expect(was_waiting);
 }
 
 [[maybe_unused]] void survives_deletion_while_attaching() {
@@ -389,6 +407,7 @@ extern "C" void sweeps() {
   survives_preemption_everywhere();
   survives_unlock_everywhere();
 #ifndef WITHOUT_HOOKS
+  survives_interrupt_everywhere();
   survives_deletion_while_attaching();
 #endif
 }

@@ -28,7 +28,7 @@ bool try_take_until(context& self, lock_word& word, nanoseconds at) noexcept {
   const kernel_verdict verdict = take_from_kernel(self, word, at);
   if (verdict == kernel_verdict::abandoned) [[unlikely]] {
     report(failure_cause::abandoned, &word);
-    sleep_until(self, at);
+    self.parker.semaphore.wait_until(at);
   }
   if (verdict == kernel_verdict::acquired) {
     kernel_holds::add(self, word);
@@ -62,7 +62,7 @@ class roll_waiter {
 
   [[nodiscard]] OBJMON_INLINE bool await_and_reacquire() noexcept {
     while (is_on_roll() && !is_raised(request_.interrupt) && !request_.limit.expired()) {
-      sleep_until(me_.self, request_.limit.next_check());
+      me_.self.parker.semaphore.wait_until(request_.limit.next_check());
     }
     bool notified = true;
     if (is_on_roll()) {
@@ -72,10 +72,8 @@ class roll_waiter {
         notified = false;
       }
     }
-    // Its critical section also waits for a notifier on another core to be done with the entry.
-    bool is_held = inheriting_engine::try_lock_fast<true>(me_.word);
-    while (!is_held) {
-      is_held = try_take_until<Port>(me_.self, me_.word, forever);
+    // The port's critical section also lets a notifier on another core finish with the entry.
+    while (!try_take_until<Port>(me_.self, me_.word, forever)) {
     }
     return notified;
   }

@@ -1,5 +1,5 @@
 // The engine of queue::priority_inherit, whose word is a mutex of the kernel's. engine/concept.hpp
-// has the contract. There is no inline path: the port's is one call away.
+// has the contract.
 #pragma once
 
 #include <cstdint>
@@ -26,11 +26,14 @@ struct inheriting_engine {
 
   static constexpr bool deflates = true;
 
+  /// Whether the port has a fast path. That is too long to inline wherever a monitor is locked.
+  static constexpr bool has_long_fast_path = recursive_inheritor<inheritor>;
+
   template <bool Recursive, class Inheritor = inheritor>
-  OBJMON_INLINE static bool try_lock_fast(lock_word& word) noexcept {
-    if constexpr (recursive_inheritor<Inheritor>) {
-      return Inheritor::template try_enter<(Recursive ? platform::limits.depth : 1)>(
-          word.for_kernel());
+  OBJMON_INLINE static bool try_lock_fast([[maybe_unused]] lock_word& word) noexcept {
+    if constexpr (has_long_fast_path) {
+      constexpr std::uint32_t levels = Recursive ? platform::limits.depth : 1;
+      return Inheritor::template try_enter<levels>(word.for_kernel());
     } else {
       return false;
     }
@@ -63,8 +66,8 @@ struct inheriting_engine {
   }
 
   template <auto Answer, class Inheritor = inheritor>
-  OBJMON_INLINE static bool try_unlock_fast(lock_word& word) noexcept {
-    if constexpr (recursive_inheritor<Inheritor>) {
+  OBJMON_INLINE static bool try_unlock_fast([[maybe_unused]] lock_word& word) noexcept {
+    if constexpr (has_long_fast_path) {
       return Inheritor::template try_leave<has_no_awaiters>(word.for_kernel());
     } else {
       return false;

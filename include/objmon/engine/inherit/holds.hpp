@@ -75,7 +75,9 @@ struct kernel_holds
 
   static std::uint32_t flatten(context& self, lock_word& word) noexcept {
     const std::uint32_t levels = extra_levels(self, word);
-    set_depth(self, word, 1);
+    if (levels != 0) {
+      set_depth(self, word, 1);
+    }
     return levels;
   }
 

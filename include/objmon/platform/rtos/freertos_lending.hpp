@@ -13,7 +13,7 @@
 // of any other mutex would end the holder's inheritance. Nor can vTaskPrioritySet stand in, since
 // setting the priority back would drop what the holder has inherited through another mutex.
 //
-// The word is zero, or the holder's place with the levels beyond the first above it. Only the
+// The word is zero, or the holder's place with the levels beyond the first below it. Only the
 // holder writes a word that is held. Steps marked * are each one critical section.
 //
 //   word        caller  step                                                    word afterwards
@@ -23,9 +23,8 @@
 //   caller, 0   holder  * wakes all who want the word, and uncounts the hold    0
 //   holder, n   other   * joins the holder's contenders, and lends it its       the same
 //                         priority; then sleeps
-//   any         woken,  * leaves the contenders if it is still there. Takes a   as in the first
-//   row,
-//               or late   free word, or else withdraws its priority               or the same
+//   any         awake   * leaves the contenders if it is still among them, and  the same
+//               again     withdraws its priority; then tries the first row
 //
 // Invariant: a task is among the contenders of X only while X holds the word that it wants, and
 // has lent X its priority. A task that wants a word and is in no such list has been woken, or is
@@ -52,17 +51,17 @@ class lending_inheritor {
   using tasks = task_table<Config>;
   using record = task_record<Config>;
 
-  static constexpr std::uint32_t one_level = tasks::capacity <= 0xFF ? 0x100 : 0x1'0000;
+  static constexpr std::uint32_t one_place = tasks::one_place;
 
  public:
   using guard = section<Config>;
 
-  static constexpr std::uint32_t most_levels = UINT32_MAX / one_level + 1;
+  static constexpr std::uint32_t most_levels = one_place;
   static_assert(tasks::capacity <= 0xFFFF && Config::limits.depth <= most_levels,
                 "objmon: the word has no room for that many tasks and levels");
 
   template <std::uint32_t Levels>
-  OBJMON_OUT_OF_LINE static bool try_enter(kernel_word& word) noexcept {
+  OBJMON_INLINE static bool try_enter(kernel_word& word) noexcept {
     record* self = tasks::running();
     if (self == nullptr) [[unlikely]] {
       return false;
@@ -71,53 +70,55 @@ class lending_inheritor {
     if (seen == 0) {
       return try_take(word, *self);
     }
-    if (place_in(seen) != self->place || seen >= (Levels - 1) * one_level) [[unlikely]] {
+    // Another task's word is too far from the mark as well.
+    if (seen - self->mark >= Levels - 1) [[unlikely]] {
       return false;
     }
-    word.store(seen + one_level, arch::relaxed);
+    word.store(seen + 1, arch::relaxed);
     return true;
   }
 
   template <bool (*MayRelease)(const kernel_word&) noexcept>
-  OBJMON_OUT_OF_LINE static bool try_leave(kernel_word& word) noexcept {
+  OBJMON_INLINE static bool try_leave(kernel_word& word) noexcept {
     record* self = tasks::running();
     if (self == nullptr) [[unlikely]] {
       return false;
     }
     const std::uint32_t seen = word.load(arch::relaxed);
-    if (seen == self->place) {
+    const std::uint32_t further_levels = seen - self->mark;
+    if (further_levels == 0) {
       if (!MayRelease(word)) [[unlikely]] {
         return false;
       }
       release(word, *self);
       return true;
     }
-    if (place_in(seen) != self->place) [[unlikely]] {
+    if (further_levels >= one_place) [[unlikely]] {
       return false;
     }
-    word.store(seen - one_level, arch::relaxed);
+    word.store(seen - 1, arch::relaxed);
     return true;
   }
 
   [[nodiscard]] OBJMON_INLINE static std::uint32_t levels(std::uint32_t value,
                                                           std::uint32_t id) noexcept {
-    return value != 0 && place_in(value) == id ? value / one_level + 1 : 0;
+    return value != 0 && place_in(value) == id ? value % one_place + 1 : 0;
   }
 
   OBJMON_INLINE static void set_levels(kernel_word& word, std::uint32_t levels) noexcept {
-    word.store(place_in(word.load(arch::relaxed)) + (levels - 1) * one_level, arch::relaxed);
+    word.store(place_in(word.load(arch::relaxed)) * one_place + levels - 1, arch::relaxed);
   }
 
   [[nodiscard]] static bool is_holder(std::uint32_t value) noexcept {
     const record* self = tasks::caller();
-    return self != nullptr && place_in(value) == self->place;
+    return self != nullptr && value - self->mark < one_place;
   }
 
   [[nodiscard]] static std::uint32_t holds() noexcept { return tasks::caller()->holds; }
 
   static kernel_verdict lock_until(kernel_word& word, nanoseconds at) noexcept {
     record& self = *tasks::caller();
-    if (self.is_task() ? try_again(word) : try_mark_held(word, self)) {
+    if (try_take_slowly(word, self)) {
       return kernel_verdict::acquired;
     }
     return at != 0 ? contend(word, at) : kernel_verdict::busy;
@@ -133,12 +134,7 @@ class lending_inheritor {
 
  private:
   OBJMON_INLINE static std::uint32_t place_in(std::uint32_t value) noexcept {
-    return value % one_level;
-  }
-
-  /// For a task that does not hold the word. It shares the code of the usual monitor's fast path.
-  OBJMON_INLINE static bool try_again(kernel_word& word) noexcept {
-    return try_enter<Config::limits.depth>(word);
+    return value / one_place;
   }
 
   // These two are all that the start-up code does: it is alone, and has no task to count for.
@@ -147,7 +143,7 @@ class lending_inheritor {
     if (word.load(arch::relaxed) != 0) [[unlikely]] {
       return false;
     }
-    word.store(self.place, arch::relaxed);
+    word.store(self.mark, arch::relaxed);
     ++self.holds;
     return true;
   }
@@ -164,6 +160,10 @@ class lending_inheritor {
     }
     (void)pvTaskIncrementMutexHeldCount();
     return true;
+  }
+
+  OBJMON_OUT_OF_LINE static bool try_take_slowly(kernel_word& word, record& self) noexcept {
+    return self.is_task() ? try_take(word, self) : try_mark_held(word, self);
   }
 
   OBJMON_INLINE static void release(kernel_word& word, record& self) noexcept {
@@ -198,7 +198,7 @@ class lending_inheritor {
     record* holder = nullptr;
     {
       const scoped_section<Config> section;
-      if (try_again(word)) {
+      if (try_take_slowly(word, self)) {
         return kernel_verdict::acquired;
       }
       holder = tasks::at(place_in(word.load(arch::relaxed)));
@@ -217,7 +217,7 @@ class lending_inheritor {
         withdraw_priority(*holder);
       }
     }
-    return try_again(word) ? kernel_verdict::acquired : kernel_verdict::busy;
+    return try_take_slowly(word, self) ? kernel_verdict::acquired : kernel_verdict::busy;
   }
 
   /// The kernel lowers the holder only if this is the one lock that it holds.

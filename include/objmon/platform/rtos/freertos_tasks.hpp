@@ -64,8 +64,8 @@ struct task_record : detail::ring_link<task_record<Config>> {
   /// The task's handle. Null while the record is free, or is the start-up code's.
   detail::published<void*> task{};
   void* context = nullptr;
-  /// Names the task in a word. It counts from one.
-  std::uint32_t place = 0;
+  /// The value of a word that the task holds once.
+  std::uint32_t mark = 0;
   /// How many monitors with priority inheritance it holds.
   std::uint32_t holds = 0;
   /// Tasks that are blocked on one of those, in order of arrival.
@@ -121,6 +121,8 @@ class task_table {
   using record = task_record<Config>;
 
   static constexpr std::uint32_t capacity = Config::limits.contexts;
+  /// A word has its holder's place in its high bits. Places count from one.
+  static constexpr std::uint32_t one_place = capacity <= 0xFF ? 1U << 24 : 1U << 16;
 
   /// The running task's record, if it is at hand. That is never so in a handler.
   [[nodiscard]] OBJMON_INLINE static record* remembered() noexcept {
@@ -163,8 +165,8 @@ class task_table {
 
   /// Null in a handler, and for a task or start-up code that has no context yet.
   [[nodiscard]] OBJMON_INLINE static record* caller() noexcept {
-    record* own = remembered();
-    return own != nullptr ? own : find_caller();
+    record* own = running();
+    return OBJMON_USUALLY(own != nullptr) ? own : of_start_up();
   }
 
   /// For a caller that is about to block.
@@ -198,7 +200,7 @@ class task_table {
   static void enrol(void* context, std::uint32_t place) noexcept {
     record& own = records[place - 1];
     own.context = context;
-    own.place = place;
+    own.mark = place * one_place;
     if (is_starting_up()) {
       start_up.set(&own);
     } else {
@@ -219,9 +221,8 @@ class task_table {
     return !in_interrupt<Config>() && xTaskGetSchedulerState() == taskSCHEDULER_NOT_STARTED;
   }
 
-  OBJMON_OUT_OF_LINE static record* find_caller() noexcept {
-    record* own = look_up();
-    return own == nullptr && is_starting_up() ? start_up.get() : own;
+  OBJMON_OUT_OF_LINE static record* of_start_up() noexcept {
+    return is_starting_up() ? start_up.get() : nullptr;
   }
 
   OBJMON_INLINE static void* latest() noexcept {
@@ -255,7 +256,7 @@ class task_table {
 template <class Config>
 class semaphore {
  public:
-  OBJMON_INLINE void wait_until(nanoseconds at) noexcept {
+  OBJMON_OUT_OF_LINE void wait_until(nanoseconds at) noexcept {
     task_record<Config>& self = task_table<Config>::sleeper();
     if (owner_ == &self) {
       self.sleep_until(at);
