@@ -96,10 +96,10 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// `failure_cause::unlock_by_non_owner`.
   OBJMON_INLINE void unlock() noexcept OBJMON_TSA(release_capability()) {
     before_unlock();
-    if (observation::try_unlock_fast(word_)) [[likely]] {
-      hooks::after_unlock(&word_);
+    if constexpr (detail::called_engine<engine>) {
+      release_by_call();
     } else {
-      unlock_slow();
+      release();
     }
   }
 
@@ -260,7 +260,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   OBJMON_INLINE void acquire(safepoint_mode wanted, call_site site) noexcept {
     const safepoint_mode mode = hooks::before_lock(word_, wanted, site);
     basic_object_monitor* locked = this;
-    if (!try_fast()) [[unlikely]] {
+    if constexpr (detail::called_engine<engine>) {
+      lock_by_call();
+    } else if (!try_fast()) [[unlikely]] {
       // As a template argument, the mode adds no instruction to the caller.
       if (mode == safepoint_mode::checked) {
         locked = lock_slow<safepoint_mode::checked>();
@@ -270,6 +272,23 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     }
     locked->after_lock(site, detail::entry_kind::blocking);
   }
+
+  /// With no safepoints, the mode means nothing and no monitor moves.
+  OBJMON_OUT_OF_LINE void lock_by_call() noexcept {
+    if (!engine::template try_lock_fast<recursive>(word_)) [[unlikely]] {
+      lock_slow<safepoint_mode::unchecked>();
+    }
+  }
+
+  OBJMON_INLINE void release() noexcept {
+    if (observation::try_unlock_fast(word_)) [[likely]] {
+      hooks::after_unlock(&word_);
+    } else {
+      unlock_slow();
+    }
+  }
+
+  OBJMON_OUT_OF_LINE void release_by_call() noexcept { release(); }
 
   template <class MakeDeadline>
   OBJMON_INLINE bool acquire_timed(MakeDeadline make_deadline) noexcept {
@@ -318,6 +337,14 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   OBJMON_INLINE bool try_fast() noexcept {
+    if constexpr (detail::called_engine<engine>) {
+      return try_fast_by_call();
+    } else {
+      return engine::template try_lock_fast<recursive>(word_);
+    }
+  }
+
+  OBJMON_OUT_OF_LINE bool try_fast_by_call() noexcept {
     return engine::template try_lock_fast<recursive>(word_);
   }
 

@@ -92,8 +92,8 @@ class deadline {
       std::conditional_t<platform::limits.reader_seats != 0, early_exit, no_early_exit>;
 
  public:
-  static constexpr deadline never() noexcept { return deadline{forever}; }
-  static constexpr deadline immediate() noexcept { return deadline{0}; }
+  OBJMON_INLINE static deadline never() noexcept { return deadline{forever}; }
+  OBJMON_INLINE static deadline immediate() noexcept { return deadline{0}; }
 
   template <duration_like D>
   static deadline after(const D& length) noexcept {
@@ -154,7 +154,8 @@ class deadline {
   }
 
  private:
-  constexpr explicit deadline(nanoseconds at) noexcept : next_check_{at} {}
+  /// Not `constexpr`, or g++ would build one through a call to memset.
+  OBJMON_INLINE explicit deadline(nanoseconds at) noexcept : next_check_{at} {}
 
   static nanoseconds later(nanoseconds now, nanoseconds length) noexcept {
     const nanoseconds margin = length > 0 ? platform::limits.clock_step : 0;

@@ -70,4 +70,8 @@ concept monitor_engine =
       { E::deflates } -> std::convertible_to<bool>;
     };
 
+/// The monitor keeps such an engine's fast path out of line, together with its way to the slow one.
+template <class E>
+concept called_engine = E::has_long_fast_path && !platform::limits.runtimes;
+
 }  // namespace objmon::detail

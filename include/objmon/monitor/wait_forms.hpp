@@ -125,7 +125,7 @@ class wait_forms {
 
   template <class MakeDeadline>
   wait_status wait_once(MakeDeadline make_deadline) noexcept {
-    wait_request request{make_deadline()};
+    wait_request request{make_deadline, nullptr};
     return self().may_wait() ? self().wait_once(request) : wait_status::timeout;
   }
 
@@ -138,7 +138,7 @@ class wait_forms {
     if (ready()) {
       return wait_status::notified;
     }
-    wait_request request{make_deadline()};
+    wait_request request{make_deadline, nullptr};
     return repeat(waiter, request, ready);
   }
 
@@ -153,7 +153,7 @@ class wait_forms {
       return wait_status::notified;
     }
     interrupt_watch<Source> watch{source};
-    wait_request request{make_deadline(), nullptr, watch.flag()};
+    wait_request request{make_deadline, watch.flag()};
     return repeat(waiter, request, ready...);
   }
 

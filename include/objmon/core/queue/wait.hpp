@@ -35,9 +35,14 @@ struct monitor_ref {
 };
 
 struct wait_request {
-  deadline limit = deadline::never();
+  /// An aggregate would be cleared by a call to memset, which is slow on a microcontroller.
+  template <class MakeDeadline>
+  OBJMON_INLINE wait_request(MakeDeadline make_deadline, interrupt_flag* ended_by) noexcept
+      : limit{make_deadline()}, interrupt{ended_by} {}
+
+  deadline limit;
   condition_queue* condition = nullptr;  ///< Null for the monitor's own wait set.
-  interrupt_flag* interrupt = nullptr;   ///< Null for a wait that cannot be interrupted.
+  interrupt_flag* interrupt;             ///< Null for a wait that cannot be interrupted.
   notify_reporter on_notify = nullptr;
   awaiter* awaits = nullptr;   ///< Null unless others test its predicate.
   bool tests_awaiters = true;  ///< False if it has only just locked, and changed nothing.
