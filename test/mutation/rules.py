@@ -637,7 +637,8 @@ MOVES = [
         "move",
         "core/queue/locked_record.hpp",
         "if (blocked.pending_monitor.get() == word)",
-        "if (true)",
+        # It would go on to use a record that is not there, and a crash is no verdict.
+        "if (home.first.get() == nullptr) platform::abort(); else",
     ),
     Rule(
         "A sleeper reads a word that may move only under its bucket lock",
@@ -651,13 +652,6 @@ MOVES = [
         "move",
         "core/spin/state.hpp",
         "const detail::locked_record keeps_it_still{self};",
-        "",
-    ),
-    Rule(
-        "A move tells each blocked thread its monitor's address",
-        "move",
-        "runtime/relocation.hpp",
-        "blocked.self.pending_monitor.set(to_.word);",
         "",
     ),
     Rule(
@@ -677,9 +671,9 @@ MOVES = [
     Rule(
         "A move binds a condition to the new bucket",
         "move",
-        "runtime/relocation.hpp",
-        "blocked.ties.condition->rebind(bucket_for(to_.word));",
-        "",
+        "core/queue/wait_set.hpp",
+        "home_.store(&locked, arch::relaxed);",
+        "home_.store(nullptr, arch::relaxed);",
     ),
     Rule(
         "A move counts awaiters in the new bucket",

@@ -77,9 +77,12 @@ class header_word {
     return (before & (marked_bit | forwarded_bit)) != 0;
   }
 
-  /// These two are for `move_to`, which no other thread may race.
+  /// These three are for `move_to`, which no other thread may race.
   [[nodiscard]] OBJMON_INLINE std::uint32_t save() const noexcept { return load(); }
   OBJMON_INLINE void restore(std::uint32_t saved) noexcept { bits_.store(saved, arch::relaxed); }
+  static constexpr bool is_forwarding(std::uint32_t saved) noexcept {
+    return (saved & forwarded_bit) != 0;
+  }
 
   void forward(lock_word& word, const void* destination, bool in_use) noexcept {
     const std::uint64_t address{reinterpret_cast<std::uintptr_t>(destination)};
@@ -166,6 +169,7 @@ class header_word {
 struct no_header {
   [[nodiscard]] static constexpr std::uint32_t save() noexcept { return 0; }
   static constexpr void restore(std::uint32_t /*saved*/) noexcept {}
+  static constexpr bool is_forwarding(std::uint32_t /*saved*/) noexcept { return false; }
   [[nodiscard]] static constexpr bool is_forwarded() noexcept { return false; }
 };
 

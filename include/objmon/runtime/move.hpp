@@ -9,7 +9,7 @@
 #include <objmon/monitor.hpp>
 #include <objmon/runtime/catch_up.hpp>
 #include <objmon/runtime/relocation.hpp>
-#include <objmon/tables/shared_part.hpp>
+#include <objmon/tables/name_table.hpp>
 
 namespace objmon::detail {
 
@@ -24,9 +24,28 @@ namespace objmon::detail {
   return result == move_result::moved;
 }
 
-[[nodiscard]] OBJMON_INLINE bool is_plainly_idle(const lock_word& word, word_value seen) noexcept {
-  return (OBJMON_USUALLY(seen.is(tag::free)) || find_holder(word, seen) == nullptr) &&
-         OBJMON_USUALLY(!bucket_for(&word).may_have_record(&word));
+/// The quickest test that nothing is kept by either address. It calls nothing, so that a
+/// collector's loop saves no registers for it.
+[[nodiscard]] OBJMON_INLINE bool are_plainly_idle(const lock_word& from, word_value value,
+                                                  const lock_word& to) noexcept {
+  process_state& state = platform::process_wide<process_state>();
+  const auto is_empty = [&state](const lock_word& word) {
+    return state.buckets[lock_word::index_of(&word, platform::limits.buckets)].is_plainly_empty();
+  };
+  return OBJMON_USUALLY(value.is(tag::free)) && OBJMON_USUALLY(to.load().is(tag::free)) &&
+         OBJMON_USUALLY(is_empty(from)) && OBJMON_USUALLY(is_empty(to)) &&
+         OBJMON_USUALLY(state.diagnostics.load(arch::relaxed) == nullptr);
+}
+
+/// The same, though either word may be biased, and other monitors may have names.
+[[nodiscard]] inline bool are_idle(const lock_word& from, word_value value,
+                                   const lock_word& to) noexcept {
+  const auto is_idle = [](const lock_word& word, word_value seen) {
+    return find_holder(word, seen) == nullptr && !bucket_for(&word).may_have_record(&word);
+  };
+  const auto has_names = [](const name_chain& chain) { return chain.first != nullptr; };
+  return is_idle(from, value) && is_idle(to, to.load()) &&
+         !(has_part(part::names) && name_table::with_cell_of(&from, has_names));
 }
 
 template <class Monitor>
@@ -42,15 +61,14 @@ struct monitor_mover {
                 "change its place in the order");
 
   OBJMON_INLINE static bool move(Monitor& from, Monitor& to) noexcept {
-    if (!current_context().runtime.acts_for_stopped_world || from.header_.is_forwarded())
+    const std::uint32_t header = from.header_.save();
+    if (!current_context().runtime.acts_for_stopped_world || from.header_.is_forwarding(header))
         [[unlikely]] {
       return report_misuse(from);
     }
-    const std::uint32_t header = from.header_.save();
     const word_value value = from.word_.load_to_move();
-    if (!is_plainly_idle(from.word_, value) || !is_plainly_idle(to.word_, to.word_.load()) ||
-        has_part(part::names)) [[unlikely]] {
-      return move_slowly(from, to);
+    if (!are_plainly_idle(from.word_, value, to.word_)) [[unlikely]] {
+      return &from == &to || move_slowly(from, to);
     }
     to.word_.release(value);
     arrive(&from, to, header);
@@ -67,14 +85,16 @@ struct monitor_mover {
   }
 
   OBJMON_OUT_OF_LINE static bool move_slowly(Monitor& from, Monitor& to) noexcept {
-    if (&from == &to) {
+    const std::uint32_t header = from.header_.save();
+    if (const word_value value = from.word_.load_to_move(); are_idle(from.word_, value, to.word_)) {
+      to.word_.release(value);
+      arrive(&from, to, header);
       return true;
     }
     const auto source = reinterpret_cast<std::uintptr_t>(&from);
     const auto target = reinterpret_cast<std::uintptr_t>(&to);
     const bool overlap = (source < target ? target - source : source - target) < sizeof(Monitor);
     const bool has_no_word = overlap || to.header_.is_forwarded();
-    const std::uint32_t header = from.header_.save();
     if (!check_move(relocation{place_of(from), place_of(to), has_no_word}.run(), &from, &to)) {
       return false;
     }

@@ -99,6 +99,11 @@ struct alignas(arch::cpu::cache_line) bucket {
     return first.get() != nullptr || chain_for(word).get() != nullptr;
   }
 
+  /// A quicker test, which is false of any bucket that has spread.
+  [[nodiscard]] OBJMON_INLINE bool is_plainly_empty() const noexcept {
+    return first.get() == nullptr && (!spreads || more.load(arch::relaxed) == nullptr);
+  }
+
   /// Needs `lock`.
   void spread(spread_chains& empty) noexcept {
     // Release: partner of the acquire in `chain_for`.

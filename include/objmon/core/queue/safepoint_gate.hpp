@@ -14,7 +14,7 @@ namespace objmon::detail {
 /// Whether a blocked thread counts as stopped at a safepoint.
 enum class safepoint_mode : std::uint8_t { checked, unchecked };
 
-/// Brackets a stretch in which the thread takes no lock and its monitor is pinned by a record.
+/// Brackets a stretch in which the thread takes no lock and a record shows it to collectors.
 class safepoint_gate {
  public:
   safepoint_gate(context& self, safepoint_mode mode) noexcept

@@ -167,7 +167,7 @@ class entrant : public sleeper<Algorithm> {
   }
 
   /// Sleeps without queueing, so that even a monitor that never inflates lets its owner run. The
-  /// node is attached from then on, which pins the monitor for collectors and deadlock reports.
+  /// node is attached from then on, which shows it to collectors and deadlock reports.
   [[nodiscard]] bool try_after_nap() noexcept {
     announce_block(me_);
     if (me_.where == wait_node::place::detached) {
