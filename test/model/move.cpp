@@ -40,9 +40,13 @@ class movable {
 
   void move() { expect(try_move(), "a monitor that only mutators use can move"); }
 
+  /// Once or twice.
   void stop_and_move() {
     const stop_the_world stop;
     move();
+    if (choose(2) == 1) {
+      move();
+    }
   }
 
  private:
@@ -61,7 +65,7 @@ class movable {
   Monitor* monitor_ = make(side_);
 };
 
-/// Thread 0 moves the monitor twice, while the others take it and poll inside.
+/// Thread 0 moves the monitor while the others take it and poll inside.
 template <class Monitor, int Threads>
 struct contenders : scenario {
   static constexpr int threads = Threads;
@@ -70,11 +74,7 @@ struct contenders : scenario {
 
   void run(int thread) {
     if (thread == 0) {
-      const stop_the_world stop;
-      monitor.move();
-      if (choose(2) == 1) {
-        monitor.move();
-      }
+      monitor.stop_and_move();
       return;
     }
     const mutator_scope scope;
@@ -116,6 +116,7 @@ struct biased_in_region : scenario {
       const std::lock_guard once{*other};
       const std::lock_guard twice{*other};
     }
+    expect(context_of(1).runtime.moved_holds.size() == 0, "a thread catches up before it runs");
     count.increment();
   }
 };
@@ -181,6 +182,7 @@ struct waiter : scenario {
     }
     const mutator_scope scope;
     const handle_locker hold{monitor.handle()};
+    const handle_locker again{monitor.handle()};
     const auto is_ready = [this] { return ready.get() == 1; };
     switch (Kind) {
       case wait_kind::own:

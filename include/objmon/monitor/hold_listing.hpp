@@ -40,7 +40,7 @@ class hold_listing<Monitor, true> {
   }
 
   OBJMON_OUT_OF_LINE static void remove(const lock_word& word) noexcept {
-    change(current_context().runtime, [&word](hold_list& own) { own.entries.erase(&word); });
+    change(current_context().runtime, [&word](hold_list& own) { own.remove(&word); });
   }
 
  private:

@@ -68,11 +68,13 @@ inline std::size_t release_own_holds() {
   std::size_t released = 0;
   for (std::size_t index = copy.holds().size(); index-- != 0;) {
     const listed_hold& each = copy.holds()[index];
-    released += each.release(each.word) ? 1U : 0U;
+    if (each.release(each.word)) {
+      ++released;
+    } else {
+      const locked_world keeps_readers_out;
+      current_context().runtime.listed_holds.remove(each.word);  // It was zeroed while held.
+    }
   }
-  // What is left was zeroed while it was held.
-  const locked_world world;
-  current_context().runtime.listed_holds.entries.clear();
   return released;
 }
 

@@ -25,6 +25,12 @@ struct hold_list {
   std::uint64_t holds_taken = 0;
   bool is_claimed = false;  ///< Another thread is releasing them. Guarded by the registry's lock.
 
+  void remove(const lock_word* word) noexcept {
+    if (entries.find(word) != nullptr) [[likely]] {
+      entries.erase(word);
+    }
+  }
+
   /// For the context itself, under the registry's lock.
   void rename(const lock_word* from, const lock_word* to) noexcept {
     if (const listed_hold* listed = entries.find(from)) {
