@@ -196,8 +196,9 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// A hash of 26 bits, less any runtime bits, that is never zero. It is chosen on first use, and
   /// then stays the same even if the monitor is moved.
   ///
-  /// This member and those after it need the policy `header::hash_and_age`. Apart from
-  /// `forward_to`, they work whether or not the monitor is held, and do not change its `state`.
+  /// This member and those after it need the policy `header::hash_and_age` or
+  /// `header::with_runtime_bits`. Apart from `forward_to`, they work whether or not the monitor is
+  /// held, and do not change its `state`.
   [[nodiscard]] std::uint32_t identity_hash() const noexcept { return header().identity_hash(); }
 
   /// Replaces the hash, as when an object is read back from a snapshot. Zero, or a hash with too
