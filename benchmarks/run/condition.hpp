@@ -80,7 +80,8 @@ inline int wait_in_objmon(pthread_cond_t* condition, pthread_mutex_t* mutex,
   cancellable_wait& own = cancellable_wait::begin(word_of(monitor));
   pthread_testcancel();
   const wait_status status = limit.as_deadline([&](detail::deadline end) {
-    detail::wait_request request{end.unless(own.reason_to_end()), &queue_of(condition)};
+    detail::wait_request request{[&] { return end.unless(own.reason_to_end()); }, nullptr};
+    request.condition = &queue_of(condition);
     return detail::monitor_access::wait_once(monitor, request);
   });
   own.end();

@@ -2,9 +2,7 @@
 // replaces, where every static initializer and init function leaves zeros.
 #pragma once
 
-#include <concepts>
-
-#include <objmon/monitor.hpp>
+#include <objmon/objmon.hpp>
 
 namespace objmon::run {
 
