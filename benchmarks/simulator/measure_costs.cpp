@@ -134,7 +134,13 @@ void measure_transfers() {
 
 void measure_instructions() {
   flag word{};
-  print("access", typical(100'000, [&] { word.store(0, std::memory_order_relaxed); }));
+  // Three loads to a store, as on the library's fast paths. The processor overlaps them.
+  const auto accesses = [&] {
+    constexpr auto relaxed = std::memory_order_relaxed;
+    (void)(word.load(relaxed) + word.load(relaxed) + word.load(relaxed));
+    word.store(0, relaxed);
+  };
+  print("access", typical(100'000, accesses) / 4);
   print("atomic", typical(100'000, [&] { word.fetch_add(1); }));
   print("pause", typical(10'000, objmon::arch::cpu::pause));
   print("clock", typical(10'000, [] { now(); }));
