@@ -208,3 +208,5 @@ test(
   depends: bench_shared_writes,
   suite: 'extended',
 )
+
+subdir('simulator')

@@ -65,6 +65,12 @@ def main():
     if chosen.hunt:
         hunt = programs.built("benchmarks/bench_hunt", chosen)
         os.execv(hunt, [hunt, *hunt_arguments])
+    if chosen.simulate:
+        sys.path.append(os.path.dirname(sys.path[0]))
+        from simulator import driver
+
+        driver.main(hunt_arguments, lambda target: programs.built(target, chosen))
+        return
     chosen = options.parse()
     program = programs.Bench(chosen)
     guests = [] if chosen.quick or chosen.shared_writes else foreign.available(chosen.build / "foreign")

@@ -48,6 +48,7 @@ def parse_hunt():
     """The lab's own options, and the rest, which are for the hunt's program to read."""
     own = argparse.ArgumentParser(prog=parser.prog, add_help=False, allow_abbrev=False)
     own.add_argument("--hunt", action="store_true")
+    own.add_argument("--simulate", action="store_true")
     add_hidden(own)
     return own.parse_known_args()
 
@@ -59,6 +60,7 @@ def parse():
     add("--contestants", type=pattern, metavar="FILTER", help="only these, policies aside")
     add("--policy", type=pattern, metavar="FILTER", help="add these policies; . adds them all")
     add("--hunt", action="store_true", help="try random workloads; see --hunt --help")
+    add("--simulate", metavar="CORES", help="run on simulated cores; see --simulate --help")
     add("--small", action="store_true", help="build only the rows of the README's chart")
 
     add = parser.add_argument_group(

@@ -24,6 +24,10 @@
 /// cache line.
 #define OBJMON_GENERIC_CPU
 
+/// Names a header that defines `objmon::arch::custom_cpu`, with `cache_line` and `pause()`, to use
+/// in the place of the processor's own. Define it for the whole program.
+#define OBJMON_PROCESSOR
+
 /// Has the library use `std::atomic` in the place of Boost.Atomic. It then needs no header of
 /// Boost's, except on Windows. Define it for the whole program.
 #define OBJMON_STD_ATOMIC

@@ -3,10 +3,14 @@
 //   cache_line   the distance that keeps two variables from slowing each other
 //   pause()      one step of a spin
 //
-// Atomics and fences come from the seam in atomic.hpp. OBJMON_GENERIC_CPU forces the fallback.
+// Atomics and fences come from the seam in atomic.hpp. OBJMON_GENERIC_CPU forces the fallback, and
+// OBJMON_PROCESSOR names a header that defines objmon::arch::custom_cpu, as a simulator does.
 #pragma once
 
-#if defined(OBJMON_GENERIC_CPU)
+#if defined(OBJMON_PROCESSOR)
+#include OBJMON_PROCESSOR
+#define OBJMON_CPU custom_cpu
+#elif defined(OBJMON_GENERIC_CPU)
 #include <objmon/arch/generic.hpp>
 #define OBJMON_CPU generic
 #elif defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86)
