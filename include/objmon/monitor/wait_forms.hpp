@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <type_traits>
 
 #include <objmon/core/deadline.hpp>
 #include <objmon/core/queue/followed.hpp>
@@ -19,6 +20,11 @@ namespace detail {
 
 template <class Self>
 class await_forms;
+
+/// Of the types that can wait, only a monitor moves. The others follow theirs as they see fit.
+template <class Self>
+using waiter_pointer =
+    std::conditional_t<requires { typename Self::policies; }, followed<Self>, Self*>;
 
 /// `Self` provides `may_wait()`, which reports misuse and returns false for it, and
 /// `wait_once(wait_request&)`.
@@ -134,7 +140,7 @@ class wait_forms {
     if (!self().may_wait()) {
       return wait_status::timeout;
     }
-    const followed waiter{&self()};
+    const waiter_pointer<Self> waiter{&self()};
     if (ready()) {
       return wait_status::notified;
     }
@@ -148,7 +154,7 @@ class wait_forms {
     if (!self().may_wait()) {
       return wait_status::timeout;
     }
-    const followed waiter{&self()};
+    const waiter_pointer<Self> waiter{&self()};
     if ((static_cast<bool>(ready()) || ...)) {
       return wait_status::notified;
     }
@@ -157,7 +163,7 @@ class wait_forms {
     return repeat(waiter, request, ready...);
   }
 
-  static wait_status repeat(const followed<Self>& waiter, wait_request& request) noexcept {
+  static wait_status repeat(const auto& waiter, wait_request& request) noexcept {
     return waiter->wait_once(request);
   }
 
@@ -175,7 +181,7 @@ class wait_forms {
 
   /// For a predicate that has just been found false.
   template <class Ready>
-  static wait_status repeat(const followed<Self>& waiter, wait_request& request, Ready& ready) {
+  static wait_status repeat(const auto& waiter, wait_request& request, Ready& ready) {
     for (;;) {
       const wait_status status = waiter->wait_once(request);
       if (request.interrupt != nullptr && status == wait_status::interrupted) {

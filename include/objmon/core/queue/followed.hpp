@@ -14,7 +14,7 @@ template <class T, class Part = safepoint_part>
 class followed {
  public:
   OBJMON_INLINE explicit followed(T* monitor) noexcept : link_{monitor} {
-    if (Part& own = current_context().runtime; own.hooks != nullptr) {
+    if (Part& own = current_context().runtime; OBJMON_SOMETIMES(own.hooks != nullptr)) {
       list_ = &own.followers;
       link_.outer = *list_;
       *list_ = &link_;
@@ -25,7 +25,7 @@ class followed {
   followed& operator=(const followed&) = delete;
 
   OBJMON_INLINE ~followed() {
-    if (list_ != nullptr) {
+    if (OBJMON_SOMETIMES(list_ != nullptr)) {
       *list_ = link_.outer;
     }
   }
