@@ -266,19 +266,16 @@ RIGHT(basic_object_monitor<holds::unlisted, sharing::allowed> listed_readers);
 WRONG(basic_object_monitor<header::with_runtime_bits<11>> short_hash);
 RIGHT(basic_object_monitor<header::with_runtime_bits<10>> short_hash);
 
-template <class Monitor>
-bool move_in_place(Monitor& monitor) {
-  return monitor.move_to(monitor);
-}
-
 // Says: move_to cannot move a sharing::allowed monitor
-WRONG(template bool move_in_place(shared_monitor&));
-RIGHT(template bool move_in_place(object_monitor&));
+WRONG(bool move_shared(shared_monitor& m) { return m.move_to(m); });
+RIGHT(bool move_shared(object_monitor& m) { return m.move_to(m); });
 
 // Says: move_to cannot move a queue::priority_inherit monitor
-WRONG(template bool move_in_place(basic_object_monitor<queue::priority_inherit>&));
-RIGHT(template bool move_in_place(basic_object_monitor<queue::priority>&));
+WRONG(bool move_inheriting(basic_object_monitor<queue::priority_inherit>& m) {
+  return m.move_to(m);
+});
+RIGHT(bool move_inheriting(basic_object_monitor<queue::priority>& m) { return m.move_to(m); });
 
 // Says: move_to cannot move a monitor that is ranked by_address
-WRONG(template bool move_in_place(basic_object_monitor<rank<1, by_address>>&));
-RIGHT(template bool move_in_place(basic_object_monitor<rank<1>>&));
+WRONG(bool move_by_address(basic_object_monitor<rank<1, by_address>>& m) { return m.move_to(m); });
+RIGHT(bool move_by_address(basic_object_monitor<rank<1>>& m) { return m.move_to(m); });
