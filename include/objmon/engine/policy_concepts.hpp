@@ -3,9 +3,11 @@
 
 #include <concepts>
 #include <cstdint>
+#include <type_traits>
 
 #include <objmon/core/family.hpp>
 #include <objmon/core/queue/record.hpp>
+#include <objmon/core/queue/wait_node.hpp>
 #include <objmon/core/spin/policy.hpp>
 #include <objmon/core/spin/state.hpp>
 #include <objmon/core/waiter.hpp>
@@ -87,28 +89,81 @@ struct embedded_storage {
   detail::record record;
 };
 
+class monitor_history;
+
+namespace detail {
+
+/// stateful/queue_view.hpp specializes it.
+template <class View>
+struct view_traits {
+  static constexpr bool is_view = false;
+  using node = wait_node;
+};
+
+}  // namespace detail
+
 /// One concept for each hook, so that a missing one can be named.
+namespace hook {
+
+/// `using view = queue_view<QueueState, WaiterState>` is optional. With it, the policy keeps state
+/// of its own for each monitor and each waiter, and sees the monitor and its last owner. Any of its
+/// hooks may then take a `view&` in place of the `entry_queue&`.
+template <class P>
+concept view = detail::view_traits<typename P::view>::is_view;
+
+}  // namespace hook
+
+namespace detail {
+
+template <class P>
+struct queue_seen : std::type_identity<entry_queue> {};
+
+template <hook::view P>
+struct queue_seen<P> : std::type_identity<typename P::view> {};
+
+template <class P>
+using queue_seen_by = typename queue_seen<P>::type;
+
+template <class P>
+concept inflates_by_history = requires(contention so_far, const monitor_history& history) {
+  { P::should_inflate(so_far, history) } -> std::same_as<bool>;
+};
+
+template <class P>
+concept biases_by_history = requires(std::uint32_t streak, const monitor_history& history) {
+  { P::on_acquire(streak, history) } -> std::same_as<bias_move>;
+};
+
+}  // namespace detail
+
 namespace hook {
 
 /// `static void arrive(entry_queue&, waiter&)` must put the thread in one of the two lists. It runs
 /// on the thread that queues, under the bucket lock.
 template <class P>
-concept arrive = requires(entry_queue& queue, waiter& thread) { P::arrive(queue, thread); };
+concept arrive =
+    requires(detail::queue_seen_by<P>& queue, waiter& thread) { P::arrive(queue, thread); };
 /// `static notify_outcome notified(entry_queue&, waiter&, notify_kind)` says where a notified
 /// waiter goes. It either puts the thread in one list and returns `queued`, or puts it in none and
 /// returns `wake_now`. It runs on the notifier, under the bucket lock, for each chosen waiter from
 /// the oldest. The wait set itself is always first in, first out.
 template <class P>
-concept notified = requires(entry_queue& queue, waiter& thread) {
+concept notified = requires(detail::queue_seen_by<P>& queue, waiter& thread) {
   { P::notified(queue, thread, notify_kind::one) } -> std::same_as<notify_outcome>;
 };
 /// `static waiter& pick(entry_queue&)` chooses which thread to wake, and leaves it in the queue,
 /// which is never empty here. If that thread loses the lock to a newcomer, it keeps its place and
 /// `pick` is asked again. It runs on any thread, under the bucket lock.
 template <class P>
-concept pick = requires(entry_queue& queue) {
+concept pick = requires(detail::queue_seen_by<P>& queue) {
   { P::pick(queue) } -> std::same_as<waiter&>;
 };
+/// `static void left(entry_queue&, waiter&, bool has_lock)` is optional. It is told once of each
+/// thread that was queued, when that has got the lock or given up, and is no longer in either list.
+/// It runs on that thread, under the bucket lock.
+template <class P>
+concept left =
+    requires(detail::queue_seen_by<P>& queue, waiter& thread) { P::left(queue, thread, true); };
 /// `static constexpr nanoseconds patience` says whether a running thread may take the lock ahead of
 /// queued ones.
 ///
@@ -122,8 +177,8 @@ template <class P>
 concept patience = requires { P::patience; } && nanoseconds{P::patience} >= 0;
 /// `static std::int64_t ticket()` is optional, and gives the value of `waiter::ticket`, such as a
 /// priority. It runs on the thread itself, with no internal lock held, once as it starts to contend
-/// or wait. No other queue hook may read the calling thread's own data, since one thread may run
-/// them on behalf of another.
+/// or wait. `notified` and `pick` run on behalf of other threads, so the calling thread's own data
+/// mean nothing there, unless `queue_view::runs_on_last_owner` says who that is.
 template <class P>
 concept ticket = requires {
   { P::ticket() } -> std::convertible_to<std::int64_t>;
@@ -145,9 +200,9 @@ concept stamp = requires {
 };
 /// `static bias_move on_acquire(std::uint32_t streak)` decides whether an uncontended acquisition
 /// biases the monitor. It runs on the locking thread, with no internal lock held, and that thread
-/// may yet lose the lock.
+/// may yet lose the lock. It may take a `const monitor_history&` as a second parameter.
 template <class P>
-concept on_acquire = requires(std::uint32_t streak) {
+concept on_acquire = detail::biases_by_history<P> || requires(std::uint32_t streak) {
   { P::on_acquire(streak) } -> std::same_as<bias_move>;
 };
 /// `static revocation on_revoke(std::uint32_t stamp)` is told once of each bias that is taken away.
@@ -160,9 +215,10 @@ concept on_revoke = requires(std::uint32_t value) {
 /// `static bool should_inflate(contention)` is asked before a contender's first spin, and after
 /// each that fails. On true the thread queues. On false it spins, after a nap of 50 microseconds if
 /// it has spun before. It runs on the contender, with no internal lock held. A thread that finds
-/// the lock reserved for another queues without asking.
+/// the lock reserved for another queues without asking. It may take a `const monitor_history&`
+/// as a second parameter.
 template <class P>
-concept should_inflate = requires(contention so_far) {
+concept should_inflate = detail::inflates_by_history<P> || requires(contention so_far) {
   { P::should_inflate(so_far) } -> std::same_as<bool>;
 };
 /// `using storage` says where the queues live: `lent_storage`, `embedded_storage` or `void`. With
@@ -175,7 +231,8 @@ concept storage =
 }  // namespace hook
 
 /// A policy that says who is woken next, and who may overtake. It has `hook::arrive`,
-/// `hook::notified`, `hook::pick` and `hook::patience`, and may have `hook::ticket`.
+/// `hook::notified`, `hook::pick` and `hook::patience`, and may have `hook::ticket`, `hook::view`
+/// and `hook::left`.
 template <class P>
 concept queue_policy = policy_of<P, family::queue> && hook::arrive<P> && hook::notified<P> &&
                        hook::pick<P> && hook::patience<P>;

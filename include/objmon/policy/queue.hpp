@@ -1,6 +1,7 @@
 // Queue policies with a single line of entrants.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include <objmon/core/waiter.hpp>
@@ -16,8 +17,8 @@ template <class Policy>
 struct single_line {  // NOLINT(bugprone-crtp-constructor-accessibility): never instantiated
   using family = objmon::family::queue;
 
-  static notify_outcome notified(entry_queue& queue, waiter& thread,
-                                 notify_kind /*kind*/) noexcept {
+  template <std::convertible_to<entry_queue&> Queue>
+  static notify_outcome notified(Queue&& queue, waiter& thread, notify_kind /*kind*/) noexcept {
     Policy::arrive(queue, thread);
     return notify_outcome::queued;
   }
