@@ -58,7 +58,8 @@ PAGES = [
     Page(
         "policies.md",
         "Policies",
-        "Include `<objmon/objmon.hpp>`. [Choosing policies](../policies.md) compares them. Their "
+        "Include `<objmon/objmon.hpp>`, and `<objmon/stateful/queue_numa.hpp>` for `queue::numa`. "
+        "[Choosing policies](../policies.md) compares them. Their "
         "members are the [hooks](hooks.md) that the library calls.",
         """spin::adaptive spin::* queue::barging queue::* bias::earned bias::* inflate::after_spin
         inflate::* recursion::* waiting::* sharing::* holds::unlisted holds::* header::none header::* ordering::* valid_policies""",
@@ -66,14 +67,17 @@ PAGES = [
     Page(
         "hooks.md",
         "Hooks for your own policies",
-        "Include `<objmon/objmon.hpp>`. "
+        "Include `<objmon/objmon.hpp>`. `queue_view` and `monitor_history` have headers of those "
+        "names in `objmon/stateful/`, and `current_numa_node` is in `queue_numa.hpp` there. "
         "[Writing a policy](../custom-policies.md) has examples, and the rules for every hook.",
         """spin_policy hook::next hook::learn spin_step spin_state spin_phase spin_outcome
         spin_memory spin_time_limit
         queue_policy hook::arrive hook::notified hook::pick hook::patience hook::ticket
+        hook::view hook::left queue_view queue_state no_state current_numa_node
         queue::single_line entry_queue waiter waiter_list insert_by_ticket notify_kind
         notify_outcome
         inflate_policy hook::should_inflate hook::storage contention lent_storage embedded_storage
+        monitor_history
         bias_policy hook::trigger hook::on_acquire hook::stamp hook::on_revoke bias_trigger
         bias_move revocation max_streak max_stamp
         policy_of family::* nanoseconds microsecond millisecond second forever""",
@@ -127,7 +131,7 @@ PAGES = [
         ports::bare_metal_kernel ports::freertos_port ports::freertos_config
         ports::microcontroller_limits platform_limits platform_port internal_lock sleep_semaphore
         sleep_group thread_life begins_unlocked default_policies forking_port interruptible_port
-        announcing_port inheriting_port priority_inheritor recursive_inheritor kernel_word kernel_verdict""",
+        announcing_port numa_port inheriting_port priority_inheritor recursive_inheritor kernel_word kernel_verdict""",
     ),
     Page(
         "macros.md",

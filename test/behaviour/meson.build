@@ -5,6 +5,7 @@ behaviour = executable(
   'header.cpp',
   'locking.cpp',
   'policies.cpp',
+  'policy_state.cpp',
   'process.cpp',
   'queues.cpp',
   'remade.cpp',

@@ -113,7 +113,7 @@ concept begins_unlocked = requires(L life) {
 /// A program binds one type, and makes one type process-wide. `start` is called as a module loads.
 /// Every lock and unlock calls `current`, so make it fast. Return false for the heavy fence unless
 /// you are sure of it: monitors then stay thin. A port may also have `default_policies`, and be an
-/// `inheriting_port`, an `announcing_port` or an `interruptible_port`.
+/// `inheriting_port`, an `announcing_port`, an `interruptible_port` or a `numa_port`.
 template <class P>
 concept platform_port =
     internal_lock<typename P::lock> && sleep_semaphore<typename P::semaphore> &&
@@ -169,6 +169,13 @@ concept announcing_port = requires {
 template <class P>
 concept interruptible_port = requires {
   { P::is_outside_task() } -> std::same_as<bool>;
+};
+
+/// A port that knows on which NUMA node the caller is running, which `queue::numa` asks. It may be
+/// asked under a `lock`, so make it fast. A stale answer costs only speed.
+template <class P>
+concept numa_port = requires {
+  { P::numa_node() } noexcept -> std::same_as<std::uint32_t>;
 };
 
 }  // namespace objmon

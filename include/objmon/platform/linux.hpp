@@ -14,6 +14,7 @@
 #include <objmon/platform/address_wait.hpp>
 #include <objmon/platform/concept.hpp>
 #include <objmon/platform/linux/modules.hpp>
+#include <objmon/platform/linux/numa.hpp>
 #include <objmon/platform/linux/pi_futex.hpp>
 #include <objmon/platform/linux/robust_life.hpp>
 #include <objmon/platform/linux/semaphore.hpp>
@@ -91,6 +92,8 @@ class basic_linux_port : public forking_system<basic_linux_port<Choice>> {
       linux_system::yield();
     }
   }
+
+  static std::uint32_t numa_node() noexcept { return linux_numa::node(); }
 
   static bool is_mapped(const void* address) noexcept { return linux_system::is_mapped(address); }
 

@@ -106,6 +106,9 @@ struct monitor_mover {
   OBJMON_INLINE static void arrive(const void* from, Monitor& to, std::uint32_t header) noexcept {
     to.header_.restore(header);
     order_learner::forget(to.word_);
+    if constexpr (keeps_history<typename Monitor::policies::algorithm>) {
+      history_keeper<Monitor>::move(static_cast<const lock_word*>(from), &to.word_);
+    }
     Monitor::observation::after_move(to.word_, from);
   }
 

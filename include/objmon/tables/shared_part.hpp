@@ -26,11 +26,12 @@ enum class part : std::uint8_t {
   profiled_modules,
   recording,
   tracy_locks,
-  tracy_stalls
+  tracy_stalls,
+  histories
 };
 
 struct part_index {
-  fixed_array<arch::atomic<void*>, static_cast<std::size_t>(part::tracy_stalls) + 1> places{};
+  fixed_array<arch::atomic<void*>, static_cast<std::size_t>(part::histories) + 1> places{};
 };
 
 /// The caller may hold a bucket lock, which rules out malloc and the user's failure handler.

@@ -102,6 +102,14 @@ class locked_record {
     }
   }
 
+  /// The same, for a node that may host the queue policy's state. Callers must keep its type.
+  template <class Node>
+    requires requires { &Node::hand_on_state; }
+  void detach(Node& thread) noexcept {
+    thread.hand_on_state(*record_);
+    detach(static_cast<wait_node&>(thread));
+  }
+
   /// Takes the whole record out of this bucket, for a monitor that is moving.
   void evict() noexcept {
     bucket_.awaiters.set(bucket_.awaiters.get() - record_->awaiters);

@@ -49,8 +49,8 @@ struct awaiter;
 /// condition's notifier does not know the monitor's type, and by the time an unlock wakes a
 /// successor, another monitor may be living at the address.
 struct queue_discipline {
-  notify_outcome (*notified)(entry_queue&, waiter&, notify_kind);
-  waiter& (*pick)(entry_queue&);
+  notify_outcome (*notified)(record&, waiter&, notify_kind);
+  waiter& (*pick)(record&);
   /// Sees to it that the waiters which were queued will be woken.
   void (*after_notify)(locked_record&) noexcept;
   bool inherits = false;     ///< The word is the kernel's, and the most urgent waiter goes first.

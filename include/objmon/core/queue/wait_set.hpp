@@ -122,7 +122,7 @@ inline std::uint32_t notify_waiters(locked_record& inflated, waiter_list& waiter
     oldest.awake =
         oldest.signal_now() == wake_signal::spinning || oldest.self.parker.scheduler() != nullptr;
     if (!oldest.is_reader &&
-        discipline.notified(inflated->entrants, oldest, kind) == notify_outcome::queued) {
+        discipline.notified(*inflated, oldest, kind) == notify_outcome::queued) {
       number_arrival(*inflated, oldest);
       const bool can_wait_its_turn = kind == notify_kind::one && oldest.wakes_soon;
       if (discipline.wakes_ahead && !can_wait_its_turn) {

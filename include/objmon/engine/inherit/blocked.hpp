@@ -22,7 +22,7 @@ namespace objmon::detail {
 /// A notified waiter is woken at once, since only a thread that is blocked on the kernel's mutex
 /// lends its priority to the notifier. So nobody is ever in the entry queue.
 inline constexpr queue_discipline inheriting_discipline{
-    .notified = [](entry_queue&, waiter&, notify_kind) { return notify_outcome::wake_now; },
+    .notified = [](record&, waiter&, notify_kind) { return notify_outcome::wake_now; },
     .pick = nullptr,
     .after_notify = [](locked_record&) noexcept {},
     .inherits = true,

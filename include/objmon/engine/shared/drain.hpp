@@ -136,7 +136,7 @@ class draining_writer {
   }
 
   entrant<Algorithm> entrant_;
-  wait_node& me_ = entrant_.node();
+  node_for<typename Algorithm::queue>& me_ = entrant_.node();
   deadline& limit_;
   nanoseconds sleep_length_ = first_sleep;
   nanoseconds slept_ = 0;

@@ -81,7 +81,7 @@ class waiting_reader {
  private:
   using spin = typename Algorithm::spin;
 
-  wait_node me_;
+  node_for<typename Algorithm::queue> me_;
   safepoint_gate gate_;
   const monitor_ref& monitor_;
   wait_request& request_;

@@ -35,7 +35,8 @@ class entrant : public sleeper<Algorithm> {
       this->early_wakes_left_ = habit == contends::seldom ? most_early_wakes : 0;
     }
     for (contention so_far{0, 0};
-         !Algorithm::inflates || !Algorithm::inflate::should_inflate(so_far);
+         !Algorithm::inflates ||
+         !call_should_inflate<typename Algorithm::inflate>(so_far, me_.word);
          so_far = {so_far.spins + 1, this->waited()}) {
       if (so_far.spins != 0 && try_after_nap()) {
         return leave_unqueued(true);
@@ -61,6 +62,7 @@ class entrant : public sleeper<Algorithm> {
         stop_for_safepoint();
       }
       const bool has_lock = await_turn();
+      remember_contention(false);
       if constexpr (favours_visitors<Algorithm>) {
         // Or its time in the queue would pass for a rest.
         (void)me_.self.histories.end_run(platform::now(), me_.self.thin_holds.locks());
@@ -90,6 +92,10 @@ class entrant : public sleeper<Algorithm> {
       if (has_lock || limit_.expired()) {
         locked_record inflated{me_.word};
         drop_reservation(*inflated, me_);
+        if constexpr (hook::view<queue> || hook::left<queue>) {
+          stand_aside(*inflated, me_);
+          call_left<queue>(*inflated, me_, has_lock);
+        }
         withdraw(inflated, me_, has_lock);
         inflated.detach(me_);
         return has_lock;
@@ -185,7 +191,14 @@ class entrant : public sleeper<Algorithm> {
     return false;
   }
 
+  OBJMON_INLINE void remember_contention(bool won_by_spinning) noexcept {
+    if constexpr (keeps_history<Algorithm>) {
+      history_keeper<Algorithm>::count_contention(me_.word, won_by_spinning, this->waited());
+    }
+  }
+
   bool leave_unqueued(bool has_lock) noexcept {
+    remember_contention(has_lock);
     if (me_.where != wait_node::place::detached) {
       locked_record{me_.word}.detach(me_);
     }
@@ -195,7 +208,7 @@ class entrant : public sleeper<Algorithm> {
   void arrive() noexcept {
     locked_record inflated{me_.word};
     inflated.attach(me_, inflation_cause::contention);
-    queue::arrive(inflated->entrants, me_);
+    call_arrive<queue>(*inflated, me_);
     number_arrival(*inflated, me_);
     if constexpr (Algorithm::has_lease) {
       (void)pass_over_if_idle(*inflated);
@@ -207,7 +220,7 @@ class entrant : public sleeper<Algorithm> {
   void rejoin(record& inflated) noexcept {
     constexpr bool may_stand_aside = Algorithm::has_lease || platform::limits.runtimes;
     if (may_stand_aside && me_.where == wait_node::place::unqueued) {
-      queue::arrive(inflated.entrants, me_);
+      call_arrive<queue>(inflated, me_);
       restore_place(inflated, me_);
     }
     this->reserve_if_starving(inflated);

@@ -28,8 +28,9 @@ template <bias_policy Bias>
 /// The policy's verdict, where a bias would be sound and could last.
 template <bias_policy Bias>
 [[nodiscard]] bias_move consult_on_new_streak(const lock_word& word) noexcept {
-  return heavy_fence_works() && !has_record(bucket_for(&word), word) ? Bias::on_acquire(0)
-                                                                     : bias_move::ignore();
+  return heavy_fence_works() && !has_record(bucket_for(&word), word)
+             ? call_on_acquire<Bias>(0, &word)
+             : bias_move::ignore();
 }
 
 [[nodiscard]] inline std::uint32_t streak_of(const context& self, word_value seen) noexcept {
@@ -40,7 +41,7 @@ template <bias_policy Bias>
 template <bias_policy Bias>
 [[nodiscard]] bias_move consult(context& self, const lock_word& word, word_value seen) noexcept {
   if (const std::uint32_t streak = streak_of(self, seen); streak != 0) {
-    return Bias::on_acquire(streak);
+    return call_on_acquire<Bias>(streak, &word);
   }
   bool triggered = Bias::trigger == bias_trigger::every_lock;
   if constexpr (Bias::trigger == bias_trigger::first_lock) {

@@ -124,13 +124,16 @@ OBJMON_INLINE attempt try_lock_plainly(lock_word& word, acquire_mode need) noexc
 template <class Algorithm>
 OBJMON_INLINE bool try_ask_at_once(context& self, lock_word& word, deadline& limit) noexcept {
   constexpr int most_polls = 16;
-  if (Algorithm::inflate::should_inflate(contention{0, 0})) {
+  if (call_should_inflate<typename Algorithm::inflate>(contention{0, 0}, &word)) {
     return false;
   }
   asker request;
   for (int polls = 0; polls < most_polls && request.prepare(word); ++polls) {
     if (try_take<Algorithm>(self, word, role::asker, limit) == take_result::taken) {
       count_event(slow_event::spin_won);
+      if constexpr (keeps_history<Algorithm>) {
+        history_keeper<Algorithm>::count_contention(&word, true, 0);
+      }
       return true;
     }
     arch::cpu::pause();

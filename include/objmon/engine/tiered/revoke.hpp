@@ -57,6 +57,11 @@ template <bias_policy Bias>
 [[nodiscard]] bool announce_mark(context& self, const lock_word& word, word_value seen) noexcept {
   // The caller's own bias may lack only a slot.
   const bool is_lost = seen.with_tag(tag::biased).with_reserved(false) != own_bias<Bias>(self);
+  if constexpr (biases_by_history<Bias>) {
+    if (is_lost) {
+      history_keeper<Bias>::count_revocation(&word);
+    }
+  }
   if (is_lost && Bias::on_revoke(seen.payload()) == revocation::expired) {
     return true;
   }

@@ -28,7 +28,7 @@ namespace objmon::detail {
 template <class Algorithm>
 class sleeper {
  public:
-  [[nodiscard]] wait_node& node() noexcept { return me_; }
+  [[nodiscard]] auto& node() noexcept { return me_; }
   [[nodiscard]] const safepoint_gate& gate() const noexcept { return gate_; }
 
  protected:
@@ -166,7 +166,7 @@ class sleeper {
     }
   }
 
-  wait_node me_;
+  node_for<queue> me_;
   safepoint_gate gate_;
   deadline& limit_;
   lazy_time since_;

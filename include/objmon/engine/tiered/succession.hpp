@@ -16,6 +16,7 @@
 #include <objmon/core/queue/wait_node.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
+#include <objmon/engine/policy_calls.hpp>
 #include <objmon/engine/tiered/holds.hpp>
 
 namespace objmon::detail {
@@ -171,7 +172,7 @@ inline void wake_successor(locked_record& inflated) noexcept {
   } else if (inflated->starving != nullptr && may_run(*inflated->starving)) {
     make_successor(inflated, *inflated->starving);
   } else if (!inflated->entrants.empty()) {
-    waiter& next = discipline_of(*inflated).pick(inflated->entrants);
+    waiter& next = discipline_of(*inflated).pick(*inflated);
     make_successor(inflated, static_cast<wait_node&>(next));
   }
   appoint_deputy(inflated);
@@ -204,9 +205,8 @@ inline void after_notify(locked_record& inflated) noexcept {
 
 template <class Algorithm>
 inline constexpr queue_discipline discipline_for{
-    .notified = [](entry_queue& entrants, waiter& thread,
-                   notify_kind kind) { return Algorithm::queue::notified(entrants, thread, kind); },
-    .pick = [](entry_queue& entrants) -> waiter& { return Algorithm::queue::pick(entrants); },
+    .notified = &call_notified<typename Algorithm::queue>,
+    .pick = &call_pick<typename Algorithm::queue>,
     .after_notify = &after_notify,
     .strict = Algorithm::strict,
     .has_lease = Algorithm::has_lease,

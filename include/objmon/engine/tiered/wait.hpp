@@ -139,7 +139,7 @@ class waiting_thread {
 
   deadline no_limit_ = deadline::never();
   entrant<Algorithm> entrant_;
-  wait_node& me_ = entrant_.node();
+  node_for<typename Algorithm::queue>& me_ = entrant_.node();
   wait_request& request_;
   std::uint32_t crowd_ = 0;
   group_membership group_;
