@@ -142,6 +142,7 @@ template <bool Occasional>
 struct stepless_spin : spin::none {
   using asks_at_once = stepless_spin;
   static bool is_occasional(detail::lock_run /*run*/) noexcept { return Occasional; }
+  static bool is_visitor(detail::lock_run /*run*/, nanoseconds& /*rest*/) noexcept { return false; }
 };
 
 template <class... Policies>
