@@ -46,16 +46,12 @@ using deletion_hook = void (*)(void* task) noexcept;
 inline constinit deletion_hook on_task_deleted = nullptr;
 
 #ifdef OBJMON_FREERTOS_HOOKS
-inline constexpr bool sees_every_deletion = true;
-
 /// The kernel calls it in a critical section.
 extern "C" OBJMON_KEEP inline void objmon_task_deleted(void* task) {
   if (on_task_deleted != nullptr) {
     on_task_deleted(task);
   }
 }
-#else
-inline constexpr bool sees_every_deletion = !INCLUDE_vTaskDelete;
 #endif
 
 template <class Config>
@@ -65,9 +61,10 @@ constexpr bool check_notification() noexcept {
                       Config::notification_index < configTASK_NOTIFICATION_ARRAY_ENTRIES,
                   "objmon: notification_index must be below configTASK_NOTIFICATION_ARRAY_ENTRIES, "
                   "and not 0, which stream buffers use");
-    static_assert(sees_every_deletion || !has_notification<Config>,
-                  "objmon: include <objmon/platform/freertos_hooks.h> at the end of "
-                  "FreeRTOSConfig.h, or set INCLUDE_vTaskDelete to 0");
+    static_assert(
+        sees_every_deletion || !has_notification<Config>,
+        "objmon: include <objmon/platform/freertos_hooks.h> at the end of "
+        "FreeRTOSConfig.h, and call objmon_task_deleted in any traceTASK_DELETE of your own");
   }
   return true;
 }

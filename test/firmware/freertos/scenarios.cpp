@@ -216,6 +216,25 @@ void unlock_tests_predicates() {
   tasks::join_all();
 }
 
+void post_before_the_first_sleep_is_kept() {
+  platform::semaphore fresh;
+  const nanoseconds end = platform::now() + second;
+  fresh.post();
+  fresh.wait_until(end);
+  expect(platform::now() < end);
+}
+
+/// The check of ranks keeps a list for each task, for which no arena has to be sized.
+void every_task_has_room_for_ranks() {
+  static basic_object_monitor<rank<1>> ranked_monitor;
+  const auto pass = [] { const mutex_locker lock{ranked_monitor, assume_no_locks}; };
+  for (int index = 0; index < tasks::most; ++index) {
+    tasks::start(1, pass);
+  }
+  pass();
+  tasks::join_all();
+}
+
 /// A sleep is never longer than was asked, rounded up, and never much shorter.
 void long_sleeps_are_converted() {
   using clock = ports::freertos::clock<test_config>;
@@ -289,10 +308,10 @@ void sweep(void (*work)(), void (*preempt)(TaskHandle_t worker), std::uint32_t m
 volatile bool is_inside = false;
 volatile bool top_task_wants_in = false;
 
-void be_alone_inside() {
+void be_alone_inside(void (*work)() = [] { spend_instructions(2); }) {
   expect(!is_inside);
   is_inside = true;
-  spend_instructions(2);
+  work();
   is_inside = false;
 }
 
@@ -323,7 +342,8 @@ void survives_preemption_everywhere() {
     top_task_wants_in = true;
     monitor.lock();
     top_task_wants_in = false;
-    be_alone_inside();
+    // The others go on from where they were preempted, and must find the monitor held.
+    be_alone_inside([] { tasks::sleep_for(1); });
     monitor.unlock();
     expect(uxTaskPriorityGet(nullptr) == top_priority);
   });
@@ -397,6 +417,8 @@ extern "C" void everything() {
   limits_and_misuse_are_reported();
   holds_need_no_table();
   unlock_tests_predicates();
+  post_before_the_first_sleep_is_kept();
+  every_task_has_room_for_ranks();
   long_sleeps_are_converted();
 #ifndef WITHOUT_HOOKS
   contexts_are_reused();

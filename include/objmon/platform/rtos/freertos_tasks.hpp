@@ -104,12 +104,22 @@ OBJMON_KEEP inline constinit void* volatile objmon_running_task = nullptr;
 }
 #endif
 
+consteval bool mentions(const char* text, const char* name) {
+  while (*text != '\0' && __builtin_strncmp(text, name, __builtin_strlen(name)) != 0) {
+    ++text;
+  }
+  return *text != '\0';
+}
+
+// These go by what the kernel's hooks say now, since a tracing tool may have replaced them.
 #define OBJMON_QUOTE(...) #__VA_ARGS__
 #define OBJMON_EXPANSION_OF(...) OBJMON_QUOTE(__VA_ARGS__)
-/// Goes by what the macro says now, since a tracing tool may have replaced it.
 inline constexpr bool sees_every_switch =
     !has_several_cores &&
-    __builtin_strcmp(OBJMON_EXPANSION_OF(traceTASK_SWITCHED_IN()), "objmon_running_task = 0") == 0;
+    mentions(OBJMON_EXPANSION_OF(traceTASK_SWITCHED_IN()), "objmon_running_task = 0");
+inline constexpr bool sees_every_deletion =
+    INCLUDE_vTaskDelete == 0 ||
+    mentions(OBJMON_EXPANSION_OF(traceTASK_DELETE(task)), "objmon_task_deleted");
 #undef OBJMON_EXPANSION_OF
 #undef OBJMON_QUOTE
 
@@ -147,13 +157,13 @@ class task_table {
       return nullptr;
     }
     record* own = of(task);
-#ifndef OBJMON_FREERTOS_HOOKS
-    // A deleted task's record still has its handle, so `remembered` may give it to the next task at
-    // that address. This has to agree.
-    for (std::uint32_t index = 0; own == nullptr && index < capacity; ++index) {
-      own = records[index].task.get() == task ? &records[index] : nullptr;
+    if constexpr (!sees_every_deletion) {
+      // A deleted task's record still has its handle, so `remembered` may give it to the next task
+      // at that address. This has to agree.
+      for (std::uint32_t index = 0; own == nullptr && index < capacity; ++index) {
+        own = records[index].task.get() == task ? &records[index] : nullptr;
+      }
     }
-#endif
     remember(own);
     return own;
   }
