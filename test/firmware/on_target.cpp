@@ -255,10 +255,10 @@ void reports_a_mismatched_condition() {
   await([] { return first.queued().waiters == 1; });
   set_failure_handler(
       [](const failure& what) { was_reported = what.cause == failure_cause::condition_mismatch; });
-  Second second;
-  second.lock();
-  expect(shared.wait_for(second, 1s) == wait_status::timeout && was_reported);
-  expect(second.try_unlock());
+  Second other;
+  other.lock();
+  expect(shared.wait_for(other, 1s) == wait_status::timeout && was_reported);
+  expect(other.try_unlock());
   set_failure_handler(nullptr);
   shared.notify_one();
   tasks::join_all();

@@ -157,9 +157,11 @@ concept forking_port = requires(void (*hook)()) {
 /// A port that is told when a thread ends, and need not be asked. `announce_exits<on_exit>()` is
 /// called before a thread gets its context. From then on the port calls `on_exit(object, holds)`
 /// with the object that was bound to each thread that ends, and whether that still held a lock of
-/// the `inheritor`. Such a port's `bind` is called under a `lock`.
+/// the `inheritor`. `count_call(change)` adds to those
+/// holds, for a caller that is bound. Such a port's `bind` is called under a `lock`.
 template <class P>
 concept announcing_port = requires {
+  P::count_call(1);
   P::template announce_exits<static_cast<void (*)(void*, bool) noexcept>(nullptr)>();
 };
 

@@ -116,6 +116,12 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
     end<OnExit>(tasks::of_finished_start_up());
   }
 
+  static void count_call(int change) noexcept {
+    if (auto* own = tasks::caller()) {
+      own->holds += static_cast<std::uint32_t>(change);
+    }
+  }
+
   static constexpr bool is_multiprocessor() noexcept { return freertos::has_several_cores; }
   static constexpr bool enable_heavy_fence() noexcept { return !is_multiprocessor(); }
   static constexpr bool heavy_fence() noexcept { return !is_multiprocessor(); }
@@ -125,12 +131,7 @@ class freertos_port : public microcontroller<freertos::section<Config>, Config> 
 
   static int priority() noexcept {
     TaskHandle_t task = xTaskGetCurrentTaskHandle();
-    if (task == nullptr) {
-      return 0;
-    }
-    // The caller may be in a critical section, which on one core only the second form leaves alone.
-    return static_cast<int>(is_multiprocessor() ? uxTaskPriorityGet(task)
-                                                : uxTaskPriorityGetFromISR(task));
+    return task != nullptr ? static_cast<int>(freertos::own_priority_of(task)) : 0;
   }
 
   static void print_error(const char* text) noexcept { Config::print_error(text); }

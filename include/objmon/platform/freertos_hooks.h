@@ -6,7 +6,13 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-extern void* volatile objmon_running_task;
+struct objmon_switch_state {
+  /* objmon's record of the running task, if it has been looked up since the last switch. */
+  void* volatile record;
+  /* Not zero until the first switch, and so for good in a kernel that was built with no hooks. */
+  volatile unsigned awaits_first;
+};
+extern struct objmon_switch_state objmon_switches;
 void objmon_task_deleted(void* task);
 #ifdef __cplusplus
 }
@@ -19,7 +25,11 @@ void objmon_task_deleted(void* task);
 
 /* This one only saves time, so objmon does without it if you have your own. */
 #ifndef traceTASK_SWITCHED_IN
-#define traceTASK_SWITCHED_IN() objmon_running_task = 0
+#define traceTASK_SWITCHED_IN()       \
+  do {                                \
+    objmon_switches.record = 0;       \
+    objmon_switches.awaits_first = 0; \
+  } while (0)
 #endif
 
 #define OBJMON_FREERTOS_HOOKS

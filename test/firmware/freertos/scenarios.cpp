@@ -23,6 +23,7 @@ constexpr UBaseType_t top_priority = configMAX_PRIORITIES - 1;
 object_monitor monitor;
 object_monitor other_monitor;
 volatile int stage = 0;
+context_handle latest;
 
 void await_stage(int wanted) {
   await([wanted] { return stage >= wanted; });
@@ -161,6 +162,69 @@ void suspended_entrant_holds_nobody_up() {
   tasks::join_all();
 }
 
+/// What a holder inherits does not count once it waits.
+[[maybe_unused]] void waiters_are_chosen_by_their_own_priority() {
+  static UBaseType_t chosen = 0;
+  static constexpr auto wait = [] {
+    monitor.wait();
+    chosen = chosen == 0 ? uxTaskPriorityGet(nullptr) : chosen;
+    monitor.notify_one();
+    monitor.unlock();
+  };
+  tasks::start(2, [] {
+    monitor.lock();
+    wait();
+  });
+  await([] { return monitor.queued().waiters == 1; });
+  tasks::start(1, [] {
+    monitor.lock();
+    stage = 2;
+    await([] { return uxTaskPriorityGet(nullptr) == top_priority; });
+    wait();
+  });
+  await_stage(2);
+  monitor.lock();
+  monitor.notify_one();
+  monitor.unlock();
+  tasks::join_all();
+  expect(chosen == 2);
+}
+
+/// Like a real-time clock on a bus that others use.
+struct locking_clock {
+  using duration = std::chrono::nanoseconds;
+  using time_point = std::chrono::time_point<locking_clock, duration>;
+  static constexpr bool is_steady = true;
+
+  static time_point now() {
+    const mutex_locker lock{other_monitor};
+    return time_point{duration{platform::now()}};
+  }
+};
+
+/// The wake-up comes while the waiter is blocked in its clock.
+void wait_may_use_a_clock_that_locks(void (*wake)(), wait_status ending) {
+  static volatile wait_status status{};
+  other_monitor.lock();
+  tasks::start(1, [] {
+    latest = this_context();
+    monitor_locker lock{monitor};
+    status = lock.wait_until(interruptible, locking_clock::time_point{1000h});
+  });
+  await([] { return other_monitor.queued().entrants == 1; });
+  tasks::sleep_for(2);
+  wake();
+  other_monitor.unlock();
+  await([] { return !monitor.in_use(); });
+  tasks::join_all();
+  expect(status == ending);
+}
+
+void notify() {
+  monitor_locker lock{monitor};
+  lock.notify_one();
+}
+
 failure_cause last_failure{};
 
 void remember_failures() {
@@ -246,7 +310,6 @@ void long_sleeps_are_converted() {
 }
 
 [[maybe_unused]] void contexts_are_reused() {
-  static context_handle latest;
   for (int generation = 0; generation < 4 * tasks::most; ++generation) {
     tasks::start(1, [] {
       const context_handle predecessor = latest;
@@ -391,6 +454,23 @@ void survives_unlock_everywhere() {
   sweep([] { (void)this_context(); }, tasks::destroy);
 }
 
+/// A deletion is reported if the port counts a hold. So it must count one whenever the word shows
+/// any, even for a monitor whose word the port does not keep.
+[[maybe_unused]] void counts_every_hold_for_deletion() {
+  static basic_object_monitor<queue::priority> plain;
+  static bool was_held = false;
+  const auto pass = [] { const mutex_locker lock{plain}; };
+  sweep(pass, [](TaskHandle_t worker) {
+    if (plain.in_use()) {
+      was_held = true;
+      const auto& record = *ports::freertos::task_table<test_config>::of(worker);
+      const auto& context = *static_cast<const detail::context*>(record.context);
+      expect(record.holds != 0 || context.thin_holds.held() != 0);
+    }
+  });
+  expect(was_held);
+}
+
 }  // namespace
 
 void before_scheduler() {
@@ -414,6 +494,11 @@ extern "C" void everything() {
   nests_with_kernel_mutexes();
   most_urgent_entrant_goes_first();
   suspended_entrant_holds_nobody_up();
+#if tskKERNEL_VERSION_MAJOR >= 11
+  waiters_are_chosen_by_their_own_priority();
+#endif
+  wait_may_use_a_clock_that_locks(notify, wait_status::notified);
+  wait_may_use_a_clock_that_locks([] { latest.interrupt(); }, wait_status::interrupted);
   limits_and_misuse_are_reported();
   holds_need_no_table();
   unlock_tests_predicates();
@@ -431,6 +516,7 @@ extern "C" void sweeps() {
 #ifndef WITHOUT_HOOKS
   survives_interrupt_everywhere();
   survives_deletion_while_attaching();
+  counts_every_hold_for_deletion();
 #endif
 }
 
@@ -472,6 +558,6 @@ extern "C" void empty_the_pool() {
 extern "C" void break_rank_order() {
   basic_object_monitor<rank<1>> low;
   basic_object_monitor<rank<2>> high;
-  const mutex_locker first{low, assume_no_locks};
-  const mutex_locker second{high, assume_no_locks};
+  const mutex_locker outer{low, assume_no_locks};
+  const mutex_locker inner{high, assume_no_locks};
 }

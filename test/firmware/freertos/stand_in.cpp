@@ -125,9 +125,9 @@ extern "C" [[gnu::used]] std::uint32_t* switch_stacks(std::uint32_t* saved) {
 extern "C" void on_tick() {
   ++tick_count;
   for (TaskHandle_t each : all_tasks) {
-    if (each != nullptr && each->awaited != nullptr && each->ticks_left != portMAX_DELAY &&
-        --each->ticks_left == 0) {
-      each->awaited = nullptr;
+    if (each != nullptr && each->awaited != nullptr && each->ticks_left != portMAX_DELAY) {
+      --each->ticks_left;
+      each->awaited = each->ticks_left != 0 ? each->awaited : nullptr;
     }
   }
   vApplicationTickHook();
@@ -264,6 +264,15 @@ UBaseType_t uxTaskPriorityGet(TaskHandle_t task) {
 
 UBaseType_t uxTaskPriorityGetFromISR(TaskHandle_t task) {
   return named_or_current(task).priority;
+}
+
+UBaseType_t uxTaskBasePriorityGet(TaskHandle_t task) {
+  const task_section section;
+  return named_or_current(task).base_priority;
+}
+
+UBaseType_t uxTaskBasePriorityGetFromISR(TaskHandle_t task) {
+  return named_or_current(task).base_priority;
 }
 
 void vTaskPrioritySet(TaskHandle_t task, UBaseType_t priority) {

@@ -1,6 +1,8 @@
 // See FreeRTOS.h.
 #pragma once
 
+#define tskKERNEL_VERSION_MAJOR 11
+
 using TaskHandle_t = StaticTask_t*;
 
 inline constexpr UBaseType_t tskIDLE_PRIORITY = 0;
@@ -31,6 +33,8 @@ TaskHandle_t xTaskGetCurrentTaskHandle();
 
 UBaseType_t uxTaskPriorityGet(TaskHandle_t task);
 UBaseType_t uxTaskPriorityGetFromISR(TaskHandle_t task);
+UBaseType_t uxTaskBasePriorityGet(TaskHandle_t task);
+UBaseType_t uxTaskBasePriorityGetFromISR(TaskHandle_t task);
 void vTaskPrioritySet(TaskHandle_t task, UBaseType_t priority);
 
 void* pvTaskGetThreadLocalStoragePointer(TaskHandle_t task, BaseType_t index);

@@ -1,14 +1,13 @@
 // On a microcontroller, the waiters of all monitors with priority inheritance are in one list.
 //
 // Such a monitor needs no record: the port queues its entrants, and there are too few tasks for a
-// table to pay. That halves the code, the stack and the time of a wait. A waiter's activity is its
-// state, and changes under the roll's lock:
+// table to pay. That halves the code, the stack and the time of a wait. An entry changes under the
+// roll's lock:
 //
-//   activity  on the roll  then
-//   waiting   yes          a notifier strikes it off, makes it `entering` and unparks it, or else
-//   it
-//                          times out or is interrupted, and does the first two itself
-//   entering  no           it locks the monitor again
+//   entry       then
+//   listed      a notifier strikes it off and unparks its task, or the task times out or is
+//               interrupted, and strikes it off itself
+//   struck off  the task locks the monitor again
 #pragma once
 
 #include <cstdint>
@@ -20,6 +19,7 @@
 #include <objmon/core/word.hpp>
 #include <objmon/platform/inheritance.hpp>
 #include <objmon/platform/platform.hpp>
+#include <objmon/util/published.hpp>
 #include <objmon/util/ring.hpp>
 
 namespace objmon::detail {
@@ -39,6 +39,8 @@ struct roll_entry : ring_link<roll_entry> {
   const void* wait_set;  ///< The address of a condition, or else of the word.
   awaiter* awaits;
   int priority;
+  /// Not read from the task's activity, which a lock in the deadline's clock would overwrite.
+  published<std::uint32_t> is_struck_off{};
 };
 
 /// Holds the roll's lock for a scope. The most urgent waiter is in front, and then the oldest.
@@ -70,6 +72,7 @@ class locked_roll {
 
   OBJMON_OUT_OF_LINE static void strike_off(roll_entry& entry) noexcept {
     entries.remove(entry);
+    entry.is_struck_off.set(1);
     count_awaiter(entry, -1);
     entry.self.set_activity(activity::entering, &entry.word);
   }

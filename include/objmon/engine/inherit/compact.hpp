@@ -24,7 +24,7 @@ namespace objmon::detail {
 
 /// Blocks in the port until `at` at the latest. False if the caller has not got the monitor.
 template <class Port>
-bool try_take_until(context& self, lock_word& word, nanoseconds at) noexcept {
+OBJMON_INLINE bool try_take_until(context& self, lock_word& word, nanoseconds at) noexcept {
   const kernel_verdict verdict = take_from_kernel(self, word, at);
   if (verdict == kernel_verdict::abandoned) [[unlikely]] {
     report(failure_cause::abandoned, &word);
@@ -61,7 +61,9 @@ class roll_waiter {
   }
 
   [[nodiscard]] OBJMON_INLINE bool await_and_reacquire() noexcept {
-    while (is_on_roll() && !is_raised(request_.interrupt) && !request_.limit.expired()) {
+    // The deadline's clock may sleep for a lock, and use up a wake-up. So the last look follows it.
+    while (is_on_roll() && !request_.limit.expired() && is_on_roll() &&
+           !is_raised(request_.interrupt)) {
       me_.self.parker.semaphore.wait_until(request_.limit.next_check());
     }
     bool notified = true;
@@ -80,7 +82,7 @@ class roll_waiter {
 
  private:
   [[nodiscard]] OBJMON_INLINE bool is_on_roll() const noexcept {
-    return me_.self.current_activity() != activity::entering;
+    return me_.is_struck_off.get() == 0;
   }
 
   roll_entry me_;

@@ -23,6 +23,9 @@ static_assert(configUSE_MUTEXES && INCLUDE_uxTaskPriorityGet && INCLUDE_xTaskGet
 #if defined(configNUM_CORES) && configNUM_CORES > 1 && \
     (!defined(configNUMBER_OF_CORES) || configNUMBER_OF_CORES != configNUM_CORES)
 #error "objmon: several cores need FreeRTOS 11 or later, and configNUMBER_OF_CORES set to match"
+#elif defined(portUSING_MPU_WRAPPERS) && portUSING_MPU_WRAPPERS
+// There a task cannot count on masking interrupts, and its handle may not be the kernel's own.
+#error "objmon: the FreeRTOS port does not support the kernel's MPU wrappers"
 #elif defined(ESP_PLATFORM)
 #error "objmon: the FreeRTOS port does not support ESP-IDF's variant of the kernel"
 #endif
@@ -59,6 +62,16 @@ OBJMON_INLINE bool in_interrupt() noexcept {
         "return false if no handler ever calls objmon");
     return Cpu::in_interrupt();
   }
+}
+
+/// Without what the task inherits, if the kernel can tell: a waiter is about to lose that. The
+/// caller may be in a critical section, which on one core only the FromISR forms leave alone.
+OBJMON_INLINE UBaseType_t own_priority_of(TaskHandle_t task) noexcept {
+#if tskKERNEL_VERSION_MAJOR >= 11
+  return has_several_cores ? uxTaskBasePriorityGet(task) : uxTaskBasePriorityGetFromISR(task);
+#else
+  return uxTaskPriorityGetFromISR(task);
+#endif
 }
 
 // The two critical sections below serve tasks and handlers, and nest. Inside one, call only those

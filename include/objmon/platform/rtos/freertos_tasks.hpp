@@ -66,7 +66,8 @@ struct task_record : detail::ring_link<task_record<Config>> {
   void* context = nullptr;
   /// The value of a word that the task holds once.
   std::uint32_t mark = 0;
-  /// How many monitors with priority inheritance it holds.
+  /// How many monitors with priority inheritance it holds, and calls that count as holds. Only the
+  /// task itself changes it.
   std::uint32_t holds = 0;
   /// Tasks that are blocked on one of those, in order of arrival.
   detail::ring<task_record> contenders{};
@@ -98,9 +99,8 @@ struct task_record : detail::ring_link<task_record<Config>> {
 };
 
 #ifdef OBJMON_FREERTOS_HOOKS
-/// The running task's record, if that has been looked up since the last switch.
 extern "C" {
-OBJMON_KEEP inline constinit void* volatile objmon_running_task = nullptr;
+OBJMON_KEEP inline constinit objmon_switch_state objmon_switches{nullptr, 1};
 }
 #endif
 
@@ -116,7 +116,7 @@ consteval bool mentions(const char* text, const char* name) {
 #define OBJMON_EXPANSION_OF(...) OBJMON_QUOTE(__VA_ARGS__)
 inline constexpr bool sees_every_switch =
     !has_several_cores &&
-    mentions(OBJMON_EXPANSION_OF(traceTASK_SWITCHED_IN()), "objmon_running_task = 0");
+    mentions(OBJMON_EXPANSION_OF(traceTASK_SWITCHED_IN()), "objmon_switches.record = 0");
 inline constexpr bool sees_every_deletion =
     INCLUDE_vTaskDelete == 0 ||
     mentions(OBJMON_EXPANSION_OF(traceTASK_DELETE(task)), "objmon_task_deleted");
@@ -214,6 +214,7 @@ class task_table {
     if (is_starting_up()) {
       start_up.set(&own);
     } else {
+      require_hooks_in_kernel();
       own.task.set(xTaskGetCurrentTaskHandle());
       vTaskSetThreadLocalStoragePointer(nullptr, Config::local_storage_index, &own);
     }
@@ -235,10 +236,20 @@ class task_table {
     return is_starting_up() ? start_up.get() : nullptr;
   }
 
+  /// Or else every task would pass for the first that was remembered.
+  static void require_hooks_in_kernel() noexcept {
+#ifdef OBJMON_FREERTOS_HOOKS
+    if (sees_every_switch && objmon_switches.awaits_first != 0) {
+      Config::print_error("objmon: the kernel was built with no hooks\n");
+      Config::abort();
+    }
+#endif
+  }
+
   OBJMON_INLINE static void* latest() noexcept {
 #ifdef OBJMON_FREERTOS_HOOKS
     if constexpr (sees_every_switch) {
-      return objmon_running_task;
+      return objmon_switches.record;
     }
 #endif
     return last_looked_up.get();
@@ -248,7 +259,7 @@ class task_table {
   OBJMON_INLINE static void remember(record* own) noexcept {
 #ifdef OBJMON_FREERTOS_HOOKS
     if constexpr (sees_every_switch) {
-      objmon_running_task = own;
+      objmon_switches.record = own;
       return;
     }
 #endif
@@ -277,7 +288,8 @@ class semaphore {
     }
   }
 
-  OBJMON_INLINE void post() const noexcept {
+  // NOLINTNEXTLINE(readability-make-member-function-const): it changes the semaphore's state
+  OBJMON_INLINE void post() noexcept {
     const scoped_section<Config> section;
     if (owner_ != nullptr && owner_->is_task()) {
       owner_->wake();
