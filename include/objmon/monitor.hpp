@@ -7,6 +7,7 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/process/call_guard.hpp>
 #include <objmon/core/queue/awaiter.hpp>
 #include <objmon/core/queue/followed.hpp>
 #include <objmon/core/queue/inspect.hpp>
@@ -72,6 +73,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// lasts for about 100 microseconds, or a millisecond for a thread that is always late. A strict
   /// queue keeps the lock for its next thread however long that takes.
   [[nodiscard]] OBJMON_INLINE bool try_lock() noexcept OBJMON_TSA(try_acquire_capability(true)) {
+    [[maybe_unused]] const detail::call_guard<policies, /*Locks=*/true> guard{};
     hooks::before_try_lock();
     return conclude(try_fast() ||
                     try_slow(detail::acquire_mode::may_fail) == detail::attempt::acquired);
@@ -95,6 +97,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Releases one level. A caller that does not hold the monitor is reported as
   /// `failure_cause::unlock_by_non_owner`.
   OBJMON_INLINE void unlock() noexcept OBJMON_TSA(release_capability()) {
+    [[maybe_unused]] const detail::call_guard<policies, /*Locks=*/false> guard{};
     before_unlock();
     if constexpr (detail::called_engine<engine>) {
       release_by_call();
@@ -106,6 +109,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Like `unlock`, but returns false to a caller that does not hold the monitor, and reports
   /// nothing.
   [[nodiscard]] OBJMON_INLINE bool try_unlock() noexcept OBJMON_TSA(release_capability()) {
+    [[maybe_unused]] const detail::call_guard<policies, /*Locks=*/false> guard{};
     before_unlock();
     const bool released = observation::try_unlock_fast(word_) || try_unlock_slow();
     if (released) {
@@ -259,6 +263,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   static constexpr bool may_move_unseen = has_header && detail::sanitized_holds::enabled;
 
   OBJMON_INLINE void acquire(safepoint_mode wanted, call_site site) noexcept {
+    [[maybe_unused]] const detail::call_guard<policies, /*Locks=*/true> guard{};
     const safepoint_mode mode = hooks::before_lock(word_, wanted, site);
     basic_object_monitor* locked = this;
     if constexpr (detail::called_engine<engine>) {
@@ -293,6 +298,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   template <class MakeDeadline>
   OBJMON_INLINE bool acquire_timed(MakeDeadline make_deadline) noexcept {
+    [[maybe_unused]] const detail::call_guard<policies, /*Locks=*/true> guard{};
     const safepoint_mode mode = hooks::before_lock(word_, hooks::plain_mode, call_site::unknown());
     basic_object_monitor* locked = try_fast() ? this : lock_timed(make_deadline, mode);
     return locked != nullptr && locked->conclude(true);

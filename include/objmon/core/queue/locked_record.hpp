@@ -36,6 +36,12 @@ class locked_record {
   locked_record& operator=(const locked_record&) = delete;
 
   ~locked_record() {
+    // A task that is deleted once it has unlocked the bucket must owe no wake-up.
+    if constexpr (announcing_port<platform>) {
+      unpark(earlier_sleeper_);
+      unpark(sleeper_);
+      earlier_sleeper_ = sleeper_ = nullptr;
+    }
     bucket_.lock.unlock();
     if (has_sleep_groups && group_bits_ != 0) [[unlikely]] {
       bucket_.sleepers.wake(group_bits_);

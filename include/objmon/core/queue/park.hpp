@@ -56,6 +56,10 @@ void park(wait_node& me, deadline& limit, nanoseconds cap, IsWoken is_woken,
           const group_membership& group = {}) noexcept {
   me.try_change_signal(wake_signal::spinning, wake_signal::parked);
   while (!is_woken() && !limit.expired()) {
+    // The deadline's clock may have slept for a lock, and so used up the port's one wake-up.
+    if (interruptible_port<platform> && is_woken()) {
+      return;
+    }
     const nanoseconds at = earlier(cap, limit.next_check());
     if (group.is_current()) {
       group.sleep_until(me, at);

@@ -119,6 +119,9 @@ struct alignas(arch::cpu::cache_line) context {
 
   void reset() noexcept {
     interrupted.store(0, arch::relaxed);
+    if constexpr (announcing_port<platform>) {
+      set_activity(activity::running, nullptr);  // A deleted task may have run on, on another core.
+    }
     histories = {};
     for_each_part([](auto& part) {
       if constexpr (requires { part.reset(); }) {
