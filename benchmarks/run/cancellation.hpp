@@ -41,21 +41,18 @@ class deferred_cancellation {
   int outer_ = PTHREAD_CANCEL_DEFERRED;
 };
 
-/// Blocks for a lock, by `lock()` or by calls of `try_lock_for(length)`, each at most as long as
-/// `slice`. Returns zero or ETIMEDOUT. Locking is no cancellation point, but a thread whose type is
-/// asynchronous can be cancelled anywhere.
-template <class Lock, class TryLockFor>
-int block(const time_limit& limit, nanoseconds slice, Lock lock, TryLockFor try_lock_for) {
+/// Calls `try_for(length)` until it is true, with lengths of at most `slice`. Returns zero or
+/// ETIMEDOUT. Locking is no cancellation point, but a thread whose type is asynchronous can be
+/// cancelled anywhere.
+template <class TryFor>
+int keep_trying(const time_limit& limit, nanoseconds slice, TryFor try_for) {
   const deferred_cancellation deferred;
   if (deferred.was_asynchronous()) {
     slice = detail::earlier(slice, 10 * millisecond);
   } else if (!limit.is_never()) {
     slice = detail::earlier(slice, second);  // The clock may be set meanwhile.
-  } else if (slice == forever) {
-    lock();
-    return 0;
   }
-  while (!try_lock_for(std::chrono::nanoseconds{detail::earlier(limit.left(), slice)})) {
+  while (!try_for(std::chrono::nanoseconds{detail::earlier(limit.left(), slice)})) {
     if (limit.left() == 0) {
       return ETIMEDOUT;
     }
@@ -64,6 +61,18 @@ int block(const time_limit& limit, nanoseconds slice, Lock lock, TryLockFor try_
     }
   }
   return 0;
+}
+
+/// The same, but by `lock()` where nothing calls for slices.
+template <class Lock, class TryLockFor>
+int block(const time_limit& limit, nanoseconds slice, Lock lock, TryLockFor try_lock_for) {
+  if (limit.is_never() && slice == forever) {
+    if (const deferred_cancellation deferred; !deferred.was_asynchronous()) {
+      lock();
+      return 0;
+    }
+  }
+  return keep_trying(limit, slice, try_lock_for);
 }
 
 /// A thread's wait on a condition, as those that cancel it see it. Unlike an interruptible wait, it

@@ -12,6 +12,9 @@ run_gcc_arguments = cpp.get_supported_arguments(
   '-fno-partial-inlining',  # A part that is split off has the wrong return address.
 )
 
+# The program may have other versions of these libraries, and its unwinder may lock a mutex.
+own_runtime = ['-static-libgcc', '-static-libstdc++', '-Wl,--exclude-libs,ALL']
+
 run_libraries = {}
 foreach policy : run_policies
   foreach report, definitions : run_reports
@@ -29,11 +32,7 @@ foreach policy : run_policies
         '-fasynchronous-unwind-tables',  # For cancellation.
         run_gcc_arguments,
       ],
-      link_args: [
-        ['-Wl,-z,now', '-Wl,--no-undefined'],
-        # The program may have other versions of these, and its unwinder locks a mutex.
-        ['-static-libgcc', '-static-libstdc++', '-Wl,--exclude-libs,ALL'],
-      ],
+      link_args: [own_runtime, '-Wl,-z,now', '-Wl,--no-undefined'],
       gnu_symbol_visibility: 'hidden',
       override_options: ['cpp_eh=none', 'cpp_rtti=false'],
       dependencies: objmon_dep,
@@ -59,6 +58,7 @@ run_launcher = executable(
     '-DOBJMON_RUN_POLICY_NAMES="@0@"'.format(';'.join(run_policies)),
     '-DOBJMON_RUN_LIBRARIES="@0@"'.format(way_to_libraries),
   ],
+  link_args: own_runtime,
   override_options: 'optimization=0',
   install: true,
 )

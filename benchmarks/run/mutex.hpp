@@ -83,7 +83,7 @@ OBJMON_COLD inline int await_unlock_by_other(mutex_monitor& monitor, const time_
     }
     return !monitor.held_by_caller();
   };
-  return block(limit, detail::longest_sleep, [] {}, is_unlocked_within);
+  return keep_trying(limit, detail::longest_sleep, is_unlocked_within);
 }
 
 OBJMON_OUT_OF_LINE inline int lock_slow(pthread_mutex_t* mutex, time_limit limit) {

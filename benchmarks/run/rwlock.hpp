@@ -73,12 +73,10 @@ OBJMON_COLD inline int await_self(const pthread_rwlock_t* lock, const time_limit
   if (limit.is_never()) {
     refuse(lock, "pthread_rwlock_wrlock by a thread that is reading the lock would never return");
   }
-  return block(
-      limit, forever, [] {},
-      [](std::chrono::nanoseconds length) {
-        detail::sleep_until(detail::current_context(), platform::now() + length.count());
-        return false;
-      });
+  return keep_trying(limit, forever, [](std::chrono::nanoseconds length) {
+    detail::sleep_until(detail::current_context(), platform::now() + length.count());
+    return false;
+  });
 }
 
 OBJMON_OUT_OF_LINE inline int write_slow(pthread_rwlock_t* lock, time_limit limit) {

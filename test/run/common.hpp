@@ -17,7 +17,7 @@
 #include "support/child.hpp"
 #include "support/threads.hpp"
 
-namespace posix {
+namespace pthreads {
 
 using support::expect;
 using support::on_another_thread;
@@ -75,4 +75,4 @@ inline constexpr timespec long_ago{-1, 0};
 inline constexpr timespec far_off{INT64_MAX, 999'999'999};
 inline constexpr timespec malformed{0, 1'000'000'000};
 
-}  // namespace posix
+}  // namespace pthreads

@@ -16,7 +16,7 @@ asm(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
 asm(".symver old_cond_destroy, pthread_cond_destroy@GLIBC_2.2.5");
 #endif
 
-namespace posix {
+namespace pthreads {
 namespace {
 
 void init(pthread_cond_t* condition, int sharing, clockid_t clock = CLOCK_REALTIME) {
@@ -42,7 +42,7 @@ class hold {
 /// Threads wait here for tickets.
 struct office {
   explicit office(flavour kind, int sharing = PTHREAD_PROCESS_PRIVATE) {
-    posix::init(&mutex, kind);
+    pthreads::init(&mutex, kind);
     init(&condition, sharing);
   }
 
@@ -85,7 +85,7 @@ void with_every_pairing(Test test) {
     for (const flavour earlier : {flavour::plain, flavour::inheriting}) {
       office used{kind};
       pthread_mutex_t first;
-      const hold inside{posix::init(&first, earlier)};
+      const hold inside{pthreads::init(&first, earlier)};
       const timespec epoch{};
       CHECK(pthread_cond_timedwait(&used.condition, &first, &epoch) == ETIMEDOUT);
       test(used);
@@ -315,4 +315,4 @@ TEST_CASE("the old versions of the condition's functions work with any mutex") {
 #endif
 
 }  // namespace
-}  // namespace posix
+}  // namespace pthreads

@@ -8,7 +8,7 @@ extern "C" int old_mutex_lock(pthread_mutex_t*);
 asm(".symver old_mutex_lock, __pthread_mutex_lock@GLIBC_2.2.5");
 #endif
 
-namespace posix {
+namespace pthreads {
 namespace {
 
 /// Enough for objmon to bias the mutex to the caller.
@@ -235,4 +235,4 @@ TEST_CASE("the old name of a function is the same function") {
 #endif
 
 }  // namespace
-}  // namespace posix
+}  // namespace pthreads

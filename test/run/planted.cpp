@@ -57,14 +57,14 @@ void victim() {
 
 void hog() {
   pthread_mutex_lock(accounts.native_handle());  // hog
-  const posix::thread other{victim};
+  const pthreads::thread other{victim};
   other.await_sleep();
   accounts.unlock();
 }
 
 void wrapped_hog() {
   std::unique_lock held{accounts};
-  const posix::thread other{victim};
+  const pthreads::thread other{victim};
   other.await_sleep();
   held.unlock();  // wrapped hog
 }

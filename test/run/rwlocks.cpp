@@ -2,7 +2,7 @@
 
 #include "run/common.hpp"
 
-namespace posix {
+namespace pthreads {
 namespace {
 
 template <class Test>
@@ -114,4 +114,4 @@ TEST_CASE("objmon names the call that misuses an rwlock" * doctest::skip(!is_on_
 }
 
 }  // namespace
-}  // namespace posix
+}  // namespace pthreads

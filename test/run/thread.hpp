@@ -13,7 +13,7 @@
 #include "support/child.hpp"
 #include "support/threads.hpp"
 
-namespace posix {
+namespace pthreads {
 
 /// A thread that can be cancelled, which a std::thread's noexcept frames forbid.
 class thread {
@@ -60,4 +60,4 @@ class thread {
   bool is_joined_ = false;
 };
 
-}  // namespace posix
+}  // namespace pthreads
