@@ -13,7 +13,8 @@ run_gcc_arguments = cpp.get_supported_arguments(
 )
 
 # The program may have other versions of these libraries, and its unwinder may lock a mutex.
-own_runtime = ['-static-libgcc', '-static-libstdc++', '-Wl,--exclude-libs,ALL']
+own_runtime = ['-static-libgcc', '-static-libstdc++']
+run_exports = meson.current_source_dir() / 'exports.map'
 
 run_libraries = {}
 foreach policy : run_policies
@@ -32,7 +33,8 @@ foreach policy : run_policies
         '-fasynchronous-unwind-tables',  # For cancellation.
         run_gcc_arguments,
       ],
-      link_args: [own_runtime, '-Wl,-z,now', '-Wl,--no-undefined'],
+      link_args: [own_runtime, '-Wl,-z,now,-z,defs', '-Wl,--version-script=' + run_exports],
+      link_depends: 'exports.map',
       gnu_symbol_visibility: 'hidden',
       override_options: ['cpp_eh=none', 'cpp_rtti=false'],
       dependencies: objmon_dep,

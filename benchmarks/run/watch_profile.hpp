@@ -48,7 +48,7 @@ class report_gate {
     }
     // Many programs close their standard error as they exit, to check for write errors.
     if (std::FILE* copy = fcntl(STDERR_FILENO, F_GETFD) < 0 ? fdopen(errors_, "w") : nullptr) {
-      std::setbuf(copy, nullptr);
+      std::setvbuf(copy, nullptr, _IONBF, 0);
       stderr = copy;
     }
     std::fprintf(stderr, "objmon-run: %s, process %d\n",

@@ -58,6 +58,14 @@ class Launcher(unittest.TestCase):
         self.assertIn("objmon-run-queue__fifo.so", loaded)
         self.assertNotIn("objmon-run-default.so", loaded)
 
+    def test_a_library_replaces_nothing_but_pthreads(self):
+        for report in ["--order", "--profile"]:
+            library = run(report, "--print-library").stdout.strip()
+            command = ["nm", "--dynamic", "--defined-only", "--format=just-symbols", library]
+            names = subprocess.check_output(command, text=True).split()
+            self.assertIn("pthread_mutex_lock", names)
+            self.assertEqual([each for each in names if "pthread_" not in each[:10]], [])
+
     def test_an_installed_tree_can_be_moved(self):
         library = Path(run("--print-library").stdout.strip())
         way = Path(os.environ["WAY_TO_LIBRARIES"])
