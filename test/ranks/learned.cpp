@@ -24,10 +24,10 @@ namespace {
 using namespace objmon;
 using support::lock_and_unlock;
 
-template <class Outer, class Inner>
-void nest(Outer& outer, Inner& inner) {
-  const std::lock_guard first{outer};
-  const std::lock_guard next{inner};
+template <class First, class Next>
+void nest(First& first, Next& next) {
+  const std::lock_guard first_hold{first};
+  const std::lock_guard next_hold{next};
 }
 
 /// A test must take every failure that it causes.
@@ -224,6 +224,21 @@ TEST_CASE_FIXTURE(three_monitors, "a monitor in reused memory starts afresh") {
   CHECK(inverted_by(&b));
 }
 
+TEST_CASE_FIXTURE(three_monitors,
+                  "no compiler takes a local monitor's constructor for a constant") {
+  struct aggregate {
+    int number = 1;
+    std::array<object_monitor, 2> monitors{};
+  };
+  for (int round = 0; round < 4; ++round) {
+    aggregate local{};
+    const auto owned = std::make_unique<aggregate>();
+    for (aggregate* each : {&local, owned.get()}) {
+      nest(each->monitors[round % 2 == 0 ? 0 : 1], each->monitors[round % 2 == 0 ? 1 : 0]);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(three_monitors, "monitors of one name are one node, by the whole name") {
   const std::string start(60, 'x');
   {
@@ -320,6 +335,21 @@ TEST_CASE_FIXTURE(three_monitors, "a name from a module without the check counts
   const auto name = unlearning::name(b, "from the module");
   nest(a, b);
   CHECK(inverted_by(&b));
+}
+
+TEST_CASE("a module without the checks can open a world for code that has them") {
+  support::on_another_thread([] {
+    static three_ranks* locks = nullptr;
+    three_ranks own;
+    locks = &own;
+    unlearning::in_world(&own, [] { locks->low.lock(); });
+    lock_and_unlock(own.high);
+    CHECK(own.failures.empty());
+    unlearning::in_world(&own, [] { lock_and_unlock(locks->middle); });
+    CHECK(own.violated_by(&own.middle));
+    own.low.unlock();
+    locks = nullptr;
+  });
 }
 
 TEST_CASE_FIXTURE(three_monitors, "each fiber has its own holds") {
@@ -501,8 +531,8 @@ TEST_CASE("reports agree with a plain matrix under random use, for bare addresse
     } else {
       if (random() % 4 != 0) {
         bare_order::before_lock(&locks[lock], nullptr, counting);
-        for (auto outer = held.rbegin(); outer != held.rend(); ++outer) {
-          expected += model.add(*outer, lock) ? 1U : 0U;
+        for (const std::size_t outer : held) {
+          expected += model.add(outer, lock) ? 1U : 0U;
         }
       }
       bare_order::acquired(&locks[lock], nullptr);

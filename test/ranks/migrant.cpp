@@ -49,10 +49,8 @@ objmon::object_monitor unnamed;
 
 /// Names that must stay text in C++ and in DOT.
 void nest_awkward_names() {
-  for (const char* text : {"int", "INT", "9 lives", "*/ \\", "a\"\n#error b",
-                           "&lt;\xFF?"
-                           "?/",
-                           "é"}) {
+  for (const char* text :
+       {"int", "INT", "9 lives", "*/ \\", "a\"\n#error b", "&lt;\xFF?\?/", "é"}) {
     objmon::object_monitor awkward;
     const objmon::monitor_name name{awkward, text};
     const std::scoped_lock outer{unnamed};

@@ -17,3 +17,8 @@ void unlearning::unlock_shared(foreign& lock) {
 std::shared_ptr<void> unlearning::name(objmon::object_monitor& monitor, const char* text) {
   return std::make_shared<objmon::monitor_name>(monitor, text);
 }
+
+void unlearning::in_world(const void* world, void (*work)()) {
+  const objmon::order_scope scope{world};
+  work();
+}

@@ -26,6 +26,7 @@ class checked_chains {
   static constexpr part place = part::order_chains;
 
   [[nodiscard]] OBJMON_INLINE bool contains(std::uint64_t chain) const noexcept {
+    // NOLINTNEXTLINE(readability-use-anyofallof): unoptimized code would pay for the calls
     for (const published<std::uint32_t>& way : sets_[set_of(chain)]) {
       if (way.get() == tag_of(chain)) {
         return true;

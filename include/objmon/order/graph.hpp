@@ -61,7 +61,7 @@ class order_graph {
   /// must not call malloc or the user's code.
   template <class Use>
   static void with_lock(Use use) noexcept {
-    order_graph& graph = shared_part<order_graph>();
+    auto& graph = shared_part<order_graph>();
     bool starts_forgetting = false;
     {
       const scoped_hold hold{process().buckets[0].lock};

@@ -69,11 +69,12 @@ class site_stack {
   /// For the site that is running. It takes a microsecond or two.
   void unwind() noexcept {
     const call_stack stack = call_stack::capture();
-    std::size_t size = frames_[1] != nullptr ? 2 : 1;
+    const std::size_t size = frames_[1] != nullptr ? 2 : 1;
     const std::span all = stack.addresses();
-    auto outer = std::ranges::find(all, frames_[size - 1]);
-    while (outer != all.end() && ++outer != all.end() && size < most_frames) {
-      frames_[size++] = *outer;
+    const auto known = std::ranges::find(all, frames_[size - 1]);
+    if (known != all.end()) {
+      const std::span outer{known + 1, all.end()};
+      std::copy_n(outer.begin(), std::min(outer.size(), most_frames - size), &frames_[size]);
     }
   }
 
