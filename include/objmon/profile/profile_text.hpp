@@ -64,7 +64,8 @@ class site_ranking {
       std::string figures = milliseconds_column(sum.time_lost);
       figures += with_knock_on ? milliseconds_column(sum.knock_on) : "";
       figures += column(std::to_string(sum.count));
-      text += figures + "  " + title + '\n' + paths_text(sum, figures.size() + 4);
+      text.append(figures).append("  ").append(title) += '\n';
+      text += paths_text(sum, figures.size() + 4);
     }
     return text + rows_left_out(ranked.size(), most_rows);
   }
