@@ -1,4 +1,5 @@
 // What a collector pays to move monitors, beside copying their bytes.
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -53,14 +54,14 @@ void collect(benchmark::State& state, const shape& size) {
     }
   };
   std::latch holding{1};
-  bool is_over = false;
+  std::atomic<bool> is_over{false};
   objmon::context_handle holder;
   const std::jthread mutator{[&] {
     const objmon::mutator_scope scope;
     holder = objmon::this_context();
     for_each_held(&objmon::java_monitor::lock);
     holding.count_down();
-    while (!is_over) {
+    while (!is_over.load(std::memory_order_relaxed)) {
       objmon::safepoint_poll();
     }
     for_each_held(&objmon::java_monitor::unlock);
@@ -94,7 +95,6 @@ void collect(benchmark::State& state, const shape& size) {
     } while (clock::now() < end);
     state.SetIterationTime(spent.count() / objects);
   }
-  const objmon::stop_the_world stop;
   is_over = true;
 }
 

@@ -31,8 +31,9 @@ class space {
   }
 
   [[nodiscard]] bool is_live(const object* some) const {
-    const std::less<const void*> precedes;
-    return !precedes(some, current_.data()) && precedes(some, current_.data() + used_);
+    const std::less<> precedes;
+    const auto* place = reinterpret_cast<const cell*>(some);
+    return !precedes(place, current_.data()) && precedes(place, current_.data() + used_);
   }
 
  private:

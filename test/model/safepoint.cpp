@@ -313,6 +313,18 @@ struct one_handshake : with_target {
   }
 };
 
+/// The target may count as stopped only because it is on its way out of its scope.
+struct handshake_in_stop : one_handshake<poll> {
+  void run(int thread) {
+    if (thread == 0) {
+      const stop_the_world stop;
+      one_handshake::run(thread);
+    } else {
+      one_handshake::run(thread);
+    }
+  }
+};
+
 struct mutual_handshake : mutual_suspension {
   void run(int thread) {
     const auto own = static_cast<std::size_t>(thread);
@@ -408,6 +420,7 @@ const std::array added{
     add<suspension_and_stop>("safepoint/suspension and stop"),
     add<one_handshake<poll>>("safepoint/handshake, poll"),
     add<one_handshake<region>>("safepoint/handshake, region", heavy_or_absent),
+    add<handshake_in_stop>("safepoint/handshake inside a stop"),
     add<mutual_handshake>("safepoint/handshake, mutual"),
     add<handshake_and<rival::handshake>>("safepoint/handshake and another"),
     add<handshake_and<rival::safepoint>>("safepoint/handshake and stop"),

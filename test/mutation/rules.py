@@ -700,7 +700,7 @@ MOVES = [
         "A move leaves the holder's slot taken",
         "move",
         "runtime/relocation.hpp",
-        "own.enter(&world.moved_away);",
+        "own.enter(&holder_->runtime.moved_away);",
         "own.clear();",
     ),
     Rule(
@@ -741,6 +741,13 @@ MOVES = [
 ]
 
 HANDSHAKES = [
+    Rule(
+        "A handshake inside a stop keeps its target in its scope",
+        "safepoint",
+        "runtime/mutator.hpp",
+        "self.runtime.pins != 0",
+        "false",
+    ),
     Rule(
         "Handshakes with one target take turns",
         "safepoint",

@@ -178,12 +178,12 @@ TEST_CASE("a thread's list has each monitor that it holds once, but not one that
     CHECK(monitors[0].try_lock());
     const objmon::mutex_locker again{monitors[2]};
     waited.wait();
-    CHECK(held_monitors(this_context()) == addresses{&monitors[2], &monitors[0], &monitors[1]});
+    CHECK(held_monitors(this_context()) == addresses{&monitors[2], monitors.data(), &monitors[1]});
     monitors[0].unlock();
   };
   const auto inspect = [&](const actor& thread) {
     support::await_waiters(monitors[1], 1);
-    CHECK(held_monitors(thread.handle) == addresses{&monitors[2], &monitors[0]});
+    CHECK(held_monitors(thread.handle) == addresses{&monitors[2], monitors.data()});
     objmon::monitor_locker{monitors[1]}.notify_one();
   };
   inspect(actor{work});
@@ -210,7 +210,7 @@ TEST_CASE("a list can be read while its thread changes it, and comes and goes as
   holding.await();
   for (int round = 0; round < 200; ++round) {
     const addresses held = held_monitors(thread.handle);
-    CHECK((held == addresses{&monitors[0]} || held == addresses{&monitors[0], &monitors[1]}));
+    CHECK((held == addresses{monitors.data()} || held == addresses{monitors.data(), &monitors[1]}));
   }
   done.set();
 }

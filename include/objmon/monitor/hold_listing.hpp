@@ -56,7 +56,7 @@ class hold_listing<Monitor, true> {
   }
 
   static bool release(const lock_word* word) noexcept OBJMON_NO_THREAD_SAFETY_ANALYSIS {
-    auto& monitor = *static_cast<Monitor*>(static_cast<void*>(const_cast<lock_word*>(word)));
+    auto& monitor = *reinterpret_cast<Monitor*>(const_cast<lock_word*>(word));
     const std::uint32_t depth = monitor.depth();
     // Counted first, since the next owner may free the monitor.
     for (std::uint32_t level = 0; level < depth; ++level) {

@@ -76,7 +76,7 @@ OBJMON_COLD inline void read_notes(context& self) noexcept {
     const locked_world world;
     has_memory = rename_moved_holds(self);
     for (slot& each : self.slots) {
-      if (each.holds(&world->moved_away)) {
+      if (each.holds(&self.runtime.moved_away)) {
         each.reset();
       }
     }

@@ -149,6 +149,37 @@ class stopped_target {
   bool is_stopped_ = false;
 };
 
+/// For a thread that acts for the stopped world. The target is stopped already, but it may be just
+/// about to leave its mutator_scope, which a stop allows.
+class pinned_target {
+ public:
+  explicit pinned_target(const context_handle& thread) noexcept {
+    const locked_world world;
+    forks_ = world->forks;
+    target_ = find_mutator(thread);
+    if (target_ != nullptr) {
+      ++target_->runtime.pins;
+    }
+  }
+
+  pinned_target(const pinned_target&) = delete;
+  pinned_target& operator=(const pinned_target&) = delete;
+
+  ~pinned_target() {
+    locked_world world;
+    if (target_ != nullptr && world->forks == forks_ && --target_->runtime.pins == 0 &&
+        target_->runtime.is_leaving_scope) {
+      world.wake(*target_);
+    }
+  }
+
+  [[nodiscard]] bool is_stopped() const noexcept { return target_ != nullptr; }
+
+ private:
+  context* target_ = nullptr;
+  std::uint32_t forks_ = 0;
+};
+
 /// Reports why not.
 [[nodiscard]] inline bool may_make_handshake(context& self) noexcept {
   if (self.runtime.handshake_target != nullptr) {
@@ -180,9 +211,12 @@ handshake_result try_handshake(const context_handle& thread, Function&& function
     (void)static_cast<Function&&>(function)();
     return handshake_result::ran;
   };
+  if (self.runtime.acts_for_stopped_world) {
+    const pinned_target pinned{thread};
+    return run_if(pinned.is_stopped());
+  }
   const context* found = look_up_mutator(thread);
-  if (found == nullptr || self.runtime.acts_for_stopped_world ||
-      found == self.runtime.handshake_target) {
+  if (found == nullptr || found == self.runtime.handshake_target) {
     return run_if(found != nullptr);
   }
   if (found != &self && !may_make_handshake(self)) {

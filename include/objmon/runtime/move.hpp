@@ -28,7 +28,7 @@ namespace objmon::detail {
 /// collector's loop saves no registers for it.
 [[nodiscard]] OBJMON_INLINE bool are_plainly_idle(const lock_word& from, word_value value,
                                                   const lock_word& to) noexcept {
-  process_state& state = platform::process_wide<process_state>();
+  auto& state = platform::process_wide<process_state>();
   const auto is_empty = [&state](const lock_word& word) {
     return state.buckets[lock_word::index_of(&word, platform::limits.buckets)].is_plainly_empty();
   };

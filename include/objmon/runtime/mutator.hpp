@@ -17,7 +17,8 @@ namespace detail {
 inline void stop_being_mutator(context& self) noexcept {
   await_world(self, [&self](locked_world& world) {
     const std::uint32_t requests = self.runtime.stop_requests.load(arch::relaxed);
-    self.runtime.is_leaving_scope = (requests & mutator_state::in_handshake) != 0;
+    self.runtime.is_leaving_scope =
+        (requests & mutator_state::in_handshake) != 0 || self.runtime.pins != 0;
     if (self.runtime.is_leaving_scope) {
       return false;
     }

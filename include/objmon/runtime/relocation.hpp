@@ -85,7 +85,7 @@ class relocation {
     }
     number_ = ++world->moves;
     if (holder_ != nullptr) {
-      value = take_over_hold(*world, value);
+      value = take_over_hold(value);
     }
     if (inflated_ != nullptr) {
       source.evict();
@@ -156,17 +156,17 @@ class relocation {
   ///
   /// A holder in a safe region may be reading its slots. It never writes to one that is taken, so
   /// the dummy keeps this one so.
-  word_value take_over_hold(const safepoint_state& world, word_value value) const noexcept {
+  word_value take_over_hold(word_value value) const noexcept {
     moved_hold& note = leave_note(*holder_);
     if (slot& stale = holder_->slot_for(to_.word); stale.shows(to_.word)) {
-      stale.enter(&world.moved_away);
+      stale.enter(&holder_->runtime.moved_away);
     }
     slot& own = holder_->slot_for(from_.word);
     if (!own.shows(from_.word)) {
       return value;
     }
     const std::uint32_t levels = own.levels();
-    own.enter(&world.moved_away);
+    own.enter(&holder_->runtime.moved_away);
     const bool fits = levels < word_value::max_payload;
     note.was_biased = value.has_bias();
     note.deep_levels = fits ? 0 : levels;

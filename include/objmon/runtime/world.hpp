@@ -51,8 +51,6 @@ struct safepoint_state {
   ring<handshake_request> handshakes;  ///< In order of arrival.
 
   std::uint64_t moves = 0;  ///< Numbers the moves that leave notes.
-  /// Fills the slot of a monitor that has moved, until its holder catches up. Nobody locks it.
-  lock_word moved_away;
 
   std::uint32_t forks = process().forks;
 };
@@ -155,6 +153,7 @@ class locked_world {
     state_->forks = process_.forks;
     process_.contexts.for_each([this](context& each) {
       each.runtime.enrolled = nullptr;
+      each.runtime.pins = 0;
       if (each.lifecycle.state != lifecycle_state::live || !each.runtime.has_mutator_scope) {
         each.runtime.stop_requests.store(0, arch::relaxed);
         return;

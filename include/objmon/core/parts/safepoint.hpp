@@ -72,8 +72,13 @@ struct mutator_state : ring_link<mutator_state> {
   context* next_to_wake = nullptr;   ///< Belongs to the coordinator, with or without the lock.
   bool has_mutator_scope = false;    ///< If not, it is listed only if a thread exited in one.
   bool is_leaving_scope = false;     ///< It waits for a handshake to end first.
+  std::uint32_t pins = 0;  ///< Handshakes with it by threads that act for the stopped world.
   address_table<moved_hold> moved_holds;
+  /// Fills the slot of a monitor that has moved, until the context catches up. Nobody locks it.
+  lock_word moved_away;
   context_name name;
+
+  [[nodiscard]] bool is_dummy(const lock_word* word) const noexcept { return word == &moved_away; }
 
   void require_fences() noexcept { detours.set(detours.get() | must_fence); }
 
@@ -122,6 +127,7 @@ struct no_mutator_state {
   static constexpr no_name name{};
 
   static void require_fences() noexcept {}
+  static constexpr bool is_dummy(const lock_word* /*word*/) noexcept { return false; }
   static constexpr bool may_run() noexcept { return true; }
   static constexpr bool is_asked_to_stop() noexcept { return false; }
   static constexpr bool is_stopped() noexcept { return false; }
