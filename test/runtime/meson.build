@@ -4,13 +4,23 @@ runtime_tests = executable(
   'hotspot_bugs.cpp',
   'safepoints.cpp',
   'services.cpp',
-  'handshakes.cpp',
-  'inspection.cpp',
-  'moves.cpp',
   dependencies: doctest_main_dep,
   override_options: together,
 )
 test('runtime', runtime_tests, timeout: 180)
+
+test(
+  'moves, handshakes and inspection',
+  executable(
+    'collector_services',
+    'handshakes.cpp',
+    'inspection.cpp',
+    'moves.cpp',
+    dependencies: doctest_main_dep,
+    override_options: together + unoptimized,  # the soak runs their optimized code
+  ),
+  timeout: 180,
+)
 
 # A JVM cannot load a sanitized agent.
 if extended and not is_sanitized
