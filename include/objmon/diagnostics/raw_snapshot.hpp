@@ -301,7 +301,8 @@ class raw_snapshot {
     const bool steady = has_steady_depths(thread);
     for (const slot& each : thread.slots) {
       const lock_word* word = each.shown();
-      if (word != nullptr && steady && is_stale_hold(thread, word)) {
+      if (thread.runtime.is_dummy(word) ||
+          (word != nullptr && steady && is_stale_hold(thread, word))) {
         continue;
       }
       if (word != nullptr && steady) {
