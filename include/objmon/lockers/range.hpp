@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -97,7 +96,9 @@ class address_list {
     if (pages == nullptr) {
       report_fatal(failure_cause::out_of_memory, nullptr);
     }
-    std::memcpy(pages, items_, size_ * sizeof(void*));
+    for (std::size_t index = 0; index < size_; ++index) {
+      static_cast<void**>(pages)[index] = items_[index];
+    }
     free_pages();
     items_ = static_cast<void**>(pages);
     capacity_ = capacity;

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <source_location>
 
 #include <objmon/arch/compiler.hpp>
@@ -45,7 +44,7 @@ class order_report : public message<platform::limits.observable ? 1023 : 511> {
   void location(const char* lead, std::source_location where) noexcept {
     constexpr std::size_t longest_path = 150;
     if (where.line() != 0) {
-      const std::size_t length = std::strlen(where.file_name());
+      const std::size_t length = __builtin_strlen(where.file_name());
       const std::size_t cut = length > longest_path ? length - longest_path : 0;
       text(lead).text(cut != 0 ? "..." : "").text(where.file_name() + cut);
       text(":").number(static_cast<std::intptr_t>(where.line()));

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 
 #include <objmon/arch/atomic.hpp>
 #include <objmon/core/parts/safepoint.hpp>
@@ -136,8 +135,9 @@ using short_name = context_name;
       --kept;
     }
     fixed_array<char, short_name::max_size + 1> cut{};
-    std::memcpy(cut, text, kept);
-    std::memcpy(cut + kept, ellipsis, sizeof ellipsis);
+    for (std::size_t index = 0; index < kept + sizeof ellipsis; ++index) {
+      cut[index] = index < kept ? text[index] : ellipsis[index - kept];
+    }
     name.assign(cut);
   }
   return name;
