@@ -8,7 +8,7 @@ extern "C" {
 /* Ends the program. */
 void c_test_failed(int line);
 /* Runs each function on a thread of its own, and returns once both have returned. */
-void c_test_concurrently(void (*first)(void), void (*second)(void));
+void c_test_concurrently(void (*one)(void), void (*other)(void));
 
 void c_test_monitors_and_conditions(void);
 void c_test_shared_mutexes(void);

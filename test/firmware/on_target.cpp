@@ -308,8 +308,8 @@ extern "C" void c_test_failed(int line) {
   board::exit(false);
 }
 
-extern "C" void c_test_concurrently(void (*first)(), void (*second)()) {
-  port_harness::concurrently(first, second);
+extern "C" void c_test_concurrently(void (*one)(), void (*other)()) {
+  port_harness::concurrently(one, other);
 }
 
 void firmware_main() {
