@@ -23,10 +23,13 @@
 /// `ranked` locks. The first acquisition that closes a cycle is reported as
 /// `failure_cause::order_inversion`. It is off by default. Files with and without it can be linked
 /// together, but it has to be on wherever a monitor with no name is constructed in reused memory.
-#ifdef OBJMON_CHECK_ORDER
+#ifndef OBJMON_CHECK_ORDER
+#define OBJMON_CHECK_ORDER 0
+#endif
+
+// The sum is also non-zero for an empty definition.
 #if (1 - OBJMON_CHECK_ORDER - 1) != 0
 #define OBJMON_LEARNS_ORDER
-#endif
 #endif
 
 namespace objmon::detail {
