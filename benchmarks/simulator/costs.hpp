@@ -8,20 +8,20 @@ namespace sim {
 
 struct costs {
   // What `measure_costs` found on a virtual machine with two cores of an AMD EPYC (Zen 5).
-  double access = 0.25;
+  double access = 0.07;
   double atomic = 5;
-  double near_transfer = 28;
-  double far_transfer = 135;
+  double near_transfer = 29;
+  double far_transfer = 134;
   double pause = 25;
   double clock = 22;
   double system_call = 180;
   double yield = 420;
   double context_switch = 700;
   double sleep = 7900;
-  double wake = 8900;
-  double wake_latency = 25'000;
-  double heavy_fence = 11'400;
-  double interrupt = 6600;
+  double wake = 7900;
+  double wake_latency = 24'000;
+  double heavy_fence = 10'800;
+  double interrupt = 6000;
 
   // Assumed.
   double fence_per_core = 100;
