@@ -26,6 +26,19 @@ adaptive_bench after_a_spin(spin_phase phase, std::uint32_t crowd = 0) {
   return bench;
 }
 
+/// A spin that never gets the lock, after a run of little but locking. The lock has the first owner
+/// as it begins, and the second after its first step. Zero is nobody.
+spin_trace spin_behind(adaptive_bench& bench, detail::context_id first, detail::context_id then) {
+  static object_monitor watched;
+  bench.watch(watched);
+  bench.work(20 * microsecond, 4000);
+  return bench.run(adaptive_bench::no_end, [=](std::uint32_t steps) {
+    const detail::context_id owner = steps == 0 ? first : then;
+    reinterpret_cast<detail::lock_word&>(watched).release(
+        detail::word_value{owner != 0 ? detail::tag::thin : detail::tag::free, owner});
+  });
+}
+
 TEST_SUITE_BEGIN("spin::adaptive" * doctest::skip(!spin_state::multiprocessor()) *
                  doctest::description("needs two processors"));
 
@@ -68,6 +81,40 @@ TEST_CASE("a stray short run halves the turn, and work between locks ends it") {
   CHECK(turn_after(bench, 20 * microsecond, 4000) == 32 * microsecond);
   CHECK(turn_after(bench, 100, 1) == 16 * microsecond);
   CHECK(turn_after(bench, 10 * microsecond, 20) == 0);
+}
+
+TEST_CASE("a thread polls after the owner's turn, unless a third has taken the lock meanwhile") {
+  const auto steps_behind = [](detail::context_id first, detail::context_id then) {
+    adaptive_bench bench = after_a_spin(spin_phase::entering);
+    return spin_behind(bench, first, then).steps;
+  };
+  CHECK(steps_behind(1, 1) > 10);
+  CHECK(steps_behind(0, 1) > 10);
+  CHECK(steps_behind(1, 0) > 10);
+  CHECK(steps_behind(1, 2) == 1);
+}
+
+TEST_CASE("a thread that has seen a crowd gives way 16 times, and that counts as no failure") {
+  adaptive_bench bench = after_a_spin(spin_phase::entering);
+  int given_way = spin_behind(bench, 1, 2).steps == 1 ? 1 : 0;
+  spin_trace trace;
+  while (given_way < 100 && (trace = spin_behind(bench, 1, 1)).steps == 1) {
+    ++given_way;
+  }
+  CHECK(given_way == 16);
+  CHECK(trace.steps > 10);
+}
+
+TEST_CASE("only in a crowd does a successor leave the owner a turn, and then it polls") {
+  for (const bool is_crowd : {false, true}) {
+    CAPTURE(is_crowd);
+    adaptive_bench bench = after_a_spin(spin_phase::entering);
+    spin_behind(bench, 1, is_crowd ? 2 : 1);
+    bench.phase = spin_phase::succeeding;
+    const spin_trace trace = bench.fail();
+    REQUIRE(trace.pauses.size() > 10);
+    CHECK((trace.pauses.front() == 32 * microsecond) == is_crowd);
+  }
 }
 
 TEST_CASE("a visitor is known by its pace, and may lock in a short burst after a rest") {

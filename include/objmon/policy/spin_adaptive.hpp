@@ -50,6 +50,9 @@ struct adaptive_tuning {
   /// A change of owner often comes with a few runs this short, which only halve the turn.
   static constexpr std::uint32_t stray_run_locks = 16;
   static constexpr nanoseconds stray_run = 2 * microsecond;
+  /// Having seen the lock go from one rival to another, a thread expects a crowd for this many
+  /// spins. Every spinner of a crowd would cut the owner's turn short (simulated hot).
+  static constexpr std::uint16_t crowded_spins = 16;
 
   // Waiting for a signal.
 
@@ -93,7 +96,8 @@ struct adaptive_memory {
   std::uint32_t run_started;       ///< When the thread's last spin ended.
   std::uint32_t locks_before_run;  ///< Its count of acquisitions at that time.
   std::uint32_t turn;              ///< How long it last left the lock to its owner.
-  std::uint32_t refill_time;       ///< The same, for the lock that follows a wait.
+  std::uint16_t refill_time;       ///< The same, for the lock that follows a wait.
+  std::uint16_t crowded_spins_left;
   std::uint32_t lock_backoff;
   std::uint32_t pause_backoff;
   std::uint32_t yield_backoff;
@@ -118,14 +122,23 @@ struct adaptive_memory {
 
 /// Spinning for the lock: stay away for the owner's turn, and then poll ever less often. It never
 /// yields, since nothing says that the owner needs this core.
+///
+/// Two threads can take turns like that. Of more, only the successor polls: the others look once
+/// after the owner's turn, and then queue.
 class adaptive_entry : adaptive_tuning {
  public:
-  adaptive_entry(const spin_state& state, adaptive_memory& memory) noexcept
+  adaptive_entry(spin_state& state, adaptive_memory& memory) noexcept
       : state_{state}, memory_{memory}, run_{run_since_last_spin(state, memory)} {}
 
   spin_step next() noexcept {
     if (state_.steps == 0) {
       return first_step();
+    }
+    if (state_.steps == 1 && takes_turns()) {
+      look_for_crowd();
+    }
+    if (gives_way()) {
+      return spin_step::stop();
     }
     const nanoseconds polling = state_.elapsed() - turn();
     if (polling >= (may_spin_long() ? long_spin : short_spin)) {
@@ -139,7 +152,7 @@ class adaptive_entry : adaptive_tuning {
   }
 
   void learn(spin_outcome outcome) noexcept {
-    const bool has_spun = state_.steps > 1 || outcome == spin_outcome::succeeded;
+    const bool has_spun = (state_.steps > 1 && !gives_way()) || outcome == spin_outcome::succeeded;
     if (outcome != spin_outcome::cut_short && has_spun) {
       exponential_backoff{memory_.lock_backoff}.record(
           outcome == spin_outcome::succeeded,
@@ -155,6 +168,12 @@ class adaptive_entry : adaptive_tuning {
     if (run_.locks != 0) {
       memory_.turn = static_cast<std::uint32_t>(next_turn());
     }
+    if (state_.phase == spin_phase::entering && is_crowded()) {
+      --memory_.crowded_spins_left;
+    }
+    if (takes_turns()) {
+      first_owner() = state_.owner();
+    }
     if (turn() != 0) {
       return spin_step::pause(turn());
     }
@@ -169,9 +188,29 @@ class adaptive_entry : adaptive_tuning {
     return earlier(earned > kept ? earned : kept, longest_turn);
   }
 
+  /// In a crowd the successor waits for a turn too, or owners would do little but wake the next.
   [[nodiscard]] nanoseconds turn() const noexcept {
+    if (state_.phase == spin_phase::succeeding && is_crowded() && memory_.turn != 0) {
+      return longest_turn;
+    }
     return run_.locks != 0 ? memory_.turn : memory_.refill_time;
   }
+
+  [[nodiscard]] bool takes_turns() const noexcept {
+    return state_.phase == spin_phase::entering && run_.locks != 0 && memory_.turn != 0;
+  }
+
+  [[nodiscard]] std::int64_t& first_owner() noexcept { return state_.scratch; }
+
+  void look_for_crowd() noexcept {
+    const std::uint32_t owner = state_.owner();
+    if (owner != 0 && first_owner() != 0 && owner != first_owner()) {
+      memory_.crowded_spins_left = crowded_spins;
+    }
+  }
+
+  [[nodiscard]] bool is_crowded() const noexcept { return memory_.crowded_spins_left != 0; }
+  [[nodiscard]] bool gives_way() const noexcept { return takes_turns() && is_crowded(); }
 
   /// A successor has not been resting: it has been asleep in the queue.
   [[nodiscard]] bool is_occasional() const noexcept {
@@ -183,7 +222,7 @@ class adaptive_entry : adaptive_tuning {
     return is_occasional() && run_.locks != 0 && run_.length >= rest_before_long_spin;
   }
 
-  const spin_state& state_;
+  spin_state& state_;
   adaptive_memory& memory_;
   lock_run run_;
 };
@@ -273,7 +312,7 @@ class adaptive_wait : adaptive_tuning {
     const lock_run run = run_since_last_spin(state_, memory_);
     const bool is_batch = run.locks >= batch_locks && is_lock_bound(run);
     memory_.refill_time =
-        is_batch ? static_cast<std::uint32_t>(earlier(run.length, longest_refill)) : 0;
+        is_batch ? static_cast<std::uint16_t>(earlier(run.length, longest_refill)) : 0;
   }
 
   const spin_state& state_;
