@@ -187,10 +187,12 @@ struct numbered_nodes {
   static std::uint32_t numa_node() noexcept { return own_number; }
 };
 
+using numa_monitor = basic_object_monitor<queue::numa<2, 0, numbered_nodes>, spin::none>;
+
 /// Threads on the nodes that the digits name queue behind a holder on node 0. Each is known by a
 /// letter, from `a`.
 std::string order_on_nodes(const std::string& nodes) {
-  basic_object_monitor<queue::numa<2, 0, numbered_nodes>, spin::none> monitor;
+  numa_monitor monitor;
   std::string order;
   std::vector<std::jthread> threads;
   monitor.lock();
@@ -212,6 +214,34 @@ TEST_CASE("queue::numa serves a batch from the last owner's node, and then the o
   CHECK(order_on_nodes("1111") == "abcd");
   CHECK(order_on_nodes("101010") == "bdacef");
   CHECK(order_on_nodes("12021") == "caebd");
+}
+
+TEST_CASE("queue::numa does not starve a thread of another node") {
+  numa_monitor monitor;
+  constexpr int neighbours = 3;
+  int holds = 0;
+  int holds_before_stranger = -1;
+  std::vector<std::jthread> threads;
+  monitor.lock();
+  const auto keep_locking = [&] {
+    for (bool is_over = false; !is_over;) {
+      const std::scoped_lock hold{monitor};
+      is_over = holds_before_stranger >= 0 || ++holds > 1000;
+    }
+  };
+  threads.reserve(neighbours + 1);
+  for (int index = 0; index < neighbours; ++index) {
+    threads.push_back(start_entrant(monitor, keep_locking));
+  }
+  threads.push_back(start_entrant(monitor, [&] {
+    own_number = 1;
+    const std::scoped_lock hold{monitor};
+    holds_before_stranger = holds;
+  }));
+  monitor.unlock();
+  threads.clear();
+  CHECK(holds_before_stranger >= neighbours);
+  CHECK(holds_before_stranger <= neighbours + 2);
 }
 
 TEST_CASE("Linux names the caller's node as the kernel does") {

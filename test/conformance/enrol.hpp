@@ -1,4 +1,4 @@
-// Enters a monitor type in the conformance suite. Link with `conformance_dep`, and write:
+// Enters a monitor type in the conformance suite. Build it with main.cpp, and write:
 //
 //   const conformance::enrol<my_monitor> enrolled;
 #pragma once
@@ -8,6 +8,7 @@
 
 #include <objmon/objmon.hpp>
 
+#include "conformance/hooks.hpp"
 #include "support/any_monitor.hpp"
 
 namespace conformance {
@@ -16,6 +17,7 @@ struct candidate {
   const std::type_info* type;
   support::abilities can;
   std::unique_ptr<support::any_monitor> (*make)(support::wait_set);
+  policy_hooks hooks;
 };
 
 void add_candidate(const candidate& entry);
@@ -23,8 +25,8 @@ void add_candidate(const candidate& entry);
 template <objmon::monitor_type... Monitors>
 struct enrol {
   enrol() {
-    (add_candidate(
-         {&typeid(Monitors), support::abilities_of<Monitors>, &support::make_erased<Monitors>}),
+    (add_candidate({&typeid(Monitors), support::abilities_of<Monitors>,
+                    &support::make_erased<Monitors>, hooks_of<Monitors>}),
      ...);
   }
 };

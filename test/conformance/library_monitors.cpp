@@ -1,7 +1,9 @@
 // The library's own candidates. The build compiles this file once for each SHARD of SHARDS.
 #include <cstddef>
+#include <cstdint>
 
 #include <objmon/objmon.hpp>
+#include <objmon/stateful/queue_numa.hpp>
 
 #include "conformance/enrol.hpp"
 #include "conformance/pairwise.hpp"
@@ -9,6 +11,11 @@
 namespace conformance {
 
 struct bias_class;
+
+/// Puts threads on three nodes, whatever the machine has.
+struct scattered {
+  static std::uint32_t numa_node() noexcept { return objmon::detail::current_context().id % 3U; }
+};
 
 namespace {
 
@@ -34,10 +41,11 @@ using covering = every_policy::monitors;
 static_assert(covers_every_pair<covering>(every_policy{}));
 static_assert(!covers_every_pair<mp::mp_pop_back<covering>>(every_policy{}));
 
-// Notified waiters take a way of their own under the last one.
+// Notified waiters take a way of their own under queue::hotspot<2, 4>, and queue::numa has state.
 using candidates =
     mp::mp_push_back<covering, object_monitor, mutex, java_monitor, vm_monitor<ranks::safepoint>,
-                     shared_monitor, basic_object_monitor<queue::hotspot<2, 4>>>;
+                     shared_monitor, basic_object_monitor<queue::hotspot<2, 4>>,
+                     basic_object_monitor<queue::numa<2, 100 * microsecond, scattered>>>;
 
 constexpr std::size_t start_of(std::size_t shard) {
   return mp::mp_size<candidates>::value * shard / SHARDS;

@@ -8,6 +8,7 @@
 #include <boost/core/demangle.hpp>
 #include <boost/test/unit_test.hpp>
 
+#include "conformance/contracts.hpp"
 #include "conformance/enrol.hpp"
 #include "conformance/locking.hpp"
 #include "conformance/trial.hpp"
@@ -45,13 +46,16 @@ std::chrono::milliseconds stress_time() {
 
 /// Every check's monitor is at the same address, where the revocations of earlier checks would keep
 /// it from earning a bias for many seconds.
-void lift_bias_bans() {
-  objmon::detail::process().for_each_bucket(
-      [](objmon::detail::bucket& each) { std::construct_at(&each.ban); });
+void forget_earlier_monitors() {
+  using namespace objmon::detail;
+  process().for_each_bucket([](bucket& each) { std::construct_at(&each.ban); });
+  if (has_part(part::histories)) {
+    std::construct_at(&shared_part<monitor_histories>());
+  }
 }
 
 void run(const check& one, const candidate& type, support::wait_set set) {
-  lift_bias_bans();
+  forget_earlier_monitors();
   const auto monitor = type.make(set);
   one.run({*monitor, type.can, type, stress_time()});
   BOOST_TEST(!monitor->in_use());
@@ -59,6 +63,25 @@ void run(const check& one, const candidate& type, support::wait_set set) {
   BOOST_TEST(monitor->try_unlock());
 }
 
+template <class Hooks>
+void add_contract(utf::test_suite& parent, const char* family, const Hooks& hooks) {
+  const auto body = [&hooks] {
+    const std::string& fault = broken_contract(hooks);
+    BOOST_TEST(fault.empty(), "broken contract: " << fault);
+  };
+  parent.add(BOOST_TEST_CASE_NAME(body, family));
+}
+
+utf::test_suite* contracts_of(const candidate& type) {
+  auto* suite = BOOST_TEST_SUITE("contracts");
+  add_contract(*suite, "spin", *type.hooks.spin);
+  add_contract(*suite, "queue", *type.hooks.queue);
+  add_contract(*suite, "inflate", *type.hooks.inflate);
+  add_contract(*suite, "bias", *type.hooks.bias);
+  return suite;
+}
+
+/// They are skipped if a contract is broken, since they could then hang or crash.
 void add_checks(utf::test_suite& parent, const char* name, std::span<const check> checks,
                 const candidate& type, support::wait_set set) {
   const auto timeout =
@@ -68,6 +91,7 @@ void add_checks(utf::test_suite& parent, const char* name, std::span<const check
     const auto body = [one, &type, set] { run(one, type, set); };
     suite->add(BOOST_TEST_CASE_NAME(body, one.name), 0, static_cast<unsigned>(timeout.count()));
   }
+  suite->depends_on(&utf::framework::get<utf::test_suite>(parent.get("contracts")));
   parent.add(suite);
 }
 
@@ -75,6 +99,7 @@ bool build_suite() {
   utf::framework::master_test_suite().p_name.value = "conformance";
   for (const candidate& type : candidates()) {
     auto* suite = BOOST_TEST_SUITE(name_of(type));
+    suite->add(contracts_of(type));
     add_checks(*suite, "locking", locking::all, type, support::wait_set::own);
     if (type.can.waits) {
       add_checks(*suite, "waiting", waiting::all, type, support::wait_set::own);

@@ -34,3 +34,18 @@ foreach shard : range(shards)
   library_monitors += program.extract_objects('library_monitors.cpp')
   test('conformance @0@ of @1@'.format(shard + 1, shards), program, suite: 'extended', timeout: 300)
 endforeach
+
+# Its policies crash on purpose, and it has no threads, so a sanitizer would show nothing more.
+if not is_sanitized
+  test(
+    'conformance names broken contracts',
+    executable(
+      'bad_policies',
+      'bad_policies.cpp',
+      dependencies: test_dep,
+      override_options: unoptimized,
+    ),
+    suite: 'extended',
+    timeout: 300,
+  )
+endif

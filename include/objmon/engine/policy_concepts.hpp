@@ -10,6 +10,7 @@
 #include <objmon/core/queue/wait_node.hpp>
 #include <objmon/core/spin/policy.hpp>
 #include <objmon/core/spin/state.hpp>
+#include <objmon/core/thread/spin_history.hpp>
 #include <objmon/core/waiter.hpp>
 #include <objmon/platform/time.hpp>
 
@@ -64,7 +65,7 @@ enum class revocation : std::uint8_t {
   /// wrong `expired` lets two threads in.** Return it for a stamp only if all of these hold:
   ///
   /// - `stamp()` has moved on from that value and will never return to it. Saturate; do not wrap.
-  /// - After that change, a heavy fence has succeeded.
+  /// - After that change, `run_heavy_fence()` has returned true.
   /// - Every module that locks the monitor sees the same `stamp()`. A plug-in may have its own copy
   ///   of a static variable.
   expired,
@@ -88,6 +89,10 @@ struct embedded_storage {
   /// The queues. Only the library uses them.
   detail::record record;
 };
+
+/// What a thread has done between one contention and the next, on any monitor: `length` is the time
+/// in nanoseconds, and `locks` how often it has locked without bias.
+using lock_run = detail::lock_run;
 
 class monitor_history;
 
@@ -270,6 +275,8 @@ struct algorithm {
 
   static constexpr bool strict = Queue::patience == 0;
   static constexpr bool has_lease = !strict && Queue::patience < forever;
+  static_assert(has_lease || !lets_wake_ahead<Queue>,
+                "objmon: a queue with wakes_ahead needs a patience between zero and forever");
   /// Entrants that are woken ahead of their turn count on a spin to get them the lock.
   static constexpr bool wakes_ahead = lets_wake_ahead<Queue> && !never_spins<Spin>;
   static constexpr bool biases = Bias::trigger != bias_trigger::never;

@@ -4,12 +4,19 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <objmon/core/process/fence.hpp>
 #include <objmon/core/process/process.hpp>
 #include <objmon/engine/policy_concepts.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/util/scoped_hold.hpp>
 
 namespace objmon {
+
+/// Runs the heavy fence that must come between a change of `hook::stamp` and a
+/// `revocation::expired`. It returns false if the system refuses, and the bias is then still live.
+[[nodiscard]] inline bool run_heavy_fence() noexcept {
+  return detail::fence_all_threads();  // Partner of the fence in try_enter_biased.
+}
 
 namespace detail {
 
