@@ -1,4 +1,5 @@
-// Define or include your own policies here, and add each to the list in ../meson.build.
+// What the list of policies in ../meson.build needs.
 #pragma once
 
 #include <objmon/objmon.hpp>
+#include <objmon/stateful/queue_numa.hpp>

@@ -1,4 +1,4 @@
-// Compiled once for each entry of the list in ../meson.build, which arrives as BENCH_POLICIES.
+// Compiled once for each policy that the lab is asked for, which arrives as BENCH_POLICIES.
 #include <boost/preprocessor/stringize.hpp>
 
 #include "contestants/monitor.hpp"

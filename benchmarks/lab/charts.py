@@ -29,7 +29,13 @@ matplotlib.rcParams.update(
 
 WIDTH = 12  # inches
 COLUMNS = 4
-ROLE_COLORS = {"subject": "#0b5cad", "policy": "#6baed6", "peer": "#e08214", "reference": "#888"}
+ROLE_COLORS = {
+    "own": "#7b3294",
+    "subject": "#0b5cad",
+    "policy": "#6baed6",
+    "peer": "#e08214",
+    "reference": "#888",
+}
 
 
 def svg(figure):
@@ -177,7 +183,7 @@ def line_style(index, role):
         "marker": "os^D"[index // len(colors) % 4],
         "markersize": 4,
         "linestyle": {"peer": "--", "reference": ":"}.get(role, "-"),
-        "linewidth": 2.5 if role == "subject" else 1.2,
+        "linewidth": 2.5 if role in ("own", "subject") else 1.2,
     }
 
 
@@ -186,6 +192,7 @@ def throughput(rows):
     sweeps = defaultdict(list)
     for row in rows:
         sweeps[sweep_title(row["shape"])].append(row)
+    sweeps = {title: sweep for title, sweep in sweeps.items() if len(sweep) > 1}
     if not sweeps:
         return None
     names = lineup(rows, "ns")

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import re
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -39,6 +40,36 @@ def pattern(text):
         raise argparse.ArgumentTypeError(f"'{text}' is no regular expression: {error}") from error
 
 
+def header(text):
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file '{text}'")
+    return Path(text).resolve()
+
+
+def command(text):
+    """No shell runs it, since the launcher would then check the shell and not the program."""
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"cannot read '{text}': {error}") from error
+    if not words:
+        raise argparse.ArgumentTypeError("the command is empty")
+    if re.search(r"[|&;<>]", re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "", text)):
+        raise argparse.ArgumentTypeError("no shell reads the command; write \"sh -c '...'\" for that")
+    return words
+
+
+def check_combination(chosen):
+    def refuse(option, others, why):
+        for other in others.split():
+            if getattr(chosen, option.replace("-", "_")) and getattr(chosen, other.replace("-", "_")):
+                parser.error(f"argument --{option}: {why}, so drop --{other}")
+
+    refuse("shared-writes", "policy policy-header policy-type", "counts only the default monitor")
+    workload = "list rows contestants small threads section outside locks seconds shared-writes"
+    refuse("program", workload, "times your program in place of the rows")
+
+
 def add_hidden(to):
     to.add_argument("--build", type=Path, default=Path("build/bench"), help=argparse.SUPPRESS)
     to.add_argument("--built", action="store_true", help=argparse.SUPPRESS)
@@ -63,6 +94,17 @@ def parse():
     add("--simulate", metavar="CORES", help="run on simulated cores; see --simulate --help")
     add("--small", action="store_true", help="build only the rows of the README's chart")
 
+    add = parser.add_argument_group("your own policies and program").add_argument
+    add("--policy-header", type=header, metavar="FILE", help="add the policies that it defines")
+    add(
+        "--policy-type",
+        action="append",
+        default=[],
+        metavar="TYPES",
+        help="add exactly this in their place, as in 'my_spin<100>, queue::lifo'; may be repeated",
+    )
+    add("--program", type=command, metavar="COMMAND", help="time it under each policy")
+
     add = parser.add_argument_group(
         "your own workload", "Any of these replaces the standard rows with a row per combination."
     ).add_argument
@@ -73,17 +115,21 @@ def parse():
 
     add = parser.add_argument_group("how to run").add_argument
     add("--seconds", type=number(float, 0.001, 600), help="length of a run, default 0.08")
-    add("--repetitions", type=number(int, 1, 1000), help="runs per contestant, default 5")
-    add("--quick", action="store_true", help="3 runs of 0.04 s; no Java, Rust or HTML")
+    add("--repetitions", type=number(int, 1, 1000), help="runs each, default 5; 10 of a program")
+    add("--quick", action="store_true", help="short runs; no Java, Rust or charts")
+    add("--no-charts", action="store_true", help="a report that needs no plotting library")
     add("--shared-writes", action="store_true", help="count those of objmon, and time nothing")
-    add("--output", type=Path, metavar="DIRECTORY", help="for the reports, default build/bench")
+    add("--output", type=Path, metavar="DIRECTORY", help="for the reports, default under build/")
     add_hidden(parser)
 
     chosen = parser.parse_args()
-    if chosen.shared_writes and chosen.policy:
-        parser.error("argument --shared-writes: counts only the default monitor, so drop --policy")
+    check_combination(chosen)
+    chosen.has_policies = bool(chosen.policy or chosen.policy_header or chosen.policy_type)
+    chosen.charts = not (chosen.quick or chosen.no_charts or chosen.program)
     chosen.seconds = chosen.seconds or (0.04 if chosen.quick else 0.08)
-    chosen.repetitions = chosen.repetitions or (3 if chosen.quick else 5)
+    # Three runs are too few to tell a policy from the default.
+    usual, quick = (10, 7) if chosen.program else (5, 5 if chosen.has_policies else 3)
+    chosen.repetitions = chosen.repetitions or (quick if chosen.quick else usual)
     chosen.output = chosen.output or chosen.build
     try:  # now, rather than after minutes of measuring
         chosen.output.mkdir(parents=True, exist_ok=True)

@@ -37,7 +37,7 @@ def output_of(command, timeout=None):
     except subprocess.TimeoutExpired as expired:
         raise Failure(f"no result after {timeout:.0f} s, so it probably hung: {shown}") from expired
     if result.returncode != 0:
-        raise Failure(f"exit status {result.returncode} from {shown}\n{result.stderr}")
+        raise Failure(f"exit status {result.returncode} from {shown}\n{result.stderr or result.stdout}")
     return result.stdout
 
 
@@ -76,8 +76,8 @@ def built(target, chosen):
 class Bench:
     def __init__(self, chosen):
         target = "benchmarks/bench"
-        if chosen.policy:
-            target += "_policies"  # They take long to compile.
+        if chosen.has_policies:
+            target += "_policies"
         elif chosen.shared_writes:
             target += "_shared_writes"
         elif chosen.small:

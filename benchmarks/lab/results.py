@@ -10,7 +10,7 @@ from pathlib import Path
 
 from programs import EVENTS
 
-ROLES = ("subject", "policy", "peer", "reference")
+ROLES = ("own", "subject", "policy", "peer", "reference")
 
 
 def summarize(name, role, runs):
@@ -55,8 +55,8 @@ def processor():
     return model[1] if model else platform.machine()
 
 
-def document(rows, compiler, chosen):
-    conditions = {
+def conditions(compiler, load, chosen):
+    return {
         "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "processor": processor(),
         "cores": os.cpu_count(),
@@ -64,8 +64,8 @@ def document(rows, compiler, chosen):
         "compiler": compiler,
         "seconds": chosen.seconds,
         "repetitions": chosen.repetitions,
+        "load": load,
     }
-    return {"conditions": conditions, "rows": rows}
 
 
 def write_json(content, path):

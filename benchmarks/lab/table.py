@@ -22,7 +22,8 @@ def nanoseconds(value):
 def duration(value):
     if value is None:
         return ""
-    scale, unit = (1e6, "ms") if value >= 1e6 else (1e3, "us") if value >= 1e3 else (1, "ns")
+    units = [(1e9, "s"), (1e6, "ms"), (1e3, "us")]
+    scale, unit = next((each for each in units if value >= each[0]), (1, "ns"))
     return f"{nanoseconds(value / scale)} {unit}"
 
 
