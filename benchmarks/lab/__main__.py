@@ -57,7 +57,7 @@ def measure(row, program, guests, chosen):
     runs.update({guest.name: guest.measure(row, chosen) for guest in playing})
     judged = results.judge(row, {name: samples for name, samples in runs.items() if samples})
     for contestant in judged["contestants"]:
-        contestant["name"] = policies.shown(contestant["name"])
+        contestant["name"] = programs.shown(contestant["name"])
     return judged
 
 

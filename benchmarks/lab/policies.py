@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import options
-from programs import Failure, output_of
+from programs import Failure, output_of, shown
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 FAMILIES = "spin|queue|bias|inflate|recursion|waiting|sharing|header|ordering|safepoint_check|holds"
@@ -45,11 +45,6 @@ class Policy:
     @property
     def name(self):
         return shown(self.arguments)
-
-
-def shown(arguments):
-    """A header's types get a leading ::, so that no name of objmon's can hide them."""
-    return arguments.removeprefix("::")
 
 
 def monitor_type(name):

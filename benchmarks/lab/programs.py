@@ -30,14 +30,19 @@ class Row:
     roles: dict  # by contestant
 
 
+def shown(arguments):
+    """A header's types get a leading ::, so that no name of objmon's can hide them."""
+    return arguments.removeprefix("::")
+
+
 def output_of(command, timeout=None):
-    shown = " ".join(map(str, command))
+    line = " ".join(map(str, command))
     try:
         result = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
     except subprocess.TimeoutExpired as expired:
-        raise Failure(f"no result after {timeout:.0f} s, so it probably hung: {shown}") from expired
+        raise Failure(f"no result after {timeout:.0f} s, so it probably hung: {line}") from expired
     if result.returncode != 0:
-        raise Failure(f"exit status {result.returncode} from {shown}\n{result.stderr or result.stdout}")
+        raise Failure(f"exit status {result.returncode} from {line}\n{result.stderr or result.stdout}")
     return result.stdout
 
 

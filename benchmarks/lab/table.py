@@ -1,6 +1,6 @@
 """The results as tables of text. The HTML report shows the same cells."""
 
-from programs import EVENTS
+from programs import EVENTS, shown
 from results import find
 
 SUMMARY_CAPTION = "Medians per operation. A ratio is the best peer's cost divided by ours."
@@ -130,4 +130,4 @@ def print_summary(rows):
 
 def print_choices(rows):
     for row in rows:
-        print(f"{row.name}: {row.title}\n    {'; '.join(row.roles)}")
+        print(f"{row.name}: {row.title}\n    {'; '.join(map(shown, row.roles))}")
