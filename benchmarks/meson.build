@@ -1,5 +1,5 @@
 # The contestants of ./dev bench --policy. Each is the arguments of a basic_object_monitor, written
-# as from inside namespace objmon. A policy of your own goes in contestants/own_policies.hpp.
+# as from inside namespace objmon. For your own, see ./dev bench --policy-header.
 policies = [
   'spin::none',
   'spin::fixed<100>',
@@ -10,6 +10,7 @@ policies = [
   'queue::priority',
   'queue::priority_inherit',
   'queue::hotspot<0, 2>',
+  'queue::numa<>',
   'bias::none',
   'bias::earned<64>',
   'bias::eager<struct any_class>',
@@ -134,24 +135,30 @@ bench_shared_writes = executable(
   build_by_default: false,
 )
 
+# The lab reads the list here, and names those that it wants in the option lab_policies.
+configure_file(output: 'policies.txt', command: ['echo', ';'.join(policies)], capture: true)
+
 # A translation unit each, so that no policy is inlined less for having been compiled last.
 policy_libraries = []
-foreach policy : policies
+foreach policy : get_option('lab_policies')
+  header = policy in policies ? '' : get_option('lab_header')
   policy_libraries += static_library(
     policy.underscorify(),
     'contestants/policy.cpp',
-    cpp_args: '-DBENCH_POLICIES=' + policy,
+    cpp_args: ['-DBENCH_POLICIES=' + policy, header == '' ? [] : ['-include', header]],
     dependencies: harness_dep,
+    override_options: header == '' ? [] : 'werror=false',
     pic: false,
     build_by_default: false,
   )
 endforeach
 
+# It has only the rows in which policies compete.
 executable(
   'bench_policies',
-  objects: bench.extract_all_objects(recursive: false),
+  objects: bench.extract_objects(library_free, default_monitor, peers),
   link_whole: policy_libraries,
-  dependencies: [harness_dep, peer_deps, row_library_dep],
+  dependencies: [harness_dep, peer_deps],
   build_by_default: false,
 )
 
@@ -197,6 +204,14 @@ test(
     '--rows=(?<!/1M)$',  # Those run the same code as the smaller sizes.
   ],
   depends: bench,
+  suite: 'extended',
+  timeout: 300,
+)
+
+test(
+  'the lab finds and judges policies',
+  find_program('python3'),
+  args: [files('lab/test_lab.py'), meson.project_build_root()],
   suite: 'extended',
   timeout: 300,
 )

@@ -3,6 +3,11 @@ assert(host_machine.system() == 'linux', 'objmon-run needs Linux')
 assert(get_option('b_sanitize') == 'none', 'objmon-run and a sanitizer replace the same functions')
 
 run_policies = ['default'] + get_option('run_policies')
+own_policies = []  # Those of ./dev bench --program.
+foreach policy : get_option('lab_policies')
+  own_policies += policy in run_policies ? [] : policy
+endforeach
+run_policies += own_policies
 run_directory = get_option('libdir') / 'objmon'
 
 run_reports = {'': [], '-order': '-DOBJMON_RUN_ORDER', '-profile': '-DOBJMON_PROFILE'}
@@ -18,6 +23,7 @@ run_exports = meson.current_source_dir() / 'exports.map'
 
 run_libraries = {}
 foreach policy : run_policies
+  header = policy in own_policies ? get_option('lab_header') : ''
   foreach report, definitions : run_reports
     name = policy.underscorify() + report
     library = shared_module(
@@ -26,6 +32,7 @@ foreach policy : run_policies
       name_prefix: '',
       cpp_args: [
         definitions,
+        header == '' ? [] : ['-include', header, '-Wno-error'],
         '-DOBJMON_RUN_POLICIES=' + (policy == 'default' ? '' : policy),
         '-DOBJMON_PLATFORM="port.hpp"',
         ['-DNDEBUG', '-fno-plt', '-ftls-model=initial-exec'],

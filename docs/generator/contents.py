@@ -71,7 +71,7 @@ PAGES = [
         "names in `objmon/stateful/`, and `current_numa_node` is in `queue_numa.hpp` there. "
         "[Writing a policy](../custom-policies.md) has examples, and the rules for every hook.",
         """spin_policy hook::next hook::learn spin_step spin_state spin_phase spin_outcome
-        spin_memory spin_time_limit
+        spin_memory spin_time_limit lock_run
         queue_policy hook::arrive hook::notified hook::pick hook::patience hook::ticket
         hook::view hook::left queue_view queue_state no_state current_numa_node
         queue::single_line entry_queue waiter waiter_list insert_by_ticket notify_kind
@@ -79,7 +79,7 @@ PAGES = [
         inflate_policy hook::should_inflate hook::storage contention lent_storage embedded_storage
         monitor_history
         bias_policy hook::trigger hook::on_acquire hook::stamp hook::on_revoke bias_trigger
-        bias_move revocation max_streak max_stamp
+        bias_move revocation run_heavy_fence max_streak max_stamp
         policy_of family::* nanoseconds microsecond millisecond second forever""",
     ),
     Page(

@@ -78,6 +78,7 @@ OTHER_BUILDS = {
     "examples/firmware/main.cpp": firmware,
     "examples/firmware/processor.cpp": firmware,
     "test/c/definitions.cpp": lambda: host("-DOBJMON_STD_ATOMIC"),
+    "test/conformance/outside/policies.cpp": host,
     "test/cross/consumer/main.cpp": lambda: host("-DOBJMON_PLAIN_POSIX"),
     "test/diagnostics/sanitizer.cpp": lambda: host("-fsanitize=thread"),
     "test/diagnostics/tracy.cpp": lambda: host("-DTRACY_ENABLE", f"-isystem{TRACY_HEADERS}"),
