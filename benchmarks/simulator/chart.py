@@ -9,6 +9,7 @@ COLORS = {
     "objmon": "#0b5cad",
     "objmon-shared": "#0b5cad",
     "objmon-numa": "#6baed6",
+    "objmon-numa-strict": "#c6dbef",
     "futex": "#e08214",
     "test-and-set": "#b2182b",
     "backoff": "#c994c7",

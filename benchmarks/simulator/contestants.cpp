@@ -2,6 +2,7 @@
 #include <array>
 
 #include <objmon/monitor.hpp>
+#include <objmon/stateful/queue_numa.hpp>
 
 #include "simulator/baselines.hpp"
 #include "simulator/run.hpp"
@@ -18,9 +19,14 @@ struct no_lock {
   void unlock_shared() {}
 };
 
+template <objmon::nanoseconds Patience>
+using numa_monitor = objmon::basic_object_monitor<objmon::queue::numa<64, Patience>>;
+
 constexpr std::array all{
     contestant{"objmon", workload<objmon::object_monitor>::run},
     contestant{"objmon-shared", workload<objmon::shared_monitor>::run},
+    contestant{"objmon-numa", workload<numa_monitor<objmon::millisecond>>::run},
+    contestant{"objmon-numa-strict", workload<numa_monitor<0>>::run},
     contestant{"futex", workload<futex_mutex>::run},
     contestant{"test-and-set", workload<test_and_set>::run},
     contestant{"backoff", workload<backoff_lock>::run},

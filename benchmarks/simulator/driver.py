@@ -12,6 +12,7 @@ from .rows import ROWS, Failure, output_of, simulate
 HEADINGS = {
     "operations_per_us": "operations a us",
     "busy_cores": "busy cores",
+    "worst_share": "least share of a thread",
     "worst_wait_us": "worst wait, us",
     "heavy_fences_per_s": "heavy fences a second",
     "interrupted_percent": "% of CPU lost to them",
@@ -42,7 +43,7 @@ def parse(arguments):
     add("--contestants", type=pattern, default="", metavar="FILTER", help="only these")
     add("--seed", type=int, default=1, help="the same seed gives the same results")
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE",
-        help="a cost, a part of the workload, cores_per_socket or milliseconds")
+        help="a cost, a part of the workload, cores_per_socket, warm_up or milliseconds")
     add("--measure-costs", action="store_true", help="charge what this machine costs")
     add("--compare", action="store_true", help="with 2 cores: run the real hot and work rows too")
     add("--json", type=Path, metavar="FILE", help="write every figure")
@@ -56,10 +57,10 @@ def parse(arguments):
 def print_row(row, by_contestant, core_list):
     print(f"\n{row.name}: {row.title} (simulated)")
     for figure in row.figures:
-        print(f"  {HEADINGS[figure]:<22}" + "".join(f"{f'{cores} cores':>11}" for cores in core_list))
+        print(f"  {HEADINGS[figure]:<24}" + "".join(f"{f'{cores} cores':>11}" for cores in core_list))
         for name, by_cores in by_contestant.items():
             values = (figures[figure] for figures in by_cores.values())
-            print(f"    {name:<20}" + "".join(f"{value:11.{0 if value >= 100 else 2}f}" for value in values))
+            print(f"    {name:<22}" + "".join(f"{value:11.{0 if value >= 100 else 2}f}" for value in values))
     sys.stdout.flush()
 
 

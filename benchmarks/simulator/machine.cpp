@@ -68,6 +68,7 @@ class machine {
       : plan_{plan},
         caches_{plan.charges, plan.cores, plan.cores_per_socket},
         running_(plan.cores),
+        idle_since_(plan.cores, never),
         random_{plan.seed} {}
 
   usage run(std::size_t count, const std::function<void(std::size_t)>& body) {
@@ -157,7 +158,6 @@ class machine {
       return;
     }
     count(used_.sleeps, 1);
-    count(used_.cpu, charges().sleep);
     self_->sleeps_on = &word;
     sleepers_[&word].push_back(self_);
     leave_core();
@@ -248,6 +248,11 @@ class machine {
     }
   }
 
+  void count_cpu(double from, double until) {
+    used_.cpu +=
+        std::max(0.0, std::min(until, plan_.count_until) - std::max(from, plan_.count_from));
+  }
+
   // Memory.
 
   // No miss that has yet to be made could take the line before this access.
@@ -312,6 +317,8 @@ class machine {
   }
 
   void dispatch(thread& who, std::size_t core, double at) {
+    // Going idle and coming back keeps a core busy for part of the gap.
+    count_cpu(std::max(at - charges().sleep, idle_since_[core]), at);
     running_[core] = &who;
     who.core = core;
     who.on_core_since = at;
@@ -321,8 +328,8 @@ class machine {
   }
 
   void leave_core() {
-    const double from = std::max(self_->on_core_since, plan_.count_from);
-    used_.cpu += std::max(0.0, std::min(self_->clock, plan_.count_until) - from);
+    count_cpu(self_->on_core_since, self_->clock);
+    idle_since_[self_->core] = self_->clock;
     running_[self_->core] = nullptr;
     if (!ready_.empty()) {
       dispatch(*ready_.front(), self_->core, self_->clock);
@@ -347,7 +354,8 @@ class machine {
   std::uint64_t events_made_ = 0;
   thread* self_ = nullptr;
   context::fiber loop_;
-  std::vector<thread*> running_;  // by core
+  std::vector<thread*> running_;    // by core
+  std::vector<double> idle_since_;  // the same
   std::deque<thread*> ready_;
   std::ptrdiff_t woken_ = 0;  // how many of those, at the front, have been asleep
   std::map<const void*, std::deque<thread*>> sleepers_;

@@ -65,7 +65,9 @@ run_plan plan_from(settings given) {
   }
   double milliseconds = 20;
   given.take("milliseconds", milliseconds, 0.001, 60'000);
-  machine.count_from = milliseconds * 1e6 / 4;  // a warm-up
+  double warm_up = 5;
+  given.take("warm_up", warm_up, 0, 60'000);
+  machine.count_from = warm_up * 1e6;
   machine.count_until = machine.count_from + milliseconds * 1e6;
 
   plan.threads = machine.cores;

@@ -16,7 +16,7 @@ class Row:
     title: str
     settings: Callable[[int], dict]  # given the number of cores
     contestants: tuple
-    figures: tuple = ("operations_per_us", "busy_cores", "worst_wait_us")
+    figures: tuple = ("operations_per_us", "busy_cores", "worst_share", "worst_wait_us")
 
 
 LOCKS = ("objmon", "futex", "test-and-set", "backoff", "mcs", "one-spinner", "combining")
@@ -24,14 +24,14 @@ READERS = ("objmon-shared", "counting-rw")
 FENCES = ("heavy_fences_per_s", "interrupted_percent")
 
 ROWS = [
-    Row("hot", "One hot lock", lambda cores: {}, LOCKS),
+    Row("hot", "One hot lock", lambda cores: {"warm_up": 40, "milliseconds": 40}, LOCKS),
     Row("work/30ns", "30 ns inside, 100 ns outside", lambda cores: {"section_ns": 30, "outside_ns": 100}, LOCKS),
     Row("work/300ns", "300 ns inside, 600 ns outside", lambda cores: {"section_ns": 300, "outside_ns": 600}, LOCKS),
     Row(
         "data",
-        "100 ns and 4 more lines inside, 2 us outside",
-        lambda cores: {"section_ns": 100, "lines": 4, "outside_ns": 2000},
-        LOCKS,
+        "100 ns and 16 more lines inside, 2 us outside",
+        lambda cores: {"section_ns": 100, "lines": 16, "outside_ns": 2000},
+        (*LOCKS, "objmon-numa", "objmon-numa-strict"),
     ),
     Row(
         "crowded",
@@ -42,16 +42,16 @@ ROWS = [
     Row(
         "readers",
         "Reads of 100 ns",
-        lambda cores: {"read_share": 1, "section_ns": 100, "milliseconds": 2},
+        lambda cores: {"read_share": 1, "section_ns": 100, "warm_up": 3, "milliseconds": 1},
         READERS,
         ("operations_per_us",),
     ),
     Row(
         "readers/writes",
         "Reads of 100 ns, and a write in 10,000",
-        lambda cores: {"read_share": 0.9999, "section_ns": 100, "milliseconds": 4},
+        lambda cores: {"read_share": 0.9999, "section_ns": 100, "milliseconds": 10},
         READERS,
-        ("operations_per_us", "worst_wait_us", *FENCES),
+        ("operations_per_us", "busy_cores", "worst_wait_us"),
     ),
     Row(
         "revocations",

@@ -17,7 +17,7 @@ WORK = {"section_ns": 100, "outside_ns": 100}
 
 
 def run(contestant, cores, **settings):
-    return rows.simulate(SIMULATOR, contestant, **{"cores": cores, "milliseconds": 1} | settings)
+    return rows.simulate(SIMULATOR, contestant, **{"cores": cores, "warm_up": 0.25, "milliseconds": 1} | settings)
 
 
 def speed(contestant, cores, **settings):
@@ -45,13 +45,23 @@ def test_mcs_stays_flat():
 
 
 def test_mcs_collapses_when_threads_outnumber_cores():
-    crowded = {"threads": 8, "milliseconds": 20, **WORK}
+    crowded = {"threads": 8, "warm_up": 5, "milliseconds": 20, **WORK}
     assert speed("mcs", 4, **crowded) < speed("mcs", 4, **WORK) / 10
     assert speed("futex", 4, **crowded) > speed("futex", 4, **WORK) / 2
 
 
+def test_no_more_cores_are_busy_than_there_are():
+    assert 3 < run("futex", 4, threads=16, **WORK)["busy_cores"] <= 4
+
+
 def test_sockets_are_dearer():
     assert speed("mcs", 8, cores_per_socket=1, **WORK) < speed("mcs", 8, **WORK) / 2
+
+
+def test_the_default_keeps_a_crowd_asleep_and_its_speed():
+    pair, crowd = (run("objmon", cores, warm_up=2, milliseconds=4) for cores in (2, 16))
+    assert crowd["operations_per_us"] > 0.8 * pair["operations_per_us"], (pair, crowd)
+    assert crowd["busy_cores"] < 5 and crowd["worst_share"] > 0, crowd
 
 
 def test_only_readers_that_share_no_count_scale():
@@ -75,7 +85,7 @@ def test_exclusion_is_checked():
 
 def test_every_row_runs_and_excludes():
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        driver.main(["3", "--set=milliseconds=0.5"], lambda target: SIMULATOR)
+        driver.main(["3", "--set=warm_up=0", "--set=milliseconds=0.5"], lambda target: SIMULATOR)
     assert printed.getvalue().count("(simulated)") == len(rows.ROWS)
 
 
