@@ -195,7 +195,8 @@ def throughput(rows):
     sweeps = {title: sweep for title, sweep in sweeps.items() if len(sweep) > 1}
     if not sweeps:
         return None
-    names = lineup(rows, "ns")
+    # The default comes first, which keeps it blue as in the other charts.
+    names = sorted(lineup(rows, "ns"), key=lambda name: name != "objmon")
     figure, axes = panels(len(sweeps), 3.5, columns=3)
     legend = {}
     for axis, (title, sweep) in zip(axes, sweeps.items()):

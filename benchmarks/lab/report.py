@@ -59,7 +59,7 @@ CHARTS = [
 
 
 SPREAD_CAPTION = (
-    '<p>Each dot is one run, of <span class="ours">&#9679; that line</span> or of '
+    '<p>Each dot is one run, of <span class="ours">&#9679; the contestant</span> or of '
     '<span class="default">&#9679; the default</span>. Further left is better, and the scale starts '
     "at zero.</p>"
 )
@@ -106,7 +106,7 @@ def policy_table(lines):
     return html_table(cells)
 
 
-def policies_section(rows, wanted_role):
+def policies_section(rows, wanted_role, explains=True):
     """The user's own policies are shown open."""
     parts = [
         f"<details{' open' if role == 'own' else ''}><summary><b>{escape(name)}</b>: "
@@ -114,7 +114,8 @@ def policies_section(rows, wanted_role):
         for (role, name), lines in comparison.against_default(rows).items()
         if role == wanted_role
     ]
-    return parts and f"<p>{escape(comparison.CAPTION)}</p>{SPREAD_CAPTION}{''.join(parts)}"
+    caption = f"<p>{escape(comparison.CAPTION)}</p>{SPREAD_CAPTION}" if explains else ""
+    return parts and caption + "".join(parts)
 
 
 def program_section(timed):
@@ -163,10 +164,11 @@ def write_headline(document, path, charts):
 def sections_of(document, charts):
     """By title, those that have anything to show."""
     rows = document["rows"]
+    own = policies_section(rows, "own")
     sections = {
         "Your program": "program" in document and program_section(document["program"]),
-        "Your policies": policies_section(rows, "own"),
-        "Built-in policies": policies_section(rows, "policy"),
+        "Your policies": own,
+        "Built-in policies": policies_section(rows, "policy", explains=not own),
         **{chart[0]: charts and chart_section(*chart, rows, charts) for chart in CHARTS},
         "Summary": summary_section(rows),
         "Every contestant": "\n".join(map(row_section, rows)),
