@@ -28,7 +28,7 @@ def duration(value):
 
 
 def ratio(value):
-    return "" if value is None else f"{value:.2f}x"
+    return "" if value is None else f"{value:.{2 if value >= 0.01 else 4}f}x"
 
 
 def fairness_cells(contestant):

@@ -43,10 +43,10 @@ class examiner {
     return verdict;
   }
 
-  /// Until the next round, hooks have two seconds of CPU time, which a crowded machine cannot use
+  /// Until the next round, hooks have a second of CPU time, which a crowded machine cannot use
   /// up.
   static void start_round() {
-    const itimerval limit{.it_interval = {}, .it_value = {.tv_sec = 2, .tv_usec = 0}};
+    const itimerval limit{.it_interval = {}, .it_value = {.tv_sec = 1, .tv_usec = 0}};
     support::expect(setitimer(ITIMER_VIRTUAL, &limit, nullptr) == 0);
   }
 

@@ -131,6 +131,7 @@ class queue_view {
   }
 
   /// For hooks and helpers that need only the lists.
+  // NOLINTNEXTLINE(google-explicit-constructor): inherited hooks take it with no cast
   operator entry_queue&() const noexcept { return record_.entrants; }
 
  private:
