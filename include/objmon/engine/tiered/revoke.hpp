@@ -17,6 +17,7 @@
 #include <objmon/core/spin/brief.hpp>
 #include <objmon/core/thread/context.hpp>
 #include <objmon/core/word.hpp>
+#include <objmon/engine/policy_calls.hpp>
 #include <objmon/engine/policy_concepts.hpp>
 #include <objmon/engine/tiered/epoch.hpp>
 #include <objmon/util/scoped_hold.hpp>
