@@ -49,8 +49,8 @@ def parse(arguments):
     add("--json", type=Path, metavar="FILE", help="write every figure")
     add("--chart", type=Path, metavar="FILE", help="draw them as SVG; needs matplotlib")
     chosen = parser.parse_args(arguments)
-    if chosen.compare and chosen.cores != [2]:
-        parser.error("--compare is for 2 cores")
+    if chosen.compare and (chosen.cores != [2] or chosen.json or chosen.chart):
+        parser.error("--compare is for 2 cores, and writes no file")
     return chosen
 
 
@@ -84,6 +84,8 @@ def run_rows(simulator, chosen, settings):
 
 
 def run(chosen, built):
+    if chosen.chart:
+        from . import chart  # Nothing else needs matplotlib.
     simulator = built("benchmarks/simulator/bench_simulator")
     costs_program = built("benchmarks/simulator/bench_costs")
     bench = built("benchmarks/bench_small") if chosen.compare else None
@@ -98,8 +100,6 @@ def run(chosen, built):
     if chosen.json:
         chosen.json.write_text(json.dumps({"simulated": True, "settings": settings, "rows": results}, indent=1))
     if chosen.chart:
-        from . import chart  # Nothing else needs matplotlib.
-
         chart.save(chosen.chart, results, {row.name: row.title for row in ROWS})
 
 
