@@ -3,14 +3,12 @@
 Usage: test_simulator.py SIMULATOR
 """
 
-import contextlib
-import io
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from simulator import driver, rows
+from simulator import rows
 
 SIMULATOR = sys.argv[1]
 WORK = {"section_ns": 100, "outside_ns": 100}
@@ -84,9 +82,11 @@ def test_exclusion_is_checked():
 
 
 def test_every_row_runs_and_excludes():
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        driver.main(["3", "--set=warm_up=0", "--set=milliseconds=0.5"], lambda target: SIMULATOR)
-    assert printed.getvalue().count("(simulated)") == len(rows.ROWS)
+    lab = [sys.executable, "-B", Path(__file__).parent.parent / "lab"]
+    build = ["--build", Path(SIMULATOR).resolve().parents[2], "--built"]
+    briefly = ["--set=warm_up=0", "--set=milliseconds=0.5"]
+    printed = rows.output_of(*lab, *build, "--simulate", 3, *briefly)
+    assert printed.count("(simulated)") == len(rows.ROWS)
 
 
 def test_bad_settings_are_refused():
