@@ -126,6 +126,11 @@ def main():
     if chosen.hunt:
         hunt = programs.built("benchmarks/bench_hunt", chosen)
         os.execv(hunt, [hunt, *hunt_arguments])
+    if chosen.simulate:
+        sys.path.append(os.path.dirname(sys.path[0]))
+        driver = importlib.import_module("simulator.driver")
+        driver.main(hunt_arguments, lambda target: programs.built(target, chosen))
+        return
     chosen = options.parse()
     if chosen.program:
         time_program(chosen)
