@@ -111,11 +111,11 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   [[nodiscard]] OBJMON_INLINE bool try_unlock() noexcept OBJMON_TSA(release_capability()) {
     [[maybe_unused]] const detail::call_guard<policies, /*Locks=*/false> guard{};
     before_unlock();
-    const bool released = observation::try_unlock_fast(word_) || try_unlock_slow();
-    if (released) {
-      hooks::after_unlock(&word_);
+    if (!observation::try_unlock_fast(word_)) {
+      return try_unlock_slow();
     }
-    return released;
+    hooks::after_unlock(&word_);
+    return true;
   }
 
   /// Whether the calling thread or fiber holds the monitor, and not just in shared mode.
@@ -125,6 +125,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   /// How many levels the caller holds, or zero if `held_by_caller` is false.
   [[nodiscard]] std::uint32_t depth() const noexcept {
+    catch_up_with_workers();
     return held_by_caller() ? 1 + tracker::extra_levels(detail::current_context(), word_) : 0;
   }
 
@@ -177,8 +178,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   /// Whether a thread holds the monitor or is blocked on it. Ask with the world stopped: a garbage
   /// collector may then move a monitor that is not in use by `memcpy`, and any by `move_to`.
   [[nodiscard]] bool in_use() const noexcept {
-    return !header_.is_forwarded() &&
-           (engine::is_held(word_) || detail::has_record(engine::home(word_), word_));
+    return !header_.is_forwarded() && detail::is_in_use<engine>(word_);
   }
 
   /// Makes `other` this monitor, with its holder, levels, queues, name and header. Calls that are
@@ -334,7 +334,19 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     detail::sanitized_holds::about_to_block(word_);
   }
 
+  OBJMON_INLINE static void catch_up_with_workers() noexcept {
+    if constexpr (platform::limits.runtimes) {
+      detail::context& self = detail::current_context();
+      self.runtime.catch_up_with_workers(self);
+    }
+  }
+
   OBJMON_INLINE void before_unlock() noexcept {
+    // Other monitors have nothing kept by address that their fast path would touch.
+    if (!policies::safepoint_check::may_check || observation::follows_holds ||
+        hooks::lists_holds()) {
+      catch_up_with_workers();
+    }
     observation::losing_level(word_);
     observation::before_unlock(word_);
     // A reader's unlock is a misuse, and must not strike its hold off.
@@ -356,6 +368,7 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
   }
 
   detail::attempt try_slow(detail::acquire_mode need) noexcept {
+    catch_up_with_workers();
     return observation::try_lock_slow(word_, recursive, need);
   }
 
@@ -383,30 +396,40 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return observation::lock_contended(ref(mode), make_deadline()) ? monitor.get() : nullptr;
   }
 
-  /// For a writer that is about to give the monitor up.
-  void test_awaiters() noexcept {
-    if (engine::may_have_awaiters(word_)) {
-      detail::wake_an_awaiter(engine::home(word_), word_);
-    }
+  /// For a writer that is about to give the monitor up. Returns where the monitor is now, since a
+  /// predicate may reach a safepoint.
+  OBJMON_INLINE basic_object_monitor* test_awaiters() noexcept {
+    return engine::may_have_awaiters(word_) ? wake_an_awaiter() : this;
+  }
+
+  basic_object_monitor* wake_an_awaiter() noexcept {
+    const detail::followed monitor{this};
+    detail::wake_an_awaiter(engine::home(word_), word_);
+    return monitor.get();
   }
 
   bool try_unlock_slow() noexcept {
+    catch_up_with_workers();
+    basic_object_monitor* held = this;
     if (engine::may_have_awaiters(word_) && held_by_caller() &&
         tracker::extra_levels(detail::current_context(), word_) == 0) {
-      detail::wake_an_awaiter(engine::home(word_), word_);
+      held = wake_an_awaiter();
     }
-    return observation::try_unlock_slow(word_);
+    const bool released = observation::try_unlock_slow(held->word_);
+    if (released) {
+      hooks::after_unlock(&held->word_);
+    }
+    return released;
   }
 
   OBJMON_COLD void unlock_slow() noexcept {
-    if (try_unlock_slow()) {
-      hooks::after_unlock(&word_);
-    } else {
+    if (!try_unlock_slow()) {
       detail::report(failure_cause::unlock_by_non_owner, this);
     }
   }
 
   std::uint32_t drop_extra_levels() noexcept {
+    catch_up_with_workers();
     detail::context& self = detail::current_context();
     const std::uint32_t levels = tracker::extra_levels(self, word_);
     if (levels != 0) {
@@ -471,10 +494,12 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
 
   wait_status wait_once(detail::wait_request& request,
                         safepoint_mode mode = hooks::plain_mode) noexcept {
+    catch_up_with_workers();
+    basic_object_monitor* held = this;
     if (request.tests_awaiters && (!policies::shares || held_by_caller())) {
-      test_awaiters();
+      held = test_awaiters();
     }
-    const wait_status status = observation::wait(ref(hooks::before_wait(mode)), request);
+    const wait_status status = observation::wait(held->ref(hooks::before_wait(mode)), request);
     hooks::after_wait();
     return status;
   }

@@ -257,6 +257,31 @@ struct late_unlocker : scenario {
   }
 };
 
+/// Thread 1 is no mutator. It goes from holding to waiting and back, and is never missed.
+struct running_waiter : scenario {
+  static constexpr int threads = 2;
+  movable<thin_monitor> monitor;
+  thin_monitor& place = *monitor;
+  bool is_leaving = false;  ///< The model does not see it, so it orders nothing.
+
+  running_waiter() { lock_as(1, place); }
+
+  void run(int thread) {
+    if (thread == 1) {
+      place.wait_for(short_time);
+      place.wait_for(short_time);
+      is_leaving = true;
+      place.unlock();
+    } else if (choose(2) == 0) {
+      expect(place.in_use() || is_leaving, "a monitor is in use all through a wait");
+    } else {
+      const stop_the_world stop;
+      expect(!monitor.try_move() || is_leaving,
+             "a monitor stays while a running thread waits on it");
+    }
+  }
+};
+
 const std::array added{
     add<contenders<thin_monitor, 2>>("move/holder", heavy_or_absent),
     add<contenders<thin_monitor, 3>>("move/holder and entrant"),
@@ -269,6 +294,7 @@ const std::array added{
     add<waiter<wait_kind::awaiting>>("move/awaiter"),
     add<group_sleeper>("move/group"),
     add<late_unlocker>("move/late unlocker"),
+    add<running_waiter>("move/running waiter"),
 };
 
 }  // namespace

@@ -738,6 +738,34 @@ MOVES = [
         "if (each->address == from) {",
         "if (false) {",
     ),
+    Rule(
+        "A waiter that never stops stays in the record until it has the lock",
+        "move",
+        "engine/tiered/wait.hpp",
+        "platform::limits.runtimes && !me_.may_stop",
+        "false",
+    ),
+    Rule(
+        "A bucket counts as empty only if it was so all through the read of the word",
+        "move",
+        "core/process/census.hpp",
+        "earlier % 2 == 0 && stamp_.load(arch::relaxed) == earlier",
+        "earlier % 2 == 0 && is_empty()",
+    ),
+    Rule(
+        "A monitor with no record is idle only if its word is free under the bucket lock",
+        "move",
+        "core/queue/locked_record.hpp",
+        "inflated.exists() || Engine::is_held(word)",
+        "inflated.exists()",
+    ),
+    Rule(
+        "A look at an idle monitor acquires the word before it trusts the census",
+        "move",
+        "core/queue/locked_record.hpp",
+        "(void)word.load_to_move();",
+        "",
+    ),
 ]
 
 HANDSHAKES = [

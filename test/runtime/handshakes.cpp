@@ -36,6 +36,14 @@ void await_progress(const poller& thread) {
   });
 }
 
+/// Returns once the thread waits for a handshake to let it out of its mutator_scope.
+void await_leaving(const objmon::context_handle& thread) {
+  support::poll_until([&] {
+    const objmon::detail::locked_world world;
+    return objmon::detail::process().contexts.find(thread.id())->runtime.is_leaving_scope;
+  });
+}
+
 TEST_CASE("a handshake stops its target, and nobody else") {
   const poller target;
   const poller bystander;
@@ -102,13 +110,8 @@ TEST_CASE("a handshake needs a mutator, which cannot leave its scope meanwhile")
     may_exit.await();
   }};
   attached.await();
-  const objmon::detail::context& record =
-      *objmon::detail::process().contexts.find(target.handle.id());
   CHECK(handshake(target.handle, [&] {
-    support::poll_until([&] {
-      const objmon::detail::locked_world world;
-      return record.runtime.is_leaving_scope;
-    });
+    await_leaving(target.handle);
     CHECK_FALSE(has_left.is_set());
   }));
   has_left.await();
@@ -116,6 +119,35 @@ TEST_CASE("a handshake needs a mutator, which cannot leave its scope meanwhile")
   may_exit.set();
   target.join();
   CHECK_FALSE(handshake(target.handle, must_not_run));
+}
+
+TEST_CASE("a coordinator's handshake keeps its target in a scope that was about to end") {
+  support::event may_leave;
+  const mutator target{[&] {
+    objmon::detail::become_safe(objmon::detail::current_context());  // As the scope's end does.
+    may_leave.await();
+  }};
+  const objmon::stop_the_world stop;
+  CHECK(handshake(target.thread.handle, [&] {
+    may_leave.set();
+    await_leaving(target.thread.handle);
+  }));
+}
+
+TEST_CASE("further handshakes do not keep a thread from leaving its scope") {
+  const mutator target{[] { actors::await_stop_request(); }};
+  support::event may_ask;
+  support::event refused;
+  const actor latecomer{[&] {
+    may_ask.await();
+    CHECK_FALSE(handshake(target.thread.handle, [] {}));
+    refused.set();
+  }};
+  CHECK(handshake(target.thread.handle, [&] {
+    await_leaving(target.thread.handle);
+    may_ask.set();
+    refused.await();
+  }));
 }
 
 TEST_CASE("a handshake leaves a suspension as it was, and may make one") {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <new>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -245,6 +246,71 @@ TEST_CASE("a monitor may move inside its wait's predicate, and inside an unlocke
   CHECK(object->held_by_caller());
 }
 
+TEST_CASE("a thread that is no mutator may collect inside its wait's predicate") {
+  java_object object;
+  support::event moved;
+  const std::jthread waiter{[&] {
+    object->lock();
+    object->wait([&] {
+      if (moved.is_set()) {
+        return true;
+      }
+      CHECK(object.stop_and_move());
+      moved.set();
+      return false;
+    });
+    CHECK(unlock_fully(*object) == 1);
+  }};
+  moved.await();
+  support::await_waiters(*object, 1);
+  objmon::monitor_locker{*object}.notify_one();
+}
+
+TEST_CASE("a monitor may move while its releaser runs an awaiter's predicate") {
+  for (const bool releases_by_waiting : {false, true}) {
+    java_object object;
+    java_monitor inner;
+    bool ready = false;
+    const mutator awaiter{[&] {
+      const handle_locker hold{object.handle()};
+      object->await([&] {
+        support::lock_and_unlock(inner);
+        return ready;
+      });
+    }};
+    support::await_waiters(*object, 1);
+    inner.lock();
+    const mutator releaser{[&] {
+      handle_locker hold{object.handle()};
+      ready = true;
+      if (releases_by_waiting) {
+        hold.wait_for(std::chrono::microseconds{1});
+      }
+    }};
+    support::await_entrants(inner, 1);
+    CHECK(object.stop_and_move());
+    inner.unlock();
+  }
+}
+
+TEST_CASE("a monitor may move while its entrant's failure handler is blocked on another") {
+  static constinit java_monitor log_lock;
+  moving::object<objmon::basic_object_monitor<objmon::holds::listed>> object;
+  actors::actor exited{[&] { object->lock(); }};
+  exited.join();
+  const objmon::failure_handler previous = objmon::set_failure_handler(
+      [](const objmon::failure& /*abandoned*/) { support::lock_and_unlock(log_lock); });
+  log_lock.lock();
+  mutator entrant{[&] { const handle_locker hold{object.handle()}; }};
+  support::await_entrants(log_lock, 1);
+  CHECK(object.stop_and_move());
+  log_lock.unlock();
+  support::poll_until([&] { return entrant.thread.handle.pending_monitor() == &*object; });
+  objmon::release_holds(exited.handle);
+  entrant.thread.join();
+  objmon::set_failure_handler(previous);
+}
+
 TEST_CASE("threads that lock, wait and time out lose nothing while their monitor keeps moving") {
   java_object object;
   int count = 0;
@@ -363,6 +429,98 @@ TEST_CASE("workers move in parallel the holds of a mutator and of the coordinato
   CHECK(from.back().forwardee() == &to.back());
 }
 
+template <class Monitor>
+void move_by_worker(moving::object<Monitor>& object, const stop_the_world& stop) {
+  support::on_another_thread([&] {
+    const objmon::gc_worker_scope worker{stop};
+    CHECK(object.move());
+  });
+}
+
+TEST_CASE("the coordinator keeps every level of a hold that a worker moves") {
+  constexpr int depth = 5000;
+  java_object object;
+  for (int level = 0; level < depth; ++level) {
+    object->lock();
+  }
+  const stop_the_world stop;
+  move_by_worker(object, stop);
+  CHECK(object->depth() == depth);
+  move_by_worker(object, stop);
+  object->lock();
+  move_by_worker(object, stop);
+  object->wait_for(std::chrono::microseconds{1});
+  move_by_worker(object, stop);
+  CHECK(unlock_fully(*object) == depth + 1);
+}
+
+TEST_CASE("the coordinator unlocks a monitor that never checks, after a worker has moved it") {
+  support::failure_log log;
+  moving::object<objmon::basic_object_monitor<objmon::safepoint_check::never>> object;
+  const objmon::mutator_scope scope;
+  {
+    const stop_the_world stop;
+    object->lock();
+    move_by_worker(object, stop);
+    object->unlock();
+  }
+  const objmon::no_safepoint_scope forbidden;
+  objmon::safepoint_poll();
+  CHECK(log.take_only(failure_cause::forbidden_safepoint));
+}
+
+TEST_CASE("an idle biased monitor stays idle where another has died locked") {
+  for (const bool is_named : {false, true}) {
+    std::array<java_monitor, 2> places;
+    mutator owner{[&] {
+      support::make_biased(places[0]);
+      support::make_biased(places[1]);
+      places[1].lock();
+      const stop_the_world stop;
+      new (&places[1]) java_monitor;
+      std::optional<objmon::monitor_name> name;  // A name keeps it off the short way.
+      if (is_named) {
+        name.emplace(places[0], "named");
+      }
+      CHECK(places[0].move_to(places[1]));
+      CHECK_FALSE(places[1].in_use());
+      CHECK(support::is_free_for_others(places[1]));
+    }};
+  }
+}
+
+TEST_CASE("the checks do not take a hold for stale while its thread has yet to catch up") {
+  java_object object;
+  support::event holding;
+  support::event moved;
+  const mutator holder{[&] {
+    const handle_locker hold{object.handle()};
+    const objmon::detail::lock_word* listed = &objmon::detail::monitor_access::word(*object);
+    const objmon::safe_region region;
+    holding.set();
+    moved.await();
+    CHECK_FALSE(objmon::detail::is_stale_hold(objmon::detail::current_context(), listed));
+  }};
+  holding.await();
+  CHECK(object.stop_and_move());
+  moved.set();
+}
+
+// ThreadSanitizer is the judge: nothing but the library orders the two threads.
+TEST_CASE("a running thread ends a name whose monitor has moved") {
+  java_object object;
+  std::optional<objmon::monitor_name> name{std::in_place, *object, "brief"};
+  std::atomic<bool> has_moved{false};
+  std::jthread running{[&] {
+    support::poll_until([&] { return has_moved.load(std::memory_order_relaxed); });
+    name.reset();
+  }};
+  CHECK(object.stop_and_move());
+  has_moved.store(true, std::memory_order_relaxed);
+  running.join();
+  CHECK(objmon::detail::name_of_monitor(&*object).empty());
+}
+
 struct last_seen {
   static void on(const objmon::lock_event::moved& event) { moved = event; }
   static void on(const objmon::lock_event::contended_entered& event) { entered = event.monitor; }
@@ -449,6 +607,39 @@ TEST_CASE("a monitor that a running thread uses stays where it is") {
   }
   CHECK(object.stop_and_move());
   CHECK(log.empty());
+}
+
+/// Keeps a thread that has found the lock taken where it is, until the test lets it go.
+struct held_up_spin {
+  using family = objmon::family::spin;
+
+  static objmon::spin_step next(objmon::spin_state& state) noexcept {
+    if (state.phase == objmon::spin_phase::entering) {
+      spinning.set();
+      may_go_on.await();
+    }
+    return objmon::spin_step::stop();
+  }
+  static void learn(objmon::spin_state& /*state*/, objmon::spin_outcome /*outcome*/) noexcept {}
+
+  static inline support::event spinning;
+  static inline support::event may_go_on;
+};
+
+TEST_CASE("a monitor stays where it is while a running waiter spins to lock it again") {
+  moving::object<objmon::basic_object_monitor<held_up_spin>> object;
+  const actors::actor waiter{[&] {
+    objmon::monitor_locker hold{*object};
+    hold.wait(objmon::interruptible);
+  }};
+  support::await_waiters(*object, 1);
+  support::poll_until([&] { return object->try_lock(); });
+  waiter.handle.interrupt();
+  held_up_spin::spinning.await();
+  object->unlock();
+  CHECK(object->in_use());
+  CHECK_FALSE(object.stop_and_move());
+  held_up_spin::may_go_on.set();
 }
 
 TEST_CASE("a misused move_to is reported, and changes nothing") {

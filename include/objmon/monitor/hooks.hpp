@@ -75,10 +75,13 @@ struct monitor_hooks {
 #endif
   }
 
+  OBJMON_INLINE static bool lists_holds() noexcept {
+    return may_be_listed() || order_learner::enabled;
+  }
+
   /// False if `before_unlock` would do nothing.
   OBJMON_INLINE static bool acts_before_unlock() noexcept {
-    return !std::is_same_v<Ordering, ordering::acquire_release> || may_be_listed() ||
-           order_learner::enabled;
+    return !std::is_same_v<Ordering, ordering::acquire_release> || lists_holds();
   }
 
   /// The last point at which the monitor may be touched. The caller may prove not to be the owner.

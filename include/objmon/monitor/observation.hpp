@@ -27,6 +27,11 @@ class observation {
  public:
   using sites = typename site_hooks_in<Observe>::type;
 
+  /// Whether each hold is shown to a sanitizer, a list or an observer.
+  static constexpr bool follows_holds =
+      sanitized_holds::enabled || Listing::enabled ||
+      Observe::template wants<lock_event::acquired, lock_event::releasing>;
+
   OBJMON_INLINE static attempt try_lock_slow(lock_word& word, bool recursive,
                                              acquire_mode need) noexcept {
     start_counts();
@@ -171,9 +176,6 @@ class observation {
 
   template <class... Events>
   static constexpr bool wants = Observe::template wants<Events...>;
-
-  static constexpr bool follows_holds = sanitized_holds::enabled || Listing::enabled ||
-                                        wants<lock_event::acquired, lock_event::releasing>;
 
   template <class Event>
   OBJMON_INLINE static bool follows_now() noexcept {

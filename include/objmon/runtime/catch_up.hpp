@@ -90,7 +90,7 @@ OBJMON_COLD inline void read_notes(context& self) noexcept {
 
 /// For a context that has counted as stopped, and has since acquired what the collector did.
 OBJMON_INLINE void catch_up_with_moves(context& self) noexcept {
-  if ((self.runtime.detours.get() & mutator_state::must_catch_up) != 0) [[unlikely]] {
+  if (self.runtime.has_notes()) [[unlikely]] {
     read_notes(self);
   }
   sanitized_holds::show_hidden();

@@ -27,6 +27,13 @@ namespace detail {
   return found != nullptr && found->runtime.has_mutator_scope ? found : nullptr;
 }
 
+/// The same, but null for a thread that waits to leave its scope, which new handshakes must not
+/// keep there.
+[[nodiscard]] inline context* find_staying_mutator(const context_handle& handle) noexcept {
+  context* found = find_mutator(handle);
+  return found != nullptr && !found->runtime.is_leaving_scope ? found : nullptr;
+}
+
 /// Keeps one mutator stopped for a scope. For a running mutator that is not the target.
 class stopped_target {
  public:
@@ -70,7 +77,7 @@ class stopped_target {
   /// True if it has to wait for its turn.
   [[nodiscard]] bool join_queue() noexcept {
     const locked_world world;
-    request_.target = find_mutator(handle_);
+    request_.target = find_staying_mutator(handle_);
     if (request_.target == nullptr) {
       return false;
     }
@@ -94,7 +101,7 @@ class stopped_target {
       return false;
     }
     const locked_world world;
-    if (world->forks == forks_ && find_mutator(handle_) != nullptr) {
+    if (world->forks == forks_ && find_staying_mutator(handle_) != nullptr) {
       request_stop();
     }
     return world->forks == forks_;
@@ -234,8 +241,9 @@ handshake_result try_handshake(const context_handle& thread, Function&& function
 }  // namespace detail
 
 /// Stops one mutator, calls `function()` on the calling thread, and lets the mutator go on. Other
-/// mutators keep running. Returns false, without the call, if the thread has exited or is outside
-/// any `mutator_scope`. It cannot leave that scope until the function has returned or thrown.
+/// mutators keep running. Returns false, without the call, if the thread has exited, is outside any
+/// `mutator_scope` or is waiting to leave its own. It cannot leave that scope until the function
+/// has returned or thrown.
 ///
 /// With another thread the call is a poll. The caller is a mutator for the length of it. So the
 /// function never overlaps a `stop_the_world`, unless it polls or blocks. Handshakes that share a
@@ -243,8 +251,9 @@ handshake_result try_handshake(const context_handle& thread, Function&& function
 /// thread stays suspended. The function just runs if the target is the caller, or if the caller has
 /// it stopped already, by `stop_the_world` or by a handshake.
 ///
-/// The function must not wait for the target, or for a lock that the target may hold. A handshake
-/// with another thread inside it is reported as `failure_cause::runtime_misuse`.
+/// The function must not wait for the target, or for a lock that the target or any other caller of
+/// `handshake` may hold: that caller may be waiting for its turn. A handshake with another thread
+/// inside the function is reported as `failure_cause::runtime_misuse`.
 template <std::invocable Function>
 bool handshake(const context_handle& thread, Function&& function) {
   return detail::try_handshake(thread, static_cast<Function&&>(function)) ==

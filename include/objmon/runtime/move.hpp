@@ -25,27 +25,31 @@ namespace objmon::detail {
 }
 
 /// The quickest test that nothing is kept by either address. It calls nothing, so that a
-/// collector's loop saves no registers for it.
-[[nodiscard]] OBJMON_INLINE bool are_plainly_idle(const lock_word& from, word_value value,
+/// collector's loop saves no registers for it. It reads the source's word into `value`.
+[[nodiscard]] OBJMON_INLINE bool are_plainly_idle(const lock_word& from, word_value& value,
                                                   const lock_word& to) noexcept {
   auto& state = platform::process_wide<process_state>();
-  const auto is_empty = [&state](const lock_word& word) {
-    return state.buckets[lock_word::index_of(&word, platform::limits.buckets)].is_plainly_empty();
+  const auto census_of = [&state](const lock_word& word) -> const record_census& {
+    return state.buckets[lock_word::index_of(&word, platform::limits.buckets)].census;
   };
-  return OBJMON_USUALLY(value.is(tag::free)) && OBJMON_USUALLY(to.load().is(tag::free)) &&
-         OBJMON_USUALLY(is_empty(from)) && OBJMON_USUALLY(is_empty(to)) &&
+  const record_census& source = census_of(from);
+  const std::uint32_t stamp = source.stamp();
+  value = from.load_to_move();
+  return OBJMON_USUALLY(value.is(tag::free)) && OBJMON_USUALLY(source.is_empty_since(stamp)) &&
+         OBJMON_USUALLY(to.load().is(tag::free)) && OBJMON_USUALLY(census_of(to).is_empty()) &&
          OBJMON_USUALLY(state.diagnostics.load(arch::relaxed) == nullptr);
 }
 
-/// The same, though either word may be biased, and other monitors may have names.
-[[nodiscard]] inline bool are_idle(const lock_word& from, word_value value,
+/// The same, though either word may be biased, and other monitors may have records or names.
+[[nodiscard]] inline bool are_idle(const lock_word& from, word_value& value,
                                    const lock_word& to) noexcept {
-  const auto is_idle = [](const lock_word& word, word_value seen) {
-    return find_holder(word, seen) == nullptr && !bucket_for(&word).may_have_record(&word);
-  };
-  const auto has_names = [](const name_chain& chain) { return chain.first != nullptr; };
-  return is_idle(from, value) && is_idle(to, to.load()) &&
-         !(has_part(part::names) && name_table::with_cell_of(&from, has_names));
+  if (find_holder(to, to.load()) != nullptr || bucket_for(&to).may_have_record(&to)) {
+    return false;
+  }
+  const locked_record inflated{&from};
+  value = from.load_to_move();
+  return !inflated.exists() && find_holder(from, value) == nullptr &&
+         !(has_part(part::names) && name_table::at(name_table::index_of(&from)).first != nullptr);
 }
 
 template <class Monitor>
@@ -66,7 +70,7 @@ struct monitor_mover {
         [[unlikely]] {
       return report_misuse(from);
     }
-    const word_value value = from.word_.load_to_move();
+    word_value value{0};
     if (!are_plainly_idle(from.word_, value, to.word_)) [[unlikely]] {
       return &from == &to || move_slowly(from, to);
     }
@@ -86,8 +90,8 @@ struct monitor_mover {
 
   OBJMON_OUT_OF_LINE static bool move_slowly(Monitor& from, Monitor& to) noexcept {
     const std::uint32_t header = from.header_.save();
-    if (const word_value value = from.word_.load_to_move(); are_idle(from.word_, value, to.word_)) {
-      to.word_.release(value);
+    if (word_value value{0}; are_idle(from.word_, value, to.word_)) {
+      to.word_.release(unheld_at(to.word_, value));
       arrive(&from, to, header);
       return true;
     }

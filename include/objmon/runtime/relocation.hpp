@@ -34,6 +34,13 @@ struct monitor_place {
   record* embedded;  ///< Null unless the inflate policy embeds the record.
 };
 
+/// What a word that nobody holds becomes at a new place. It loses its bias if the owner's slot
+/// still shows an earlier monitor there, which was never unlocked.
+[[nodiscard]] inline word_value unheld_at(const lock_word& place, word_value value) noexcept {
+  const bool would_look_held = find_holder(place, value) != nullptr;
+  return would_look_held ? word_value{0}.with_reserved(value.reserved()) : value;
+}
+
 /// One move, by a thread that acts for the stopped world.
 class relocation {
  public:
@@ -84,9 +91,7 @@ class relocation {
       return result;
     }
     number_ = ++world->moves;
-    if (holder_ != nullptr) {
-      value = take_over_hold(value);
-    }
+    value = holder_ != nullptr ? take_over_hold(value) : unheld_at(*to_.word, value);
     if (inflated_ != nullptr) {
       source.evict();
       relocate_record();

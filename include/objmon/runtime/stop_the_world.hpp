@@ -156,6 +156,11 @@ inline void stop_mutators(context& self, deadline limit) noexcept {
   return first;
 }
 
+inline void act_for_stopped_world(context& self) noexcept {
+  self.runtime.read_notes = &read_notes;
+  self.runtime.acts_for_stopped_world = true;
+}
+
 inline void count_workers(std::int32_t change) noexcept {
   const locked_world world;
   world->workers += change;
@@ -226,7 +231,7 @@ class stop_the_world {
     }
     state_ = &detail::await_turn();
     detail::stop_mutators(self_, make_deadline());
-    self_.runtime.acts_for_stopped_world = true;
+    detail::act_for_stopped_world(self_);
   }
 
   detail::context& self_ = detail::attached_context();
@@ -241,7 +246,7 @@ class gc_worker_scope {
  public:
   [[nodiscard]] explicit gc_worker_scope(const stop_the_world& /*proof*/) noexcept {
     detail::count_workers(+1);
-    self_.runtime.acts_for_stopped_world = true;
+    detail::act_for_stopped_world(self_);
   }
 
   gc_worker_scope(const gc_worker_scope&) = delete;

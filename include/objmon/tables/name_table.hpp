@@ -11,6 +11,7 @@
 #include <objmon/tables/by_bucket.hpp>
 #include <objmon/tables/order_stamps.hpp>
 #include <objmon/util/fixed_array.hpp>
+#include <objmon/util/published.hpp>
 
 namespace objmon::detail {
 
@@ -36,25 +37,22 @@ class name_link {
               bool shares = false) noexcept {
     is_opaque_ = is_opaque;
     shares_ = shares;
-    word_ = &word;
+    word_.set(&word);
     text_ = text;
-    name_table::with_cell_of(word_, [this](name_chain& chain) { link_at(chain.first); });
-    order_stamps::renew_if_checking(word_);
+    name_table::with_cell_of(&word, [this](name_chain& chain) { link_at(chain.first); });
+    order_stamps::renew_if_checking(&word);
   }
 
   void detach() noexcept {
-    if (word_ == nullptr) {
+    const lock_word* named = word();
+    if (named == nullptr) {
       return;
     }
-    name_table::with_cell_of(word_, [this](name_chain& chain) {
-      mend_after_fork(chain);
-      if (forks_ != chain.forks) {
-        return;  // A fork caught it on its way in or out.
-      }
-      unlink();
-    });
-    order_stamps::renew_if_checking(word_);
-    word_ = nullptr;
+    while (!try_unlink_from(named)) {
+      named = word();
+    }
+    order_stamps::renew_if_checking(named);
+    word_.set(nullptr);
   }
 
   /// Gives a monitor's names to its new address, in the same order. Needs both buckets' locks.
@@ -67,9 +65,9 @@ class name_link {
     for (name_link* each = source.first; each != nullptr;) {
       name_link& link = *each;
       each = link.next_;
-      if (link.word_ == from) {
+      if (link.word() == from) {
         link.unlink();
-        link.word_ = to;
+        link.word_.set(to);
         link.link_at(*place);
         place = &link.next_;
       }
@@ -77,13 +75,28 @@ class name_link {
   }
 
   // These need the bucket's lock.
-  [[nodiscard]] const lock_word* word() const noexcept { return word_; }
+  [[nodiscard]] const lock_word* word() const noexcept { return word_.get(); }
   [[nodiscard]] const char* text() const noexcept { return text_; }
   [[nodiscard]] bool is_opaque() const noexcept { return is_opaque_; }
   [[nodiscard]] bool shares() const noexcept { return shares_; }
   [[nodiscard]] const name_link* next() const noexcept { return next_; }
 
  private:
+  /// False if a collector has moved the monitor before its bucket could be locked.
+  [[nodiscard]] bool try_unlink_from(const lock_word* named) noexcept {
+    return name_table::with_cell_of(named, [this, named](name_chain& chain) {
+      if (platform::limits.runtimes && word() != named) {
+        return false;
+      }
+      mend_after_fork(chain);
+      // Unless a fork caught it on its way in or out.
+      if (forks_ == chain.forks) {
+        unlink();
+      }
+      return true;
+    });
+  }
+
   void link_at(name_link*& place) noexcept {
     if (next_ = place; next_ != nullptr) {
       next_->place_ = &next_;
@@ -113,7 +126,7 @@ class name_link {
     chain.forks = process().forks;
   }
 
-  const lock_word* word_ = nullptr;
+  published<const lock_word*> word_;  ///< A move changes it under the locks of both buckets.
   const char* text_ = nullptr;
   name_link* next_ = nullptr;
   name_link** place_ = nullptr;  ///< What points here, so that leaving needs no search.

@@ -58,8 +58,9 @@ struct mutator_state : ring_link<mutator_state> {
   // Only for the context itself.
   const safepoint_hooks* hooks = nullptr;  ///< Null unless it is a mutator just now.
   bool acts_for_stopped_world = false;     ///< It has stopped the world, or works for whoever has.
-  context* handshake_target = nullptr;     ///< Null unless it is inside `handshake`.
-  follower* followers = nullptr;           ///< The innermost.
+  void (*read_notes)(context&) noexcept = nullptr;  ///< Set while it acts for the stopped world.
+  context* handshake_target = nullptr;              ///< Null unless it is inside `handshake`.
+  follower* followers = nullptr;                    ///< The innermost.
   unchecked_hold_list unchecked_holds;
 
   hold_list listed_holds;
@@ -79,6 +80,18 @@ struct mutator_state : ring_link<mutator_state> {
   context_name name;
 
   [[nodiscard]] bool is_dummy(const lock_word* word) const noexcept { return word == &moved_away; }
+
+  [[nodiscard]] OBJMON_INLINE bool has_notes() const noexcept {
+    return (detours.get() & must_catch_up) != 0;
+  }
+
+  /// Before the context uses its records of a hold. One that acts for the stopped world runs on
+  /// while others move its monitors.
+  OBJMON_INLINE void catch_up_with_workers(context& self) const noexcept {
+    if (OBJMON_SOMETIMES(acts_for_stopped_world) && has_notes()) {
+      read_notes(self);
+    }
+  }
 
   void require_fences() noexcept { detours.set(detours.get() | must_fence); }
 
@@ -111,6 +124,7 @@ struct mutator_state : ring_link<mutator_state> {
     state.store(run_state::safe, arch::relaxed);
     stop_requests.store(0, arch::relaxed);
     has_mutator_scope = false;
+    is_leaving_scope = false;
     name = {};
   }
 };
@@ -127,6 +141,8 @@ struct no_mutator_state {
   static constexpr no_name name{};
 
   static void require_fences() noexcept {}
+  static constexpr bool has_notes() noexcept { return false; }
+  static void catch_up_with_workers(context& /*self*/) noexcept {}
   static constexpr bool is_dummy(const lock_word* /*word*/) noexcept { return false; }
   static constexpr bool may_run() noexcept { return true; }
   static constexpr bool is_asked_to_stop() noexcept { return false; }

@@ -9,12 +9,14 @@
 namespace objmon::detail {
 
 /// A pointer to a monitor or its word, which stays right through any move that happens while the
-/// caller holds the monitor or is blocked on it. Lifetimes must nest. Only a mutator pays for it.
+/// caller holds the monitor or is blocked on it. Lifetimes must nest.
+/// A thread that is no mutator needs it too, since it may collect in a predicate or a handler.
 template <class T, class Part = safepoint_part>
 class followed {
  public:
   OBJMON_INLINE explicit followed(T* monitor) noexcept : link_{monitor} {
-    if (Part& own = current_context().runtime; OBJMON_SOMETIMES(own.hooks != nullptr)) {
+    if (context& self = current_context(); OBJMON_USUALLY(self.id != 0)) {
+      Part& own = self.runtime;
       list_ = &own.followers;
       link_.outer = *list_;
       *list_ = &link_;
@@ -25,7 +27,7 @@ class followed {
   followed& operator=(const followed&) = delete;
 
   OBJMON_INLINE ~followed() {
-    if (OBJMON_SOMETIMES(list_ != nullptr)) {
+    if (OBJMON_USUALLY(list_ != nullptr)) {
       *list_ = link_.outer;
     }
   }

@@ -73,6 +73,7 @@ class locked_record {
       thread.storage->word = thread.word;
       link(thread.storage);
       record_ = thread.storage;
+      bucket_.census.add();
     }
     if (record_->cause == inflation_cause::none && cause != inflation_cause::none) {
       record_->cause = cause;
@@ -99,6 +100,7 @@ class locked_record {
       }
       link(record_->next_in_bucket);
       record_ = nullptr;
+      bucket_.census.remove();
     } else if (record_ == &thread.lent) {
       // The newest node is likely to stay longest.
       record* heir = record_->nodes.back()->storage;
@@ -121,6 +123,7 @@ class locked_record {
     bucket_.awaiters.set(bucket_.awaiters.get() - record_->awaiters);
     link(record_->next_in_bucket);
     record_ = nullptr;
+    bucket_.census.remove();
   }
 
   /// Puts such a record in, where `find` has found none.
@@ -129,6 +132,7 @@ class locked_record {
     moved.next_in_bucket = nullptr;
     link(&moved);
     record_ = &moved;
+    bucket_.census.add();
   }
 
   /// Raises the node's signal. The group, and the last two that were parked, are woken only once
@@ -211,6 +215,27 @@ class locked_record {
 
 [[nodiscard]] inline bool has_record(bucket& home, const lock_word& word) noexcept {
   return home.may_have_record(&word) && locked_record{home, &word}.exists();
+}
+
+/// Whether a thread holds the monitor or is blocked on it, even one that goes from one to the
+/// other.
+template <class Engine>
+[[nodiscard]] bool is_in_use(const lock_word& word) noexcept {
+  if constexpr (requires { Engine::home(word).census.stamp(); }) {
+    auto& home = Engine::home(word);
+    const std::uint32_t stamp = home.census.stamp();
+    if (Engine::is_held(word)) {
+      return true;
+    }
+    (void)word.load_to_move();  // A waiter that has freed the word was counted first.
+    if (home.census.is_empty_since(stamp)) {
+      return false;
+    }
+    const locked_record inflated{home, &word};
+    return inflated.exists() || Engine::is_held(word);
+  } else {
+    return Engine::is_held(word) || has_record(Engine::home(word), word);
+  }
 }
 
 }  // namespace objmon::detail

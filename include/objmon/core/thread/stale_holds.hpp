@@ -49,8 +49,7 @@ template <class Port>
   }
 }
 
-/// For a lock of any kind that the caller has locked and not unlocked.
-[[nodiscard]] OBJMON_COLD inline bool is_stale_hold(context& self, const lock_word* word) noexcept {
+[[nodiscard]] OBJMON_INLINE bool word_belies_hold(context& self, const lock_word* word) noexcept {
   if (!may_be_mapped<platform>(word)) {
     return true;
   }
@@ -58,6 +57,15 @@ template <class Port>
   return seen != word_value::shared() && !self.shows_hold(word, seen) &&
          !is_live_share(self, word) &&
          !self.inheritance.holds(self.spilled_levels.entry_of(word), seen);
+}
+
+/// For a lock of any kind that the caller has locked and not unlocked.
+[[nodiscard]] OBJMON_COLD inline bool is_stale_hold(context& self, const lock_word* word) noexcept {
+  // In a safe region its lists may name places that monitors have left, even during the read.
+  const auto may_have_moved = [&self] {
+    return self.runtime.has_notes() && &self == &current_context();
+  };
+  return !may_have_moved() && word_belies_hold(self, word) && !may_have_moved();
 }
 
 /// True if any hold is left.

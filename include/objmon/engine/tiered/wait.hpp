@@ -129,11 +129,17 @@ class waiting_thread {
     if (!may_run) {
       entrant_.gate().await_exit();
     }
-    locked_record{me_.word}.detach(me_);
+    // A collector does not wait for a thread that never stops, and sees it only by its node.
+    const bool stays_attached = platform::limits.runtimes && !me_.may_stop;
+    if (!stays_attached) {
+      locked_record{me_.word}.detach(me_);
+    }
     // A notifier is likely still at work, so the spin policy chooses when to try first.
     if ((notified && !me_.self.parker.has_siblings()) ||
         try_take<Algorithm>(me_.self, *me_.word, role::spinner, no_limit_) != take_result::taken) {
       (void)entrant_.enter(spun_.was_woken && may_run ? spun_.ended : lazy_time{});
+    } else if (stays_attached) {
+      locked_record{me_.word}.detach(me_);
     }
   }
 
