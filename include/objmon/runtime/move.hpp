@@ -48,8 +48,9 @@ namespace objmon::detail {
   }
   const locked_record inflated{&from};
   value = from.load_to_move();
-  return !inflated.exists() && find_holder(from, value) == nullptr &&
-         !(has_part(part::names) && name_table::at(name_table::index_of(&from)).first != nullptr);
+  const bool may_have_name =
+      has_part(part::names) && name_table::at(name_table::index_of(&from)).first != nullptr;
+  return !inflated.exists() && find_holder(from, value) == nullptr && !may_have_name;
 }
 
 template <class Monitor>
