@@ -394,6 +394,28 @@ TEST_CASE("a fiber stops the world while its sibling is a mutator") {
   });
 }
 
+TEST_CASE("a monitor moves while a fiber is blocked on it") {
+  on_one_thread([] {
+    object_monitor from;
+    object_monitor to;
+    from.lock();
+    fibers::fiber entrant{[&] {
+      const objmon::mutator_scope scope;
+      from.lock();
+      CHECK(to.try_unlock());
+    }};
+    yield_until([&] { return from.queued().entrants == 1; });
+    {
+      const objmon::stop_the_world stop;
+      CHECK(from.move_to(to));
+    }
+    CHECK(to.queued().entrants == 1);
+    to.unlock();
+    entrant.join();
+    CHECK_FALSE(from.in_use());
+  });
+}
+
 TEST_CASE("a plain thread allocates nothing to wake a fiber") {
   wake_a_fiber_from([](const auto& wake) {
     const int before = allocations;

@@ -11,6 +11,7 @@
 #include <objmon/core/parts/inheritance.hpp>
 #include <objmon/core/parts/parker.hpp>
 #include <objmon/core/process/bias_ban.hpp>
+#include <objmon/core/process/census.hpp>
 #include <objmon/core/word.hpp>
 #include <objmon/platform/platform.hpp>
 #include <objmon/util/fixed_array.hpp>
@@ -99,11 +100,6 @@ struct alignas(arch::cpu::cache_line) bucket {
     return first.get() != nullptr || chain_for(word).get() != nullptr;
   }
 
-  /// A quicker test, which is false of any bucket that has spread.
-  [[nodiscard]] OBJMON_INLINE bool is_plainly_empty() const noexcept {
-    return first.get() == nullptr && (!spreads || more.load(arch::relaxed) == nullptr);
-  }
-
   /// Needs `lock`.
   void spread(spread_chains& empty) noexcept {
     // Release: partner of the acquire in `chain_for`.
@@ -125,6 +121,7 @@ struct alignas(arch::cpu::cache_line) bucket {
   void after_fork() noexcept {
     lock.after_fork();
     awaiters.set(0);
+    census.after_fork();
     for_each_chain([](record_chain& each) { each.set(nullptr); });
   }
 
@@ -133,6 +130,7 @@ struct alignas(arch::cpu::cache_line) bucket {
   arch::atomic<spread_chains*> more{};
   /// The sum of its records' own. A monitor's holder may read it without the lock.
   published<std::uint32_t> awaiters{};
+  OBJMON_NO_UNIQUE_ADDRESS bucket_census census{};
   OBJMON_NO_UNIQUE_ADDRESS bias_ban ban{};
   OBJMON_NO_UNIQUE_ADDRESS port_group sleepers{};  ///< Waiters that expect a `notify_all`.
 };

@@ -27,7 +27,7 @@ class entrant : public sleeper<Algorithm> {
   entrant(context& self, const monitor_ref& monitor, deadline& limit) noexcept
       : base{self, monitor, limit} {}
 
-  /// For a thread whose node is detached. False if the deadline passes first.
+  /// For a thread whose node is in no queue. False if the deadline passes first.
   [[nodiscard]] bool enter(lazy_time now = {}, contends habit = contends::unknown) noexcept {
     since_ = now;
     if constexpr (favours_visitors<Algorithm>) {

@@ -163,6 +163,10 @@ class sleeper {
   void check_for_deadlock() noexcept {
     if (deadlock_check_.run(me_, waited())) {
       unconfirmed_ = nullptr;
+      if (me_.may_move()) {
+        // If the monitor moved while the handler was blocked on another, this is out of date.
+        me_.self.pending_monitor.set(me_.word);
+      }
     }
   }
 
