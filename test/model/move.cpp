@@ -188,7 +188,8 @@ struct waiter : scenario {
       case wait_kind::own:
         return monitor->wait(is_ready);
       case wait_kind::timed:
-        return static_cast<void>(monitor->wait_for(short_time, is_ready));
+        (void)monitor->wait_for(short_time, is_ready);
+        return;
       case wait_kind::on_condition:
         return changed.wait(*monitor, is_ready);
       case wait_kind::awaiting:
@@ -225,7 +226,7 @@ struct group_sleeper : scenario {
     }
   }
 
-  bool has_begun(int round) {
+  [[nodiscard]] bool has_begun(int round) const {
     const std::lock_guard hold{*monitor};
     return waits.get() == round;
   }

@@ -30,6 +30,12 @@ using fifo_monitor = basic_object_monitor<queue::fifo>;
 using spinning_monitor = basic_object_monitor<inflate::never>;
 using unchecked_monitor = basic_object_monitor<safepoint_check::never>;
 
+/// An entrant that is asked to stop before it has gone to sleep leaves the queue at once.
+void await_sleep(const mutator& entrant) {
+  const auto* thread = detail::process().contexts.find(entrant.thread.handle.id());
+  support::poll_until([thread] { return thread->parker.seems_asleep(); });
+}
+
 /// Moves in and out of every state while several threads, some of them mutators, stop the world.
 /// Only safepoints keep the coordinators off `in_heap` and off each other.
 bool survives_a_storm(int rounds) {
@@ -241,12 +247,6 @@ TEST_CASE_TEMPLATE("an entrant gets a free lock between any two stops", Monitor,
   entrant.thread.await(context_status::stopped);
   stop.emplace();
   CHECK(entered);
-}
-
-/// An entrant that is asked to stop before it has gone to sleep leaves the queue at once.
-void await_sleep(const mutator& entrant) {
-  const auto* thread = detail::process().contexts.find(entrant.thread.handle.id());
-  support::poll_until([thread] { return thread->parker.seems_asleep(); });
 }
 
 TEST_CASE("entrants behind a held lock stay queued through a long stop") {

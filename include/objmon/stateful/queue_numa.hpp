@@ -27,10 +27,11 @@ namespace queue {
 /// longest, that one is served, and its node has the next batch. So a thread that finds `n` others
 /// queued waits for at most `(n + 1) * (Batch + 1)` holds. On one node the order is `fifo`'s.
 ///
-/// `Patience` is its `hook::patience`. With zero the queue is strict, and turns bias off. With a
-/// length, running threads of any node may overtake for that long. A `Topology` with a
-/// `numa_node` of its own can group threads in another way, such as by the cache that they share.
-template <std::uint32_t Batch = 64, nanoseconds Patience = 0, class Topology = platform>
+/// `Patience` is its `hook::patience`. Running threads of any node may overtake for that long.
+/// With zero the queue is strict, which turns bias off and is far slower on many cores. A
+/// `Topology` with a `numa_node` of its own can group threads in another way, such as by the cache
+/// that they share.
+template <std::uint32_t Batch = 64, nanoseconds Patience = millisecond, class Topology = platform>
 class numa : public single_line<numa<Batch, Patience, Topology>> {
   struct cohort {
     std::uint32_t node = 0;   ///< That of the last thread to be picked.
