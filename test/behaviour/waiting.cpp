@@ -312,6 +312,24 @@ TEST_CASE("a condition takes the place of std::condition_variable with objmon::m
   changed.notify_one();
 }
 
+// Only the signal orders these two threads, which ThreadSanitizer checks.
+TEST_CASE("each notify without the lock hands a spinning waiter its node back") {
+  object_monitor monitor;
+  condition changed;
+  event is_done;
+  const std::jthread waiter{[&] {
+    const std::scoped_lock hold{monitor};
+    for (int round = 0; round < 200; ++round) {
+      changed.wait(monitor);
+    }
+    CHECK(monitor.depth() == 1);
+    is_done.set();
+  }};
+  while (!is_done.is_set()) {
+    changed.notify_one();
+  }
+}
+
 TEST_CASE("a condition may be destroyed as soon as its waiters have been notified") {
   object_monitor monitor;
   auto doomed = std::make_unique<condition>();

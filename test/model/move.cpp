@@ -259,13 +259,19 @@ struct late_unlocker : scenario {
 };
 
 /// Thread 1 is no mutator. It goes from holding to waiting and back, and is never missed.
+template <class Monitor>
 struct running_waiter : scenario {
   static constexpr int threads = 2;
-  movable<thin_monitor> monitor;
-  thin_monitor& place = *monitor;
+  movable<Monitor> monitor;
+  Monitor& place = *monitor;
   bool is_leaving = false;  ///< The model does not see it, so it orders nothing.
 
-  running_waiter() { lock_as(1, place); }
+  running_waiter() {
+    if constexpr (std::same_as<Monitor, biased_monitor>) {
+      bias_to(1, place);
+    }
+    lock_as(1, place);
+  }
 
   void run(int thread) {
     if (thread == 1) {
@@ -295,7 +301,8 @@ const std::array added{
     add<waiter<wait_kind::awaiting>>("move/awaiter"),
     add<group_sleeper>("move/group"),
     add<late_unlocker>("move/late unlocker"),
-    add<running_waiter>("move/running waiter"),
+    add<running_waiter<thin_monitor>>("move/running waiter"),
+    add<running_waiter<biased_monitor>>("move/running waiter, biased"),
 };
 
 }  // namespace

@@ -288,6 +288,28 @@ struct reader_waits : read_against_write<Way, 2, 1> {
   }
 };
 
+/// A collector that copies what is not in use must not miss a reader at any point of its wait.
+struct reader_stays_in_use : scenario {
+  static constexpr int threads = 2;
+  shared_lock monitor;
+  bool is_leaving = false;  ///< The model does not see it, so it orders nothing.
+
+  reader_stays_in_use() {
+    engine::act_as(1);
+    monitor.lock_shared();
+  }
+
+  void run(int thread) {
+    if (thread == 0) {
+      expect(monitor.in_use() || is_leaving, "a monitor is in use all through a reader's wait");
+      return;
+    }
+    monitor.wait_for(short_time);
+    is_leaving = true;
+    monitor.unlock_shared();
+  }
+};
+
 /// A reader notifies, and is still inside when the writer wakes.
 struct writer_waits : read_against_write<path::through_monitor, 2, 1> {
   objmon::condition changed;
@@ -412,6 +434,7 @@ const std::array added{
     add<free_after_read<armed>>("shared/free after a read in a slot"),
     add<disable_against_read>("shared/disable_bias"),
     add<reader_waits<fenced>>("shared/reader waits"),
+    add<reader_stays_in_use>("shared/reader stays in use"),
     add<writer_waits>("shared/writer waits"),
     add<stopped_writer>("shared/stopped writer"),
     add<turns<thin_monitor, 3>>("shared/await, turns", heavy_or_absent),

@@ -4,6 +4,7 @@ Each entry is (start of the path, words of the mutant, reason), and the first th
 """
 
 NO_MODEL = "No model runs this file: "
+PLAIN_DATA = "It orders a node's plain data, which only ThreadSanitizer checks."
 
 REASONS = [
     (
@@ -11,6 +12,8 @@ REASONS = [
         "fences.load(arch::acquire)",
         "The one value that needs the acquire is followed by a full fence, which gives it too.",
     ),
+    ("core/queue/locked_record.hpp", "signal.exchange", PLAIN_DATA),
+    ("core/queue/wait_node.hpp", "signal.load", PLAIN_DATA),
     ("core/process/bucket.hpp", "", "The models have too few threads for their bucket to spread."),
     (
         "engine/shared/",

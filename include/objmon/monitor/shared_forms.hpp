@@ -5,6 +5,7 @@
 
 #include <objmon/arch/compiler.hpp>
 #include <objmon/core/deadline.hpp>
+#include <objmon/core/process/call_guard.hpp>
 #include <objmon/core/process/report.hpp>
 #include <objmon/engine/shared/engine.hpp>
 #include <objmon/monitor/access.hpp>
@@ -32,6 +33,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   /// Like `lock_shared`, but returns false if that would mean waiting for more than a moment.
   [[nodiscard]] OBJMON_INLINE bool try_lock_shared() noexcept
       OBJMON_TSA(try_acquire_shared_capability(true)) {
+    [[maybe_unused]] const guard_of_call</*Locks=*/true> call{};
     Self::hooks::before_try_lock();
     return conclude_read(try_enter_armed(word()) || try_read() ||
                          retry_read_briefly<typename Self::algorithm>(word()));
@@ -54,6 +56,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   /// Releases one shared level. A caller that has none is reported as
   /// `failure_cause::unlock_by_non_owner`.
   OBJMON_INLINE void unlock_shared() noexcept OBJMON_TSA(release_shared_capability()) {
+    [[maybe_unused]] const guard_of_call</*Locks=*/false> call{};
     Self::observation::losing_share(word());
     if (!sanitized_holds::enabled && !Self::hooks::acts_before_unlock() && try_leave_fast(word()))
         [[likely]] {
@@ -73,6 +76,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   /// Like `lock_upgrade`, but returns false if that would mean waiting, or if the caller holds the
   /// monitor already.
   [[nodiscard]] bool try_lock_upgrade() noexcept OBJMON_TSA(try_acquire_shared_capability(true)) {
+    [[maybe_unused]] const guard_of_call</*Locks=*/true> call{};
     Self::hooks::before_try_lock();
     if (is_held_in_any_mode() || try_lock_plainly<typename Self::algorithm>(
                                      word(), acquire_mode::may_fail) != attempt::acquired) {
@@ -84,6 +88,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
 
   /// Undoes `lock_upgrade`.
   void unlock_upgrade() noexcept OBJMON_TSA(release_shared_capability()) {
+    [[maybe_unused]] const guard_of_call</*Locks=*/false> call{};
     if (check_holder(is_upgrader(current_context(), word()))) {
       const lock_word* address = &word();
       Self::observation::losing_share(word());
@@ -136,10 +141,15 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   friend monitor_access;
   shared_forms() = default;
 
+  /// `Self` is not complete yet, so its policies are looked up only as this is used.
+  template <bool Locks, class Monitor = Self>
+  using guard_of_call = call_guard<typename Monitor::policies, Locks>;
+
   Self& self() noexcept { return static_cast<Self&>(*this); }
   lock_word& word() noexcept { return self().word_; }
 
   OBJMON_INLINE void acquire_shared(safepoint_mode wanted, call_site site) noexcept {
+    [[maybe_unused]] const guard_of_call</*Locks=*/true> call{};
     const safepoint_mode mode = Self::hooks::before_lock(word(), wanted, site);
     if (!OBJMON_USUALLY(try_enter_armed(word())) && !try_read()) [[unlikely]] {
       block_to_read(mode);
@@ -163,6 +173,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
 
   template <class MakeDeadline>
   OBJMON_INLINE bool read_timed(MakeDeadline make_deadline) noexcept {
+    [[maybe_unused]] const guard_of_call</*Locks=*/true> call{};
     const safepoint_mode mode =
         Self::hooks::before_lock(word(), Self::hooks::plain_mode, call_site::unknown());
     return conclude_read(try_enter_armed(word()) || try_read() ||
@@ -208,6 +219,7 @@ class OBJMON_TSA(capability("mutex")) shared_forms : public await_forms<Self> {
   }
 
   void acquire_upgrade(safepoint_mode wanted, call_site site) noexcept {
+    [[maybe_unused]] const guard_of_call</*Locks=*/true> call{};
     using algorithm = typename Self::algorithm;
     const safepoint_mode mode = Self::hooks::before_lock(word(), wanted, site);
     if (is_held_in_any_mode()) {

@@ -50,7 +50,9 @@ namespace objmon::detail {
   value = from.load_to_move();
   const bool may_have_name =
       has_part(part::names) && name_table::at(name_table::index_of(&from)).first != nullptr;
-  return !inflated.exists() && find_holder(from, value) == nullptr && !may_have_name;
+  // The word is read again, since a running owner may have turned its biased hold into a thin one.
+  return !inflated.exists() && find_holder(from, value) == nullptr && from.load() == value &&
+         !may_have_name;
 }
 
 template <class Monitor>

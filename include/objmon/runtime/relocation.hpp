@@ -84,7 +84,9 @@ class relocation {
     inflated_ = source.exists() ? &*source : nullptr;
     word_value value = from_.word->load_to_move();
     holder_ = find_holder(*from_.word, value);
-    if (!is_holder_stopped(*world, value)) {
+    // A running owner may have turned its biased hold into a thin one since the word was read.
+    const bool has_changed = holder_ == nullptr && from_.word->load() != value;
+    if (has_changed || !is_holder_stopped(*world, value)) {
       return move_result::user_not_stopped;
     }
     if (const move_result result = check_users(); result != move_result::moved) {

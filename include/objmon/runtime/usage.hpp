@@ -79,8 +79,10 @@ std::size_t try_to_fill(monitor_usage& usage, const lock_word& word, bool inheri
   }
   wait_node* each = count != 0 ? inflated->nodes.front() : nullptr;
   for (; each != nullptr; each = inflated->nodes.after(*each)) {
-    // The owner stays in the record for a moment after it has won.
-    if (&each->self != owner) {
+    // The owner stays in the record for a moment after it has won. A reader that is back from a
+    // wait queues with a second node.
+    const bool is_spent = each->is_reader && each->where == wait_node::place::observing;
+    if (&each->self != owner && !is_spent) {
       (each->where == wait_node::place::wait_set ? usage.waiters : usage.entrants)
           .push_back(context_access::handle_of(each->self));
     }

@@ -25,7 +25,8 @@ namespace queue {
 /// Serves the threads on the last owner's NUMA node first, so that the lock and its data seldom
 /// cross to another socket. After `Batch` threads have gone ahead of the one that has waited
 /// longest, that one is served, and its node has the next batch. So a thread that finds `n` others
-/// queued waits for at most `(n + 1) * (Batch + 1)` holds. On one node the order is `fifo`'s.
+/// queued waits for at most `(n + 1) * (Batch + 1)` holds by queued threads. On one node the order
+/// is `fifo`'s.
 ///
 /// `Patience` is its `hook::patience`. Running threads of any node may overtake for that long.
 /// With zero the queue is strict, which turns bias off and is far slower on many cores. A

@@ -138,7 +138,8 @@ class locked_record {
   /// Raises the node's signal. The group, and the last two that were parked, are woken only once
   /// the bucket is unlocked, since they will need it.
   void wake(wait_node& thread, std::uint32_t signal) noexcept {
-    const std::uint32_t before = thread.signal.exchange(signal, arch::relaxed);
+    // Release: partner of the acquire in wait_node::acquire_signal.
+    const std::uint32_t before = thread.signal.exchange(signal, arch::release);
     if (has_sleep_groups && before == wake_signal::in_group) {
       group_bits_ |= thread.group_bit();
     } else if (before == wake_signal::parked) {

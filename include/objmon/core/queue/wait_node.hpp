@@ -12,7 +12,8 @@
 //   entry_queue  unqueued     itself      it has the lock, gives up, or stops for a safepoint
 //   entry_queue  unqueued     anyone      it is the successor, and its lease has lapsed
 //   unqueued     observing    itself      it runs the observers of lock_event::blocked, and back
-//   unqueued     detached     itself      it is done
+//   unqueued     observing    itself      its wait as a reader is over, and it is reading again
+//   either       detached     itself      it is done, and was unqueued or observing
 //
 // Its signal tells it why it has been woken. Others raise it, under the bucket lock:
 //
@@ -106,6 +107,11 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   }
 
   [[nodiscard]] std::uint32_t signal_now() const noexcept { return signal.load(arch::relaxed); }
+  /// For a waiter that may go on to use its node with no bucket lock.
+  [[nodiscard]] std::uint32_t acquire_signal() const noexcept {
+    // Acquire: partner of the release in locked_record::wake.
+    return signal.load(arch::acquire);
+  }
   [[nodiscard]] bool is_woken() const noexcept { return signal_now() >= wake_signal::deputy; }
   [[nodiscard]] bool is_successor() const noexcept {
     return signal_now() >= wake_signal::successor;
@@ -151,8 +157,8 @@ struct wait_node : waiter, untimed_sleeper, ring_link<wait_node> {
   std::conditional_t<platform::limits.runtimes, bucket_ties, no_bucket_ties> ties;
   record lent;
 
-  /// It carries no data: the word and the bucket lock order everything else. It has its own cache
-  /// line, so that polling it does not slow the thread that is rearranging the queues.
+  /// It has its own cache line, so that polling it does not slow the thread that is rearranging the
+  /// queues.
   alignas(arch::cpu::cache_line) arch::atomic<std::uint32_t> signal{wake_signal::spinning};
   /// The clock, modulo 2^32, when it became the successor or last tried for the lock. A hint.
   arch::atomic<std::uint32_t> last_active{0};

@@ -120,7 +120,8 @@ struct sharing_engine : tiered_engine<Algorithm> {
   }
 
   [[nodiscard]] static bool is_held(const lock_word& word) noexcept {
-    const reader_value seen = readers_of(word).peek();
+    // Not a peek: a reader that has left in order to wait must show in its record.
+    const reader_value seen = readers_of(word).load();
     return monitor::is_held(word) || seen.count() != 0 ||
            (seen.may_have_slot_readers() && is_read_in_a_slot(word, seen.epoch()));
   }

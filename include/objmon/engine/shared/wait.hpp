@@ -71,10 +71,15 @@ class waiting_reader {
     const bool notified = !try_leave_wait_set(*locked_record{me_.word}, me_, request_.condition);
     me_.self.set_activity(activity::entering, me_.word);
     gate_.await_exit();
-    locked_record{me_.word}.detach(me_);
+    {
+      // The node stays until it reads again, or the monitor would seem to be out of use meanwhile.
+      const locked_record inflated{me_.word};
+      me_.where = wait_node::place::observing;
+    }
     if (!try_read_slow<Algorithm>(*me_.word)) {
       (void)read_contended<Algorithm>(monitor_, deadline::never());
     }
+    locked_record{me_.word}.detach(me_);
     return notified;
   }
 

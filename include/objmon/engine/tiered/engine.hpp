@@ -60,8 +60,11 @@ struct tiered_engine {
 
   [[nodiscard]] static bool is_held(const lock_word& word) noexcept {
     const word_value seen = word.load();
-    return seen.is(tag::thin) ||
-           (seen.has_bias() && owner_of(word, seen).slot_for(&word).shows(&word));
+    if (!seen.has_bias()) {
+      return seen.is(tag::thin);
+    }
+    // An owner that is about to wait makes the word thin, and then clears its slot.
+    return owner_of(word, seen).slot_for(&word).shows(&word) || word.load().is(tag::thin);
   }
 };
 

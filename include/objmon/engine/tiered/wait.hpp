@@ -48,7 +48,7 @@ class waiting_thread {
   [[nodiscard]] OBJMON_INLINE bool await_and_reacquire() noexcept {
     const bool may_run = await_signal();
     bool notified = true;
-    const std::uint32_t signal = me_.signal_now();
+    const std::uint32_t signal = me_.acquire_signal();
     bool queued = signal == wake_signal::successor;
     if (!queued && signal != wake_signal::notified) {
       // The bucket lock decides the race with a notification, which wins if it came first.
