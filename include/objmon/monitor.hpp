@@ -512,12 +512,12 @@ class OBJMON_TSA(capability("mutex")) basic_object_monitor
     return {word_, embedded, mode};
   }
 
-  auto& header() const noexcept {
+  std::conditional_t<has_header, header_storage, detail::header_word<0>>& header() const noexcept {
     static_assert(has_header, "objmon: this member needs the policy header::hash_and_age");
     if constexpr (has_header) {
       return header_;
     } else {
-      return *static_cast<detail::header_word<0>*>(nullptr);  // Spares the user a second error.
+      platform::abort();  // Spares the user a second error.
     }
   }
 

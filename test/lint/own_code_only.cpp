@@ -17,7 +17,7 @@ class scope_setter : public clang::ASTConsumer {
   void HandleTranslationUnit(clang::ASTContext& context) override {
     const clang::SourceManager& sources = context.getSourceManager();
     std::vector<clang::Decl*> own;
-    // This leaves out the precompiled header, which has only system headers.
+    // This leaves out the precompiled header, which has nothing that is to be checked.
     for (clang::Decl* declaration : context.getTranslationUnitDecl()->noload_decls()) {
       // What a library's macro declares, such as a test case, belongs to the file that used it.
       const clang::SourceLocation place = sources.getExpansionLoc(declaration->getLocation());

@@ -3,6 +3,7 @@
 Usage: tidy.py CLANG_TIDY BUILD_DIRECTORY [SOURCE...]
 """
 
+import functools
 import json
 import re
 import shlex
@@ -12,10 +13,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from common import FLAGS, ROOT, check_all, complaint
+from common import FLAGS, INCLUDE, ROOT, check_all, complaint
 from other_builds import OTHER_BUILDS, TRACY_HEADERS
 
 HERE = Path(__file__).resolve().parent
+
+# These instantiate all of <objmon/objmon.hpp> between them. Checking it again through every other
+# source would take minutes.
+SHOW_CORE = ["examples", "test/behaviour", "test/inheritance", "test/ranks", "test/shared"]
 
 
 def commands_of(build):
@@ -74,21 +79,29 @@ def dialect_of(command):
     return tuple(sorted({word for word in command[1:] if kept.match(word)}))
 
 
-def precompile(dialect):
-    output = Path(tempfile.mkdtemp(dir=scratch), "standard_library.pch")
-    header = ["-fpch-instantiate-templates", "-xc++-header", HERE / "standard_library.hpp"]
-    must_succeed(llvm / "bin/clang++", *dialect, *header, "-o", output)
+def repeats_core(source, command):
+    """Whether the source shows <objmon/objmon.hpp> only as others do, with the same macros."""
+    is_configured = "-DOBJMON" in " ".join(command) or "#define OBJMON" in source.read_text()
+    return not is_configured and not any(source.is_relative_to(ROOT / each) for each in SHOW_CORE)
+
+
+@functools.cache
+def precompile(dialect, with_core):
+    output = Path(tempfile.mkdtemp(dir=scratch), "headers.pch")
+    header = HERE / ("core_library.hpp" if with_core else "standard_library.hpp")
+    flags = [*dialect, f"-I{INCLUDE}", "-fpch-instantiate-templates", "-xc++-header"]
+    must_succeed(llvm / "bin/clang++", *flags, header, "-o", output)
     return output
 
 
 def write_database():
-    """Gives a precompiled standard library to the sources that can share one."""
-    dialects = Counter(map(dialect_of, commands.values()))
-    precompiled = {dialect: precompile(dialect) for dialect, users in dialects.items() if users > 3}
+    """Gives a precompiled header, which is not checked, to the sources that can share one."""
+    users = Counter(map(dialect_of, commands.values()))
     entries = []
     for source, command in commands.items():
         words = [*command, str(source)]
-        if header := precompiled.get(dialect_of(command)):
+        if users[dialect := dialect_of(command)] > 3:
+            header = precompile(dialect, repeats_core(source, command))
             words += ["-include-pch", str(header)]
         entries.append({"directory": str(build), "file": str(source), "arguments": words})
     (scratch / "compile_commands.json").write_text(json.dumps(entries))
