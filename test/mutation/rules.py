@@ -714,8 +714,8 @@ MOVES = [
         "A move refuses a holder that is running",
         "move",
         "runtime/relocation.hpp",
-        "if (!is_holder_stopped(*world, value)) {",
-        "if (false) {",
+        "has_changed || !is_holder_stopped(*world, value)",
+        "has_changed",
     ),
     Rule(
         "A move looks again at the word of a holder that has exited",
