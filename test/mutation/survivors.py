@@ -14,6 +14,7 @@ REASONS = [
     ),
     ("core/queue/locked_record.hpp", "signal.exchange", PLAIN_DATA),
     ("core/queue/wait_node.hpp", "signal.load", PLAIN_DATA),
+    ("core/parts/reader_slot.hpp", "(void)hold_.load", "The models' thread exit orders it too."),
     ("core/process/bucket.hpp", "", "The models have too few threads for their bucket to spread."),
     (
         "engine/shared/",

@@ -71,6 +71,12 @@ class reader_table {
     }
   }
 
+  void inherit() const noexcept {
+    for (const reader_slot& each : slots_) {
+      each.inherit();
+    }
+  }
+
  private:
   static constexpr share unpack(std::uint32_t packed) noexcept {
     return share::from(packed % (1U << share::code_bits), packed >> share::code_bits);
@@ -106,6 +112,13 @@ class reader_link {
 
   /// Needs the registry's lock, and so does a look by another context.
   void adopt(reader_table& made) noexcept { table_ = &made; }
+
+  /// The table stays with the context.
+  void reset() const noexcept {
+    if (table_ != nullptr) {
+      table_->inherit();
+    }
+  }
 
   /// For a context that has ended.
   [[nodiscard]] bool holds_any() const noexcept {

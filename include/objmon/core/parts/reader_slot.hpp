@@ -108,6 +108,12 @@ class alignas(32) reader_slot {
     return {hold_.load(arch::acquire) != 0, (pass & unarmed) == 0};
   }
 
+  /// For the next thread to have the slot, whose stores must hand a writer the last thread's reads
+  /// too. That thread's exit has ordered them, but ThreadSanitizer cannot see an exit.
+  void inherit() const noexcept {
+    (void)hold_.load(arch::acquire);  // Acquire: partner of the release in set_code.
+  }
+
   /// Set by a writer that wants to hear when this reader has left. It lives here because the reader
   /// looks at it after the release, when the monitor may already be freed.
   arch::atomic<std::uint32_t> is_awaited{0};

@@ -149,6 +149,7 @@ struct alignas(arch::cpu::cache_line) context {
  private:
   template <class Visit>
   void for_each_part(Visit visit) noexcept {
+    visit(reader);
     visit(ranks);
     visit(coroutines);
     visit(observers);
